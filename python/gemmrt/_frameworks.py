@@ -72,7 +72,7 @@ class _NumPy(Framework):
             return getattr(importlib.import_module("ml_dtypes"), name)
         except ImportError:
             raise UnavailableError(
-                f"a result in {name} needs the ml_dtypes package; install it or ask for another dtype"
+                f"a {name} result needs the ml_dtypes package; install it or ask for another dtype"
             ) from None
 
     def _allocate(self, like: Tensor, shape: Shape, dtype: Any) -> Tensor:

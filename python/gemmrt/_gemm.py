@@ -154,7 +154,7 @@ def run_gemm(
     settings: GemmSettings,
 ) -> Tensor:
     """`tensors` is a, b, c, bias, a_scale, b_scale, group_starts and group_rows."""
-    like = tensors[0]
+    like: Tensor = tensors[0]
     framework = framework_of(like.__class__)
     stream = framework.stream(like)
     metadata, addresses, _owner = framework.inspect((*tensors, out), stream)

@@ -100,7 +100,7 @@ def run_quantize(
     tensors: Sequence[Tensor | None], out: Sequence[Tensor] | None, settings: QuantizeSettings
 ) -> tuple[Tensor, Tensor]:
     """`tensors` is x, group_starts and group_rows."""
-    like = tensors[0]
+    like: Tensor = tensors[0]
     values, scale = (None, None) if out is None else out
     framework = framework_of(like.__class__)
     stream = framework.stream(like)
