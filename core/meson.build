@@ -1,0 +1,1 @@
+common_include = include_directories('..')
