@@ -1,0 +1,46 @@
+hip_cdna3_found = false
+if get_option('cdna3').disabled()
+  subdir_done()
+endif
+
+# Header-free HIP, straight to a code object. Packed fp32 instructions cannot overlap an MFMA.
+hip_flags = [
+  '-x', 'hip', '-std=c++17', '--offload-arch=gfx942', '--cuda-device-only',
+  '--no-gpu-bundle-output', '-nogpuinc', '-nogpulib', '-mcode-object-version=5',
+  '-O3', '-ffp-contract=off', '-fno-strict-aliasing', '-fno-slp-vectorize',
+  '-Xclang', '-target-feature', '-Xclang', '-packed-fp32-ops',
+  '-Wall', '-Wextra', '-I' + meson.project_source_root() / 'include',
+  '-I' + meson.project_source_root() / 'backends',
+]
+
+# The first clang that can compile and link the probe: ROCm's, then the distribution's.
+foreach name : ['/opt/rocm/llvm/bin/clang', 'clang-19', 'clang-20', 'clang-21', 'clang']
+  hip_clang = find_program(name, required: false)
+  if hip_clang.found()
+    hip_cdna3_found = run_command(
+      hip_clang, hip_flags, files('kernels/device.hip'),
+      '-o', meson.current_build_dir() / 'probe.co',
+      check: false,
+    ).returncode() == 0
+  endif
+  if hip_cdna3_found
+    break
+  endif
+endforeach
+if not hip_cdna3_found
+  assert(not get_option('cdna3').enabled(), 'hip_cdna3 needs clang 19 or later, with its lld')
+  subdir_done()
+endif
+
+hip_cdna3_code_object = custom_target(
+  'gfx942.co',
+  input: 'kernels/kernels.hip',
+  output: 'gfx942.co',
+  depfile: 'gfx942.d',
+  command: [
+    hip_clang, hip_flags, get_option('werror') ? ['-Werror'] : [],
+    '-Xclang', '-dependency-file', '-Xclang', '@DEPFILE@', '-Xclang', '-MT', '-Xclang', '@OUTPUT@',
+    '@INPUT@', '-o', '@OUTPUT@',
+  ],
+  build_by_default: true,
+)

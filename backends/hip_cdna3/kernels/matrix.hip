@@ -1,0 +1,79 @@
+// Elements and runs of a strided matrix whose dtype is known only at run time.
+#pragma once
+
+#include "device.hip"
+
+DEVICE uint64_t address_of(const cdna3_matrix &matrix, uint32_t batch, uint32_t row, uint32_t col)
+{
+    return matrix.address + batch * matrix.stride_batch + row * matrix.stride_row +
+           col * matrix.stride_col;
+}
+
+DEVICE float load_float(uint64_t address, uint32_t dtype)
+{
+    if (dtype == GEMMRT_F32) {
+        return load_global<float>(address);
+    }
+    uint16_t bits = load_global<uint16_t>(address);
+    return dtype == GEMMRT_F16 ? float(__builtin_bit_cast(_Float16, bits))
+                               : __builtin_bit_cast(float, uint32_t(bits) << 16);
+}
+
+DEVICE bool is_whole_run(const cdna3_matrix &matrix, int count)
+{
+    return count >= CDNA3_RUN && matrix.stride_col == (matrix.dtype == GEMMRT_F32 ? 4 : 2);
+}
+
+// The next `count` elements of a row, at most a run of them, followed by zeros.
+DEVICE Run load_run(const cdna3_matrix &matrix, uint64_t address, int count)
+{
+    if (is_whole_run(matrix, count)) {
+        if (matrix.dtype == GEMMRT_F32) {
+            return load_global<Run>(address);
+        }
+        auto bits = load_global<Vector<uint16_t, CDNA3_RUN>>(address);
+        if (matrix.dtype == GEMMRT_F16) {
+            return __builtin_convertvector(__builtin_bit_cast(Vector<_Float16, CDNA3_RUN>, bits),
+                                           Run);
+        }
+        using Words = Vector<uint32_t, CDNA3_RUN>;
+        return __builtin_bit_cast(Run, __builtin_convertvector(bits, Words) << 16);
+    }
+    Run run = 0.0F;
+#pragma nounroll
+    for (int i = 0; i < CDNA3_RUN; i++, address += matrix.stride_col) {
+        run = run.s12345670;
+        run.s7 = i < count ? load_float(address, matrix.dtype) : 0.0F;
+    }
+    return run;
+}
+
+// Rounds to nearest even, two values to a word.
+DEVICE Chunk narrow(Run run, uint32_t dtype)
+{
+    if (dtype == GEMMRT_F16) {
+        return __builtin_bit_cast(Chunk, __builtin_convertvector(run, Vector<_Float16, CDNA3_RUN>));
+    }
+    return __builtin_bit_cast(Chunk, __builtin_convertvector(run, Vector<__bf16, CDNA3_RUN>));
+}
+
+// Stores the first `count` lanes of a vector, `stride` bytes apart.
+template <class T>
+DEVICE void scatter(uint64_t address, int64_t stride, Vector<T, CDNA3_RUN> values, int count)
+{
+#pragma nounroll
+    for (int i = 0; i < min(count, int(CDNA3_RUN)); i++, address += stride) {
+        store_global<T>(address, values.s0);
+        values = values.s12345670;
+    }
+}
+
+template <class T>
+DEVICE void store_run(uint64_t address, int64_t stride, Vector<T, CDNA3_RUN> values, int count)
+{
+    if (count >= CDNA3_RUN && stride == sizeof(T)) {
+        store_global(address, values);
+    } else {
+        scatter<T>(address, stride, values, count);
+    }
+}

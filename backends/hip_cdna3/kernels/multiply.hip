@@ -1,0 +1,132 @@
+// One K step of a wave's tile on the matrix cores.
+//
+// B's rows are the MFMA's first operand and A's its second, so a lane's results lie in one row of D
+// and take one scale. Every kernel feeds k to the same MFMA slots, which is why all that leave K
+// whole give the same bits.
+#pragma once
+
+#include "device.hip"
+
+using Word64 = Vector<uint32_t, 2>;
+
+struct fp8 {
+    using Element = uint8_t;
+    static constexpr bool scaled = true;
+    static DEVICE Float4 mfma(Word64 b, Word64 a, Float4 sum)
+    {
+        return __builtin_amdgcn_mfma_f32_16x16x32_fp8_fp8(
+            __builtin_bit_cast(long, b), __builtin_bit_cast(long, a), sum, 0, 0, 0);
+    }
+};
+
+struct f16 {
+    using Element = uint16_t;
+    static constexpr bool scaled = false;
+    static DEVICE Float4 mfma(Word64 b, Word64 a, Float4 sum)
+    {
+        using Operand = Vector<_Float16, 4>;
+        return __builtin_amdgcn_mfma_f32_16x16x16f16(__builtin_bit_cast(Operand, b),
+                                                     __builtin_bit_cast(Operand, a), sum, 0, 0, 0);
+    }
+};
+
+struct bf16 {
+    using Element = uint16_t;
+    static constexpr bool scaled = false;
+    static DEVICE Float4 mfma(Word64 b, Word64 a, Float4 sum)
+    {
+        using Operand = Vector<short, 4>;
+        return __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(
+            __builtin_bit_cast(Operand, b), __builtin_bit_cast(Operand, a), sum, 0, 0, 0);
+    }
+};
+
+// A K step of `Count` fragments of 16 rows. Lane l holds row l % 16 of each, and of that row the
+// chunks l / 16 and l / 16 + 4.
+template <int Count>
+struct Fragments {
+    Chunk chunks[2 * Count];
+
+    static DEVICE uint32_t row(uint32_t lane, int index)
+    {
+        return index / 2 * CDNA3_FRAGMENT + lane % CDNA3_FRAGMENT;
+    }
+
+    static DEVICE uint32_t chunk(uint32_t lane, int index)
+    {
+        return index % 2 * 4 + lane / CDNA3_FRAGMENT;
+    }
+
+    DEVICE Word64 operand(int fragment, int slot) const
+    {
+        Chunk pair = chunks[2 * fragment + slot / 2];
+        return slot % 2 ? pair.hi : pair.lo;
+    }
+};
+
+constexpr int MFMAS_PER_STEP = 4;
+
+// Lane l of sums[i][j] holds row 16 i + l % 16, at the four columns from 16 j + 4 (l / 16).
+template <int Down, int Across>
+struct Accumulators {
+    static constexpr int count = Down * Across;
+    Float4 sums[Down][Across] = {};
+
+    // Adds a * b. between(t) is called before fragment t, to spread memory instructions out.
+    template <class Input, class Between>
+    DEVICE void add(const Fragments<Down> &a, const Fragments<Across> &b, Between between)
+    {
+#pragma unroll
+        for (int t = 0; t < count; t++) {
+            between(t);
+            Float4 &sum = sums[t / Across][t % Across];
+#pragma unroll
+            for (int slot = 0; slot < MFMAS_PER_STEP; slot++) {
+                sum = Input::mfma(b.operand(t % Across, slot), a.operand(t / Across, slot), sum);
+            }
+            keep_order();
+        }
+    }
+
+    // Adds scale(i, j, column) * a * b. Each FMA runs in the shadow of an MFMA, two fragments
+    // behind it, by when its input needs no wait states.
+    template <class Input, class Scale, class Between>
+    DEVICE void add_scaled(const Fragments<Down> &a, const Fragments<Across> &b, Scale scale,
+                           Between between)
+    {
+        constexpr int lag = 2;
+        Float4 partial[count] = {};
+#pragma unroll
+        for (int t = 0; t < count + lag; t++) {
+            if (t < count) {
+                between(t);
+            }
+#pragma unroll
+            for (int slot = 0; slot < MFMAS_PER_STEP; slot++) {
+                if (t < count) {
+                    partial[t] = Input::mfma(b.operand(t % Across, slot),
+                                             a.operand(t / Across, slot), partial[t]);
+                }
+                if (t >= lag) {
+                    int i = (t - lag) / Across;
+                    int j = (t - lag) % Across;
+                    sums[i][j][slot] =
+                        __builtin_fmaf(partial[t - lag][slot], scale(i, j, slot), sums[i][j][slot]);
+                }
+                keep_order();
+            }
+        }
+    }
+
+    // As the fast kernels use it: fp8 with one scale for each row, and 16-bit inputs unscaled.
+    template <class Input, class Between>
+    DEVICE void add_step(const Fragments<Down> &a, const Fragments<Across> &b,
+                         const float (&row_scales)[Down], Between between)
+    {
+        if constexpr (Input::scaled) {
+            add_scaled<Input>(a, b, [&](int i, int, int) { return row_scales[i]; }, between);
+        } else {
+            add<Input>(a, b, between);
+        }
+    }
+};

@@ -1,0 +1,109 @@
+/* What the host passes to the kernels; compiled as C and as HIP. Strides here count bytes. */
+#ifndef GEMMRT_HIP_CDNA3_PARAMS_H
+#define GEMMRT_HIP_CDNA3_PARAMS_H
+
+#include <stdint.h>
+
+enum {
+    CDNA3_WAVE = 64,
+    CDNA3_FRAGMENT = 16,    /* rows and columns of one MFMA */
+    CDNA3_CHUNK_BYTES = 16, /* what a lane loads at once */
+    CDNA3_STEP_BYTES = 128, /* how much of each row a K step takes */
+    CDNA3_RUN = 8,          /* adjacent outputs that a lane finishes together */
+    /* Fast kernels reach a tile's operands by 32-bit offsets below this. */
+    CDNA3_OFFSET_LIMIT = 1 << 30,
+};
+
+/* n / value is (high half of n * multiplier + n) >> shift, for n below 2^31. */
+typedef struct cdna3_divisor {
+    uint32_t value;
+    uint32_t multiplier;
+    uint32_t shift;
+} cdna3_divisor;
+
+/* A launch is a list of work items, one for each tile and split, which its workgroups take in turn.
+ * Items are numbered by batch entry, split, band of tile rows, tile column and row in the band. */
+typedef struct cdna3_schedule {
+    uint64_t group_starts;
+    uint64_t group_rows; /* 0 unless grouped */
+    uint32_t items;      /* if grouped, an upper bound */
+    uint32_t workgroups;
+    uint32_t rows;
+    uint32_t batch;
+    cdna3_divisor tile_rows;
+    cdna3_divisor tiles_across;
+    cdna3_divisor tiles; /* of one batch entry */
+    cdna3_divisor splits;
+    cdna3_divisor band_tiles;
+    cdna3_divisor band_height;
+    cdna3_divisor last_band_height;
+    cdna3_divisor xcds;
+    uint32_t last_band;
+    uint32_t reserved;
+} cdna3_schedule;
+
+typedef struct cdna3_matrix {
+    uint64_t address; /* 0 if absent */
+    int64_t stride_row;
+    int64_t stride_col;
+    int64_t stride_batch;
+    uint32_t dtype;
+    uint32_t shuffled;
+} cdna3_matrix;
+
+typedef struct cdna3_scale {
+    cdna3_matrix values; /* [row blocks, K blocks] */
+    cdna3_divisor block_rows;
+    cdna3_divisor block_k;
+} cdna3_scale;
+
+typedef struct cdna3_epilogue {
+    cdna3_matrix column_scale; /* B's scales, where each covers one whole row of B */
+    cdna3_matrix c;
+    cdna3_matrix bias;
+    cdna3_matrix d;
+    int64_t stride_split; /* of D, while it is the partial sums of a split K */
+    float alpha;
+    float beta;
+} cdna3_epilogue;
+
+typedef struct cdna3_gemm_params {
+    cdna3_schedule schedule;
+    cdna3_matrix a;
+    cdna3_matrix b;
+    cdna3_scale a_scale;
+    cdna3_scale b_scale;
+    cdna3_epilogue epilogue;
+    uint32_t n;
+    uint32_t k;
+    uint32_t split_bytes; /* of a row of A, in each split: whole K steps */
+    uint32_t reserved;
+} cdna3_gemm_params;
+
+typedef struct cdna3_reduce_params {
+    cdna3_schedule schedule;
+    cdna3_matrix partials; /* f32, with rows padded to whole runs */
+    cdna3_epilogue epilogue;
+    int64_t stride_split;
+    uint32_t splits;
+    uint32_t n;
+} cdna3_reduce_params;
+
+/* A block that several workgroups share takes one launch to measure and another to store. */
+enum { CDNA3_QUANTIZE_WHOLE, CDNA3_QUANTIZE_MEASURE, CDNA3_QUANTIZE_STORE };
+
+typedef struct cdna3_quantize_params {
+    cdna3_schedule schedule;
+    cdna3_matrix in;
+    cdna3_matrix out;
+    cdna3_scale scale;
+    uint64_t maxima; /* f32 [batch, row blocks, column blocks, splits], between the two launches */
+    float max;
+    uint32_t cols;
+    uint32_t silu_mul;
+    uint32_t lanes_log2; /* how many lanes lie side by side on a row of a block */
+    uint32_t split_rows;
+    uint32_t phase;
+} cdna3_quantize_params;
+
+#endif

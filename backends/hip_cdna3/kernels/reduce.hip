@@ -1,0 +1,33 @@
+// The second launch of a split K: adds the fp32 partial sums in order, and finishes them.
+#pragma once
+
+#include "catalog.h"
+#include "epilogue.hip"
+
+// A wave takes CDNA3_WAVE_COLS columns of one row.
+DEVICE void reduce_splits(const Work &work)
+{
+    const auto &params = kernel_params<cdna3_reduce_params>();
+    Thread thread;
+    uint32_t col = work.tile_col * CDNA3_WAVE_COLS + thread.lane * CDNA3_RUN;
+    if (thread.wave >= work.rows || col >= params.n) {
+        return;
+    }
+    uint64_t address = address_of(params.partials, work.batch, work.first_row + thread.wave, col);
+    constexpr uint32_t in_flight = 8;
+    Run sums = 0.0F;
+    for (uint32_t first = 0; first < params.splits; first += in_flight) {
+        Run parts[in_flight] = {};
+#pragma unroll
+        for (uint32_t i = 0; i < in_flight; i++) {
+            if (first + i < params.splits) {
+                parts[i] = load_global<Run>(address + (first + i) * params.stride_split);
+            }
+        }
+#pragma unroll
+        for (Run part : parts) {
+            sums += part;
+        }
+    }
+    RunFinisher(params.epilogue, work, col, params.n).finish(thread.wave, sums);
+}

@@ -1,0 +1,130 @@
+// Which tile a workgroup works on next: the only thing in which grouped and dense launches differ.
+#pragma once
+
+#include "device.hip"
+
+struct Work {
+    uint32_t batch;
+    uint32_t split;
+    uint32_t first_row;
+    uint32_t rows; // at least 1
+    uint32_t tile_col;
+};
+
+DEVICE void place_dense(const cdna3_schedule &schedule, uint32_t item, Work &work)
+{
+    // Workgroups are dealt to the XCDs in turn. Each XCD gets a contiguous range of items, so that
+    // the tiles that share its L2 cache share their operands.
+    uint32_t turn = divide(item, schedule.xcds);
+    uint32_t xcd = item - turn * schedule.xcds.value;
+    uint32_t share = divide(schedule.items, schedule.xcds);
+    uint32_t index = xcd * share + min(xcd, schedule.items - share * schedule.xcds.value) + turn;
+
+    uint32_t product = divide(index, schedule.tiles);
+    uint32_t tile = index - product * schedule.tiles.value;
+    work.batch = divide(product, schedule.splits);
+    work.split = product - work.batch * schedule.splits.value;
+
+    uint32_t band = divide(tile, schedule.band_tiles);
+    uint32_t in_band = tile - band * schedule.band_tiles.value;
+    const cdna3_divisor &height =
+        band == schedule.last_band ? schedule.last_band_height : schedule.band_height;
+    work.tile_col = divide(in_band, height);
+    uint32_t tile_row = band * schedule.band_height.value + in_band - work.tile_col * height.value;
+    work.first_row = tile_row * schedule.tile_rows.value;
+    work.rows = min(schedule.rows - work.first_row, schedule.tile_rows.value);
+}
+
+// Numbers the tile rows of all groups in order, looking at one group in each lane. A workgroup's
+// items only grow, so the search goes on from where it stopped.
+class GroupSearch
+{
+  public:
+    DEVICE bool place(const cdna3_schedule &schedule, uint32_t item, Work &work)
+    {
+        uint32_t lane = Thread().lane;
+        uint32_t tile_row = divide(item, schedule.tiles_across);
+        work.tile_col = item - tile_row * schedule.tiles_across.value;
+        work.split = 0;
+        for (; first_group < schedule.batch; first_group += CDNA3_WAVE) {
+            Range range = rows_of(schedule, first_group + lane);
+            uint32_t tiles = range.rows ? divide(range.rows - 1, schedule.tile_rows) + 1 : 0;
+            uint32_t tiles_through = tiles_before + running_sum(tiles, lane);
+            uint64_t beyond = __builtin_amdgcn_ballot_w64(tiles_through > tile_row);
+            if (beyond != 0) {
+                uint32_t owner = __builtin_ctzll(beyond);
+                uint32_t skipped =
+                    (tile_row - of_lane(tiles_through - tiles, owner)) * schedule.tile_rows.value;
+                work.batch = first_group + owner;
+                work.first_row = of_lane(range.first, owner) + skipped;
+                work.rows = min(of_lane(range.rows, owner) - skipped, schedule.tile_rows.value);
+                return true;
+            }
+            tiles_before = of_lane(tiles_through, CDNA3_WAVE - 1);
+        }
+        return false;
+    }
+
+  private:
+    struct Range {
+        uint32_t first;
+        uint32_t rows;
+    };
+
+    uint32_t first_group = 0;
+    uint32_t tiles_before = 0;
+
+    // The extents come from device memory unchecked, so they are cut to the matrix here.
+    static DEVICE Range rows_of(const cdna3_schedule &schedule, uint32_t group)
+    {
+        int64_t start = 0;
+        int64_t count = 0;
+        if (group < schedule.batch) {
+            count = load_global<int32_t>(schedule.group_rows + 4 * uint64_t(group));
+            if (schedule.group_starts != 0) {
+                start = load_global<int32_t>(schedule.group_starts + 4 * uint64_t(group));
+            }
+        }
+        int64_t first = max<int64_t>(start, 0);
+        int64_t end = min<int64_t>(start + count, schedule.rows);
+        return {uint32_t(first), uint32_t(max<int64_t>(end - first, 0))};
+    }
+
+    static DEVICE uint32_t running_sum(uint32_t value, uint32_t lane)
+    {
+#pragma unroll
+        for (uint32_t distance = 1; distance < CDNA3_WAVE; distance *= 2) {
+            uint32_t below = from_lane(value, lane - distance);
+            value += lane >= distance ? below : 0;
+        }
+        return value;
+    }
+
+    static DEVICE uint32_t of_lane(uint32_t value, uint32_t lane)
+    {
+        return __builtin_amdgcn_readlane(value, lane);
+    }
+};
+
+// Calls process(work) for each of this workgroup's items. Params begins with its schedule.
+template <class Process>
+DEVICE void for_each_work_item(Process process)
+{
+    GroupSearch groups;
+    for (uint32_t item = __builtin_amdgcn_workgroup_id_x();;) {
+        const auto &schedule = kernel_params<cdna3_schedule>();
+        Work work;
+        if (schedule.group_rows == 0) {
+            place_dense(schedule, item, work);
+        } else if (!groups.place(schedule, item, work)) {
+            return;
+        }
+        process(work);
+        const auto &again = kernel_params<cdna3_schedule>();
+        item += again.workgroups;
+        if (item >= again.items) {
+            return;
+        }
+        sync_workgroup(); // the next item reuses the LDS
+    }
+}
