@@ -171,18 +171,22 @@ class ScaleFetcher
 };
 
 // Calls step(stage, k) for k = begin, begin + stride, ... with the stage cycling through constants,
-// so that the stages stay in registers. There is at least one step.
+// so that the stages stay in registers. The last steps have their own code: with an exit in the
+// middle of the loop, the compiler would wait for loads a step early.
 template <int Depth, class Step>
 DEVICE void for_each_step(int begin, int end, int stride, Step step)
 {
-    for (int k = begin;;) {
+    int k = begin;
+    while (k + (Depth - 1) * stride < end) {
 #pragma unroll
-        for (int stage = 0; stage < Depth; stage++) {
+        for (int stage = 0; stage < Depth; stage++, k += stride) {
             step(stage, k);
-            k += stride;
-            if (k >= end) {
-                return;
-            }
+        }
+    }
+#pragma unroll
+    for (int stage = 0; stage < Depth - 1; stage++, k += stride) {
+        if (k < end) {
+            step(stage, k);
         }
     }
 }
