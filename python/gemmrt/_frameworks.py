@@ -9,7 +9,7 @@ from typing import Any
 from . import _abi
 from ._dlpack import export
 from ._errors import InvalidError, UnavailableError
-from ._layouts import HOST, Layout, Place, Shape
+from ._layouts import HOST, Layout, Place, Shape, dtype_name
 
 Tensor = Any
 """A tensor of PyTorch, NumPy, CuPy, JAX or any other producer of DLPack."""
@@ -41,8 +41,21 @@ class Framework:
             for name, each in zip(names, metadata, strict=True)
         ]
 
-    def _layout(self, name: str, *metadata: Any) -> Layout:
-        return Layout(name, *metadata)
+    def _layout(
+        self,
+        name: str,
+        shape: Shape,
+        strides: Shape,
+        dtype: Any,
+        device: Any,
+        read_only: bool = False,
+    ) -> Layout:
+        place = device if isinstance(device, Place) else self.place(name, device)
+        return Layout(name, tuple(shape), strides, dtype_name(dtype), place, read_only)
+
+    def place(self, name: str, device: Any) -> Place:
+        """Translates the framework's own object for a device."""
+        raise UnavailableError(f"{name} is on {device}, for which gemmrt has no plugin")
 
     def dtype(self, name: str) -> Any:
         """The framework's own object for a dtype, to pass to `empty`."""
@@ -128,14 +141,10 @@ class _Torch(Framework):
     def _exportable(self, tensor: Tensor | None) -> Tensor | None:
         return tensor.detach() if isinstance(tensor, self._torch.Tensor) else tensor
 
-    def _layout(self, name: str, *metadata: Any) -> Layout:
-        shape, strides, dtype, device = metadata[:4]
-        if isinstance(device, Place):
-            return super()._layout(name, *metadata)
-        if device.type not in ("cpu", "cuda"):
-            raise UnavailableError(f"{name} is on {device}, for which gemmrt has no plugin")
-        place = HOST if device.type == "cpu" else Place(self._gpu_platform, device.index)
-        return Layout(name, tuple(shape), strides, str(dtype).removeprefix("torch."), place)
+    def place(self, name: str, device: Any) -> Place:
+        if device.type == "cuda":
+            return Place(self._gpu_platform, device.index)
+        return HOST if device.type == "cpu" else super().place(name, device)
 
     def dtype(self, name: str) -> Any:
         return getattr(self._torch, name)
