@@ -92,7 +92,7 @@ class FP8Linear(torch.nn.Module):
         for name, carrier in _CARRIER_OF_BUFFER.items():
             setattr(self, name, getattr(self, name).view(carrier))
         try:
-            super()._apply(fn, recurse)
+            super()._apply(fn, recurse)  # type: ignore[no-untyped-call]
         finally:
             for name, dtype in dtypes.items():
                 setattr(self, name, getattr(self, name).view(dtype))
