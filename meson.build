@@ -6,6 +6,7 @@ project(
   default_options: ['c_std=c11', 'warning_level=2', 'buildtype=release'],
 )
 
+fs = import('fs')
 cc = meson.get_compiler('c')
 add_project_arguments('-D_GNU_SOURCE', '-ffp-contract=off', language: 'c')
 add_project_arguments('-Wshadow', '-Wstrict-prototypes', '-Wvla', language: 'c')
@@ -15,13 +16,34 @@ libm = cc.find_library('m')
 libdl = dependency('dl')
 threads = dependency('threads')
 cmocka = dependency('cmocka', required: get_option('tests'))
+# A wheel cannot ask for system libraries.
+jansson = dependency('jansson', required: get_option('gemmctl'), static: get_option('wheel'))
 
 plugin_install_dir = get_option('libdir') / 'gemmrt'
 
 subdir('core')
 subdir('backends')
-subdir('tools/gemmctl')
-subdir('examples')
+if jansson.found()
+  subdir('tools/gemmctl')
+endif
+if get_option('wheel')
+  subdir('python')
+else
+  subdir('examples')
+endif
 if cmocka.found()
   subdir('tests')
 endif
+subdir('scripts')
+
+summary(
+  {
+    'plugins': plugin_names,
+    'gemmctl': jansson.found(),
+    'tests and conformance suite': cmocka.found(),
+    'gfx942 simulator': get_variable('sim_found', false),
+  },
+  section: 'Parts',
+  bool_yn: true,
+  list_sep: ', ',
+)

@@ -8,3 +8,10 @@ subdir('cuda_common')
 subdir('cuda_hopper')
 subdir('cublaslt')
 subdir('hip_cdna3')
+
+plugin_files = []
+plugin_names = []
+foreach plugin : plugins
+  plugin_files += plugin.full_path()
+  plugin_names += fs.stem(plugin.full_path())
+endforeach

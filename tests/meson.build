@@ -1,7 +1,3 @@
-plugin_files = []
-foreach plugin : plugins
-  plugin_files += plugin.full_path()
-endforeach
 test_plugin_path = ':'.join(plugin_files)
 
 subdir('sim')
