@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/integer_math.h"
+
 typedef struct device_attributes {
     int major;
     int minor;
@@ -52,7 +54,7 @@ static gemmrt_status read_attributes(int32_t ordinal, CUdevice *handle, device_a
         {CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, &values->memory_bus_bits},
     };
     gemmrt_status status = find_device(ordinal, handle);
-    for (size_t i = 0; status == GEMMRT_OK && i < sizeof wanted / sizeof wanted[0]; i++) {
+    for (size_t i = 0; status == GEMMRT_OK && i < COUNT_OF(wanted); i++) {
         status = cuda_check(cuda.DeviceGetAttribute(wanted[i].value, wanted[i].attribute, *handle),
                             "reading the GPU's attributes");
     }

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/integer_math.h"
 #include "cuda_common/cuda_device.h"
 
 struct cuda_driver cuda;
@@ -71,7 +72,7 @@ static bool resolve_functions(void *library)
     if (get_address == NULL) {
         return lacks("cuGetProcAddress_v2");
     }
-    for (size_t i = 0; i < sizeof functions / sizeof functions[0]; i++) {
+    for (size_t i = 0; i < COUNT_OF(functions); i++) {
         void *address = NULL;
         CUdriverProcAddressQueryResult found = CU_GET_PROC_ADDRESS_SUCCESS;
         CUresult result = get_address(functions[i].name, &address, CUDA_DRIVER_API_VERSION,

@@ -24,7 +24,7 @@ endif
 
 cuda_headers_dep = declare_dependency(
   compile_args: cuda_header_args,
-  include_directories: [backends_include, public_include, get_variable('common_include', [])],
+  include_directories: [backends_include, public_include, common_include],
 )
 cuda_common_dep = declare_dependency(
   link_with: static_library(
