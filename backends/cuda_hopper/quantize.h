@@ -6,13 +6,15 @@
 #include "cuda_hopper/kernels/quantize_params.h"
 
 typedef struct quantize_kernels {
-    CUfunction functions[16];
+    CUfunction functions[QUANTIZE_FAMILY_COUNT][QUANTIZE_VARIANT_COUNT];
 } quantize_kernels;
 
 /* A plain value, valid while the module stays loaded. */
 typedef struct quantize_plan {
     CUfunction function;
-    quantize_params params;
+    uint32_t grid;
+    uint32_t threads;
+    quantize_params params; /* without the pointers */
 } quantize_plan;
 
 /* The module's context must be current. */
