@@ -1,0 +1,5 @@
+if not cuda_headers_found
+  subdir_done()
+endif
+
+subdir('mock')
