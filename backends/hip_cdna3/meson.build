@@ -42,5 +42,38 @@ hip_cdna3_code_object = custom_target(
     '-Xclang', '-dependency-file', '-Xclang', '@DEPFILE@', '-Xclang', '-MT', '-Xclang', '@OUTPUT@',
     '@INPUT@', '-o', '@OUTPUT@',
   ],
-  build_by_default: true,
 )
+
+embedded_code_object = custom_target(
+  'code_object.o',
+  input: ['code_object.S', hip_cdna3_code_object],
+  output: 'code_object.o',
+  command: [cc.cmd_array(), '-c', '-DCODE_OBJECT="@INPUT1@"', '@INPUT0@', '-o', '@OUTPUT@'],
+)
+
+hip_cdna3_kernel_table = files('kernel_table.c')
+hip_cdna3_plugin = shared_module(
+  'hip_cdna3',
+  files(
+    'device.c',
+    'gemm.c',
+    'gemm_cost.c',
+    'gemm_layouts.c',
+    'hip_runtime.c',
+    'launch_params.c',
+    'memory.c',
+    'planning.c',
+    'plugin.c',
+    'quantize.c',
+    'timer.c',
+  ),
+  hip_cdna3_kernel_table,
+  embedded_code_object,
+  name_prefix: '',
+  include_directories: [public_include, common_include],
+  dependencies: [libdl, threads],
+  gnu_symbol_visibility: 'hidden',
+  install: true,
+  install_dir: plugin_install_dir,
+)
+plugins += hip_cdna3_plugin

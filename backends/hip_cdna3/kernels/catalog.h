@@ -36,9 +36,8 @@ enum {
     /* The kernels that only move data: the split-K sum and quantisation. */
     CDNA3_SWEEP_WAVES = 4,
     CDNA3_SWEEP_THREADS = CDNA3_SWEEP_WAVES * CDNA3_WAVE,
+    CDNA3_SWEEP_RESIDENTS = 4,
     CDNA3_WAVE_COLS = CDNA3_WAVE * CDNA3_RUN,
-    /* Splits are summed, and maxima compared, by one wave. */
-    CDNA3_MAX_SPLITS = 32,
 };
 
 #endif

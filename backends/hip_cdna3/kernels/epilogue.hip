@@ -9,8 +9,8 @@
 class RunFinisher
 {
   public:
-    DEVICE RunFinisher(const cdna3_epilogue &params, const Work &work, uint32_t col, uint32_t n)
-        : epilogue(params), count(int(n - col)),
+    DEVICE RunFinisher(const cdna3_epilogue &params, const Work &work, uint32_t col)
+        : epilogue(params), count(int(params.cols - col)),
           c(address_of(params.c, work.batch, work.first_row, col)),
           d(address_of(params.d, work.batch, work.first_row, col) +
             work.split * params.stride_split),
@@ -97,7 +97,7 @@ DEVICE void store_wave_tile(const Accumulators<Down, Across> &tile, char *lds, c
     Thread thread;
     Rows rows{lds + thread.wave * WAVE_SCRATCH_BYTES<Across>};
     uint32_t run = thread.lane % Rows::runs_per_row;
-    RunFinisher finisher(params.epilogue, work, first_col + run * CDNA3_RUN, params.n);
+    RunFinisher finisher(params.epilogue, work, first_col + run * CDNA3_RUN);
 
 #pragma nounroll
     for (uint32_t done = 0; done < Down * CDNA3_FRAGMENT && wave_row + done < work.rows;

@@ -65,6 +65,8 @@ typedef struct cdna3_epilogue {
     int64_t stride_split; /* of D, while it is the partial sums of a split K */
     float alpha;
     float beta;
+    uint32_t cols;
+    uint32_t reserved;
 } cdna3_epilogue;
 
 typedef struct cdna3_gemm_params {
@@ -86,7 +88,7 @@ typedef struct cdna3_reduce_params {
     cdna3_epilogue epilogue;
     int64_t stride_split;
     uint32_t splits;
-    uint32_t n;
+    uint32_t reserved;
 } cdna3_reduce_params;
 
 /* A block that several workgroups share takes one launch to measure and another to store. */

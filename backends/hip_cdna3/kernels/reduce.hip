@@ -10,7 +10,7 @@ DEVICE void reduce_splits(const Work &work)
     const auto &params = kernel_params<cdna3_reduce_params>();
     Thread thread;
     uint32_t col = work.tile_col * CDNA3_WAVE_COLS + thread.lane * CDNA3_RUN;
-    if (thread.wave >= work.rows || col >= params.n) {
+    if (thread.wave >= work.rows || col >= params.epilogue.cols) {
         return;
     }
     uint64_t address = address_of(params.partials, work.batch, work.first_row + thread.wave, col);
@@ -29,5 +29,5 @@ DEVICE void reduce_splits(const Work &work)
             sums += part;
         }
     }
-    RunFinisher(params.epilogue, work, col, params.n).finish(thread.wave, sums);
+    RunFinisher(params.epilogue, work, col).finish(thread.wave, sums);
 }

@@ -97,7 +97,7 @@ class stream
                 sums += rows.read(wave * TileM + row, run);
             }
             uint32_t col = work.tile_col * TileN + run * CDNA3_RUN;
-            RunFinisher(params.epilogue, work, col, params.n).finish(row, sums);
+            RunFinisher(params.epilogue, work, col).finish(row, sums);
         }
     }
 };

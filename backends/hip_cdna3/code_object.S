@@ -1,0 +1,9 @@
+/* Embeds the file that CODE_OBJECT names. */
+    .section .rodata
+    .balign 4096
+    .global cdna3_code_object
+    .hidden cdna3_code_object
+cdna3_code_object:
+    .incbin CODE_OBJECT
+
+    .section .note.GNU-stack, "", %progbits
