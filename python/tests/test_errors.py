@@ -1,0 +1,67 @@
+import pytest
+import torch
+from reference import operands
+
+import gemmrt
+
+A = torch.zeros(4, 8, dtype=torch.bfloat16)
+B = torch.zeros(8, 8, dtype=torch.bfloat16)
+ROWS = torch.tensor([1, 3], dtype=torch.int32)
+FP8_A, FP8_WEIGHT, A_SCALE, WEIGHT_SCALE = operands(5, 256, 384)
+
+INVALID_CALLS = {
+    "their K differs": lambda: gemmrt.matmul(A.t(), B),
+    "a has shape .8.; it needs 2 axes": lambda: gemmrt.matmul(A[0], B),
+    "a is float64": lambda: gemmrt.matmul(A.double(), B.double()),
+    "the result is double": lambda: gemmrt.matmul(A, B, out_dtype="double"),
+    r"out has shape \[8, 8\]; it needs \[4, 8\]": lambda: gemmrt.matmul(A, B, out=B.clone()),
+    "out is bfloat16; it needs to be float32": lambda: gemmrt.matmul(
+        A, B, out=A.clone(), out_dtype="f32"
+    ),
+    "bias has shape": lambda: gemmrt.matmul(A, B, bias=A[:, 0]),
+    "c has shape": lambda: gemmrt.matmul(A, B, c=B),
+    "the batch is 2": lambda: gemmrt.matmul(A.expand(2, 4, 8), B.expand(3, 8, 8)),
+    "a_scale has shape .3, 5.": lambda: gemmrt.scaled_matmul(
+        FP8_A, FP8_WEIGHT, A_SCALE.t(), WEIGHT_SCALE
+    ),
+    r"need \[4, 6\]": lambda: gemmrt.scaled_matmul(
+        FP8_A, FP8_WEIGHT, A_SCALE, WEIGHT_SCALE, weight_block=(64, 64)
+    ),
+    "group_rows is int64": lambda: gemmrt.grouped_matmul(
+        A, B.expand(2, 8, 8), group_rows=ROWS.long()
+    ),
+    "group_rows has 2 groups": lambda: gemmrt.grouped_matmul(A, B.expand(3, 8, 8), group_rows=ROWS),
+    "a block is": lambda: gemmrt.quantize(A, block=(1, -128)),
+    "two equal halves": lambda: gemmrt.quantize(A[:, :7], silu_mul=True),
+    # The rest are the library's own messages.
+    "overlap": lambda: gemmrt.matmul(A, B, out=A),
+    "f16": lambda: gemmrt.matmul(A, B.half()),
+    "max": lambda: gemmrt.quantize(A, max_value=1000),
+    "bf16": lambda: gemmrt.prepare_weights(B, torch.ones(())),
+}
+
+
+@pytest.mark.parametrize("message", INVALID_CALLS)
+def test_invalid_calls_name_their_cause(message):
+    with pytest.raises(gemmrt.InvalidError, match=message):
+        INVALID_CALLS[message]()
+
+
+def test_unknown_device_and_kernel():
+    with pytest.raises(gemmrt.UnavailableError, match="nonesuch"):
+        gemmrt.matmul(A, B, device="nonesuch:0")
+    with pytest.raises(gemmrt.Error, match="nonesuch"):
+        gemmrt.matmul(A, B, options=gemmrt.PlanOptions(kernel="nonesuch"))
+
+
+@pytest.mark.parametrize("operand", [[[1.0]], None])
+def test_not_a_tensor(operand):
+    with pytest.raises(TypeError, match="tensor"):
+        gemmrt.matmul(A, operand)
+
+
+def test_tensors_out_of_the_devices_reach(cuda):
+    with pytest.raises(gemmrt.InvalidError, match="but b on the host"):
+        gemmrt.matmul(A.to(cuda), B)
+    with pytest.raises(gemmrt.InvalidError, match="cpu:0 cannot reach"):
+        gemmrt.matmul(A.to(cuda), B.to(cuda), device="cpu:0")

@@ -1,0 +1,99 @@
+import pytest
+import torch
+from reference import assert_rounds_to, integers, product, scaled
+
+import gemmrt
+from gemmrt import deep_gemm
+
+UNTOUCHED = 4096.0
+ROWS = [5, 0, 130, 1]
+N, K = 144, 256
+
+
+def int32(values, device):
+    return torch.tensor(values, dtype=torch.int32, device=device)
+
+
+def untouched(*shape, device):
+    return torch.full(shape, UNTOUCHED, dtype=torch.bfloat16, device=device)
+
+
+def contiguous_case(starts, device):
+    a = scaled(400, K, block=(1, 128), device=device)
+    weight = scaled(len(ROWS), N, K, block=(128, 128), device=device)
+    every_group = product(a[0], weight[0], a[1], weight[1])
+    expected = torch.full((400, N), UNTOUCHED, dtype=torch.float64)
+    for group, (start, rows) in enumerate(zip(starts, ROWS, strict=True)):
+        expected[start : start + rows] = every_group[group, start : start + rows]
+    return a, weight, untouched(400, N, device=device), expected
+
+
+def masked_case(device):
+    a = scaled(len(ROWS), 136, K, block=(1, 128), device=device)
+    weight = scaled(len(ROWS), N, K, block=(128, 128), device=device)
+    expected = product(a[0], weight[0], a[1], weight[1])
+    for group, rows in enumerate(ROWS):
+        expected[group, rows:] = UNTOUCHED
+    return a, weight, untouched(*expected.shape, device=device), expected
+
+
+@pytest.mark.parametrize("starts", [None, [300, 0, 7, 399]])
+def test_contiguous(device, starts):
+    a, weight, out, expected = contiguous_case(starts or [0, 5, 5, 135], device)
+    groups = {"group_rows": int32(ROWS, device), "group_starts": starts and int32(starts, device)}
+    gemmrt.grouped_matmul(a[0], weight[0], a[1], weight[1], **groups, out=out)
+    assert_rounds_to(out, expected)
+
+
+def test_masked(device):
+    a, weight, out, expected = masked_case(device)
+    rows = int32(ROWS, device)
+    gemmrt.grouped_matmul(
+        a[0], weight[0], a[1], weight[1], group_rows=rows, expected_rows=34, out=out
+    )
+    assert_rounds_to(out, expected)
+
+
+def test_bf16_with_a_bias_for_each_group(device):
+    a, weight, bias = (
+        integers(*shape, dtype=torch.bfloat16, device=device)
+        for shape in ((9, 64), (2, 32, 64), (2, 32))
+    )
+    d = gemmrt.grouped_matmul(a, weight, group_rows=int32([4, 5], device), bias=bias)
+    every_group = a.double() @ weight.double().mT + bias[:, None]
+    assert_rounds_to(d, torch.cat([every_group[0, :4], every_group[1, 4:]]))
+
+
+@pytest.mark.parametrize("starts", [[0, 128, 128, 384], [300, 0, 7, 399]])
+def test_deep_gemm_contiguous(device, starts):
+    a, weight, out, expected = contiguous_case(starts, device)
+    indices = torch.full((400,), -1, dtype=torch.int32, device=device)
+    for group, (start, rows) in enumerate(zip(starts, ROWS, strict=True)):
+        indices[start : start + rows] = group
+    deep_gemm.m_grouped_fp8_gemm_nt_contiguous(a, weight, out, indices)
+    assert_rounds_to(out, expected)
+
+
+def test_deep_gemm_contiguous_by_group_ends(device):
+    a, weight, out, expected = contiguous_case([0, 128, 128, 384], device)
+    ends = int32([5, 128, 258, 385], device)
+    deep_gemm.m_grouped_fp8_gemm_nt_contiguous(a, weight, out, ends, use_psum_layout=True)
+    assert_rounds_to(out, expected)
+
+
+def test_deep_gemm_masked(device):
+    a, weight, out, expected = masked_case(device)
+    deep_gemm.m_grouped_fp8_gemm_nt_masked(a, weight, out, int32(ROWS, device), 34)
+    assert_rounds_to(out, expected)
+
+
+def test_graph_replay_reads_new_counts(cuda):
+    a, weight, out, expected = masked_case(cuda)
+    rows = int32([0] * len(ROWS), cuda)
+    deep_gemm.m_grouped_fp8_gemm_nt_masked(a, weight, out, rows, 1)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        deep_gemm.m_grouped_fp8_gemm_nt_masked(a, weight, out, rows, 34)
+    rows.copy_(int32(ROWS, cuda))
+    graph.replay()
+    assert_rounds_to(out, expected)
