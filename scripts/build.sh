@@ -1,7 +1,8 @@
 # shellcheck shell=bash disable=SC2154
 # Part of ./dev: configures and builds, with all messages on stderr.
 
-read -ra meson_args <<<"${GEMMRT_MESON_ARGS:-}"
+# Meson remembers options, so the defaults are stated, to undo those of an earlier run.
+read -ra meson_args <<<"-Dhopper=auto -Dcublaslt=auto -Dcdna3=auto ${GEMMRT_MESON_ARGS:-}"
 [[ ${CI:-} != true ]] || meson_args+=(-Dwerror=true)
 
 # The loader refuses plugins that anyone may write.
@@ -81,8 +82,7 @@ build_program() {
 build_wheel() {
     local option
     local -a settings=("-Cbuild-dir=$build/wheel" ${GEMMRT_JOBS:+"-Ccompile-args=-j$GEMMRT_JOBS"})
-    # The build folder is kept, so an option of an earlier build has to be undone.
-    for option in -Dhopper=auto "${meson_args[@]}" "${@:2}"; do
+    for option in "${meson_args[@]}" "${@:2}"; do
         settings+=("-Csetup-args=$option")
     done
     require_python wheel || return
