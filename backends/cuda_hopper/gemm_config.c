@@ -1,0 +1,204 @@
+#include "cuda_hopper/gemm_config.h"
+
+#include "common/integer_math.h"
+
+#define DESCRIBE_KERNEL(input, form, rows, width)                                                  \
+    {"gemmrt_" #input "_" #form "_" #rows "x" #width, HOPPER_INPUT_##input, HOPPER_FORM_##form,    \
+     rows, width},
+const gemm_kernel gemm_kernels[GEMM_KERNEL_COUNT] = {HOPPER_GEMM_KERNELS(DESCRIBE_KERNEL)};
+
+enum {
+    TMA_MAX_BOX_ROWS = 256,
+    DRIVER_SHARED_BYTES = 1024, /* reserved beside each CTA's own */
+    CONSUMER_WARPS = 4,
+    MAX_SCALE_SLOTS = 8,
+};
+
+const char *gemm_kernel_objection(const gemm_problem *problem, const gemm_kernel *kernel)
+{
+    if (kernel->input != problem->input) {
+        return "it is for other input dtypes";
+    }
+    if (kernel->form != HOPPER_FORM_general && problem->general_reason[0] != '\0') {
+        return problem->general_reason;
+    }
+    const int64_t block = problem->desc->b_scale.block_mn;
+    if (!problem->scales_columns && block < problem->desc->n &&
+        block % hopper_weight_group(kernel->form, kernel->width) != 0) {
+        return "B's scale changes inside its groups of rows";
+    }
+    return NULL;
+}
+
+bool gemm_stores_by_tma(const gemm_problem *problem, const gemm_config *config)
+{
+    const hopper_form form = config->kernel->form;
+    return problem->tma_stores && config->k_splits == 1 &&
+           (form == HOPPER_FORM_tiled || form == HOPPER_FORM_columns);
+}
+
+void gemm_tile_extents(const gemm_config *config, int *tile_m, int *tile_n)
+{
+    const gemm_kernel *kernel = config->kernel;
+    const bool swapped = kernel->form == HOPPER_FORM_swapped;
+    *tile_m = (swapped ? kernel->width : kernel->rows) * (config->share == SHARE_SPLIT_M ? 2 : 1);
+    *tile_n = (swapped ? kernel->rows : kernel->width) * (config->share == SHARE_SPLIT_N ? 2 : 1);
+}
+
+static const char *tile_objection(const gemm_problem *problem, const gemm_config *config,
+                                  const gemm_tiling *tiling)
+{
+    const gemm_kernel *kernel = config->kernel;
+    if (kernel->form == HOPPER_FORM_general) {
+        return config->share == SHARE_SPLIT_M && config->pair == PAIR_NONE
+                   ? NULL
+                   : "the general kernel splits M between its consumers, and has no multicast";
+    }
+    if (tiling->tile_m > TMA_MAX_BOX_ROWS || tiling->tile_n > TMA_MAX_BOX_ROWS) {
+        return "a tile has at most 256 rows and columns";
+    }
+    if ((config->share == SHARE_SPLIT_M && problem->a_mn_major && tiling->tile_m % 128 != 0) ||
+        (config->share == SHARE_SPLIT_N && problem->b_mn_major && tiling->tile_n % 128 != 0)) {
+        return "a column-major operand is split between consumers in multiples of 64 only";
+    }
+    return NULL;
+}
+
+static const char *split_objection(const gemm_problem *problem, const gemm_config *config,
+                                   const gemm_tiling *tiling)
+{
+    if (problem->options->flags & GEMMRT_PLAN_BATCH_INVARIANT) {
+        return "splitting K is not batch invariant";
+    }
+    if (problem->grouped || config->share == SHARE_ALTERNATE) {
+        return "K is not split in a grouped GEMM, nor by alternating consumers";
+    }
+    if (!hopper_splits_k(config->kernel->rows, config->kernel->width)) {
+        return "its tile is too large for splitting K";
+    }
+    /* The kernel finds a split's first step in 32-bit arithmetic. */
+    if (config->k_splits > tiling->k_steps || tiling->k_steps > INT32_MAX / HOPPER_MAX_CLUSTER) {
+        return "K does not divide into that many splits";
+    }
+    const int units = problem->options->compute_units;
+    const int64_t most_ctas = units < problem->facts->units ? units : INT32_MAX;
+    if (tiling->most_spans > most_ctas / tiling->cluster_size) {
+        return "splitting K takes a cluster for each tile, which exceeds the compute-unit budget";
+    }
+    return NULL;
+}
+
+static int block_bytes(int rows, bool mn_major)
+{
+    return (int)round_up(rows, mn_major ? HOPPER_MMA_ROWS : 1) * HOPPER_BLOCK_BYTES;
+}
+
+const char *gemm_tile(const gemm_problem *problem, const gemm_config *config, gemm_tiling *tiling)
+{
+    const gemmrt_gemm_desc *desc = problem->desc;
+    gemm_tile_extents(config, &tiling->tile_m, &tiling->tile_n);
+    const char *objection = tile_objection(problem, config, tiling);
+    if (objection != NULL) {
+        return objection;
+    }
+    tiling->span_m = tiling->tile_m * (config->pair == PAIR_M ? 2 : 1);
+    tiling->span_n = tiling->tile_n * (config->pair == PAIR_N ? 2 : 1);
+    tiling->consumers = config->share == SHARE_SOLO ? 1 : 2;
+    tiling->cluster_size = config->k_splits * (config->pair == PAIR_NONE ? 1 : 2);
+    if (tiling->cluster_size > min(HOPPER_MAX_CLUSTER, problem->options->compute_units) ||
+        problem->facts->resident_clusters[tiling->cluster_size] == 0) {
+        return "its cluster is larger than the device or the compute-unit budget allows";
+    }
+    tiling->a_bytes = block_bytes(tiling->tile_m, problem->a_mn_major);
+    tiling->b_bytes = block_bytes(tiling->tile_n, problem->b_mn_major);
+    tiling->k_steps = max(1, ceil_div(desc->k, (int64_t)problem->block_k * config->blocks_per_stage));
+    tiling->spans_m = ceil_div(problem->expected_rows, tiling->span_m);
+    tiling->spans_n = ceil_div(desc->n, tiling->span_n);
+    const int64_t product_spans = ceil_div(desc->m, tiling->span_m) * tiling->spans_n;
+    if (__builtin_mul_overflow(product_spans, desc->batch, &tiling->most_spans) ||
+        tiling->most_spans > INT32_MAX) {
+        return "it would need 2^31 tiles or more";
+    }
+    if (config->k_splits > 1) {
+        tiling->clusters = tiling->most_spans;
+        return split_objection(problem, config, tiling);
+    }
+    tiling->clusters = min(min(tiling->most_spans, problem->facts->resident_clusters[tiling->cluster_size]),
+                           problem->options->compute_units / tiling->cluster_size);
+    return NULL;
+}
+
+int gemm_half_unit_bytes(const hopper_facts *facts)
+{
+    return (facts->shared_bytes - DRIVER_SHARED_BYTES) / 2;
+}
+
+static uint32_t take(gemm_shared_layout *layout, int64_t bytes)
+{
+    const int offset = layout->bytes;
+    layout->bytes += (int)round_up(bytes, 16);
+    return (uint32_t)offset;
+}
+
+static void lay_out_staging(const gemm_config *config, const gemm_tiling *tiling,
+                            gemm_shared_layout *layout)
+{
+    const int64_t warps = (int64_t)tiling->consumers * CONSUMER_WARPS;
+    const int64_t patches =
+        config->kernel->rows / HOPPER_MMA_ROWS * config->kernel->width / HOPPER_PATCH;
+    if (config->k_splits > 1) {
+        layout->staging_offset =
+            take(layout, round_up(warps * patches, config->k_splits) * HOPPER_PATCH_BYTES);
+        return;
+    }
+    layout->staging_warp_bytes = HOPPER_PATCH * config->store_columns * 2 * config->store_buffers;
+    layout->staging_offset = take(layout, warps * layout->staging_warp_bytes);
+}
+
+/* Slots of eight steps use whole sectors of row-major scales; fewer are taken when memory is short,
+ * and more slots when tiles are so short that the stages run several tiles ahead. */
+static void lay_out_scales(const gemm_problem *problem, const gemm_config *config,
+                           const gemm_tiling *tiling, gemm_shared_layout *layout)
+{
+    const int group = hopper_weight_group(config->kernel->form, config->kernel->width);
+    const int64_t steps = ceil_div(tiling->k_steps, config->k_splits);
+    /* 4 words past a multiple of 32, so that a warp's eight steps fall in different banks. */
+    const int64_t step_bytes = (round_up(tiling->tile_m + tiling->tile_n / group - 4, 32) + 4) * 4;
+    const int64_t spare = problem->facts->shared_bytes - layout->bytes;
+    int steps_log2 = 3;
+    while (steps_log2 > 1 && (steps <= 1 << (steps_log2 - 1) || (2 * step_bytes << steps_log2) > spare)) {
+        steps_log2--;
+    }
+    const int64_t slot_bytes = step_bytes << steps_log2;
+    const int64_t wanted = ceil_div(config->stages, min(steps, 1 << steps_log2)) + 1;
+    layout->scale_steps_log2 = (uint32_t)steps_log2;
+    layout->scale_step_bytes = (uint32_t)step_bytes;
+    layout->scales.slots = (uint32_t)clamp(min(wanted, spare / slot_bytes), 2, MAX_SCALE_SLOTS);
+    layout->scales.slot_bytes = (uint32_t)slot_bytes;
+    layout->scales.data_offset = take(layout, layout->scales.slots * slot_bytes);
+}
+
+/* Stages and staging come first: their swizzles need 1024-byte alignment. */
+gemm_shared_layout gemm_lay_out_shared(const gemm_problem *problem, const gemm_config *config,
+                                       const gemm_tiling *tiling)
+{
+    const int64_t slot_barrier_bytes = 2 * HOPPER_BARRIER_BYTES;
+    gemm_shared_layout layout = {.tile_records = 4};
+    layout.stages.slots = (uint32_t)config->stages;
+    layout.stages.slot_bytes = (tiling->a_bytes + tiling->b_bytes) * config->blocks_per_stage;
+    layout.stages.data_offset = take(&layout, (int64_t)config->stages * layout.stages.slot_bytes);
+    lay_out_staging(config, tiling, &layout);
+    layout.stages.barrier_offset = take(&layout, config->stages * slot_barrier_bytes);
+    layout.sum_barrier_offset = take(&layout, HOPPER_BARRIER_BYTES);
+
+    /* With one step in a tile, the loader can be a tile ahead for each stage and each consumer. */
+    while (layout.tile_records < layout.stages.slots + 3) {
+        layout.tile_records *= 2;
+    }
+    layout.tile_records_offset = take(&layout, (int64_t)layout.tile_records * HOPPER_TILE_RECORD_BYTES);
+    if (problem->input != HOPPER_INPUT_half) {
+        layout.scales.barrier_offset = take(&layout, MAX_SCALE_SLOTS * slot_barrier_bytes);
+        lay_out_scales(problem, config, tiling, &layout);
+    }
+    return layout;
+}

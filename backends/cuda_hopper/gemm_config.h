@@ -1,0 +1,95 @@
+/* A kernel with its launch parameters, its name, and what they imply for one problem. */
+#ifndef GEMMRT_HOPPER_GEMM_CONFIG_H
+#define GEMMRT_HOPPER_GEMM_CONFIG_H
+
+#include "cuda_hopper/gemm_problem.h"
+#include "cuda_hopper/kernels/gemm_params.h"
+
+typedef struct gemm_kernel {
+    const char *symbol;
+    hopper_input input;
+    hopper_form form;
+    int rows;
+    int width;
+} gemm_kernel;
+
+#define HOPPER_GEMM_KERNELS(X) HOPPER_HALF_KERNELS(X) HOPPER_FP8_KERNELS(X) HOPPER_GENERAL_KERNELS(X)
+#define HOPPER_KERNEL_INDEX(input, form, rows, width) KERNEL_##input##_##form##_##rows##x##width,
+enum { HOPPER_GEMM_KERNELS(HOPPER_KERNEL_INDEX) GEMM_KERNEL_COUNT };
+extern const gemm_kernel gemm_kernels[GEMM_KERNEL_COUNT];
+
+/* How the consumer warpgroups share the work. */
+typedef enum gemm_share {
+    SHARE_SOLO,
+    SHARE_SPLIT_M,
+    SHARE_SPLIT_N,
+    SHARE_ALTERNATE,
+    SHARE_COUNT,
+} gemm_share;
+
+/* The axis along which two CTAs of a cluster lie. They share the other axis's operand. */
+typedef enum gemm_pair { PAIR_NONE, PAIR_M, PAIR_N, PAIR_COUNT } gemm_pair;
+
+enum { GEMM_MAX_STAGES = 28, GEMM_NAME_BYTES = 96 };
+
+typedef struct gemm_config {
+    const gemm_kernel *kernel;
+    gemm_share share;
+    gemm_pair pair;
+    int k_splits;
+    int blocks_per_stage;
+    int stages;
+    int store_columns; /* each warp's epilogue tile is 16 rows of these */
+    int store_buffers;
+    bool band_along_m; /* the snake's minor axis */
+    int band_width;
+} gemm_config;
+
+/* How a configuration covers a problem. It does not depend on stages, stores or band. */
+typedef struct gemm_tiling {
+    int tile_m;
+    int tile_n;
+    int span_m; /* of a cluster */
+    int span_n;
+    int consumers;
+    int cluster_size;
+    int a_bytes; /* of one K block */
+    int b_bytes;
+    int64_t k_steps;
+    int64_t spans_m; /* for the expected rows */
+    int64_t spans_n;
+    int64_t most_spans; /* of the launch, whatever the groups turn out to hold */
+    int64_t clusters;
+} gemm_tiling;
+
+typedef struct gemm_shared_layout {
+    hopper_ring stages;
+    hopper_ring scales;
+    uint32_t scale_steps_log2;
+    uint32_t scale_step_bytes;
+    uint32_t staging_offset;
+    uint32_t staging_warp_bytes;
+    uint32_t sum_barrier_offset;
+    uint32_t tile_records_offset;
+    uint32_t tile_records;
+    int bytes;
+} gemm_shared_layout;
+
+/* NULL if the kernel can run the problem, else why not. */
+const char *gemm_kernel_objection(const gemm_problem *problem, const gemm_kernel *kernel);
+
+/* Fills `tiling` and returns NULL, or says why the configuration cannot run the problem. */
+const char *gemm_tile(const gemm_problem *problem, const gemm_config *config, gemm_tiling *tiling);
+
+/* The result may exceed the device's shared memory; the caller checks `bytes`. */
+gemm_shared_layout gemm_lay_out_shared(const gemm_problem *problem, const gemm_config *config,
+                                       const gemm_tiling *tiling);
+
+/* The most shared memory with which two CTAs fit on an SM. */
+int gemm_half_unit_bytes(const hopper_facts *facts);
+
+bool gemm_stores_by_tma(const gemm_problem *problem, const gemm_config *config);
+
+void gemm_tile_extents(const gemm_config *config, int *tile_m, int *tile_n);
+
+#endif

@@ -1,0 +1,73 @@
+#include "cuda_hopper/gemm_defaults.h"
+
+#include "common/integer_math.h"
+
+/* What stays in L2 while the other operand streams through. Each half of the cache keeps its own
+ * copy of what its SMs read. */
+#define RESIDENT_PANEL_BYTES (INT64_C(16) << 20)
+
+int gemm_most_stages(const gemm_problem *problem, const gemm_config *config,
+                     const gemm_tiling *tiling, int bytes)
+{
+    const int64_t stage_bytes = (int64_t)(tiling->a_bytes + tiling->b_bytes) * config->blocks_per_stage;
+    const int64_t steps = ceil_div(tiling->k_steps, config->k_splits) *
+                          ceil_div(tiling->most_spans, tiling->clusters);
+    gemm_config trial = *config;
+    trial.stages = (int)min(min(max(steps, 2), GEMM_MAX_STAGES), bytes / stage_bytes);
+    while (trial.stages >= 2 && gemm_lay_out_shared(problem, &trial, tiling).bytes > bytes) {
+        trial.stages--;
+    }
+    return trial.stages >= 2 ? trial.stages : 0;
+}
+
+/* The deepest epilogue that costs no needed stage. */
+static void choose_stores(const gemm_problem *problem, const gemm_tiling *tiling, int bytes,
+                          gemm_config *config)
+{
+    enum { AMPLE_STAGES = 5 };
+    config->store_columns = 32;
+    config->store_buffers = 2;
+    config->stages = gemm_most_stages(problem, config, tiling, bytes);
+    if (!gemm_stores_by_tma(problem, config) || config->kernel->width < 64) {
+        return;
+    }
+    const int64_t needed = min(config->stages, clamp(tiling->k_steps - 1, 3, AMPLE_STAGES));
+    gemm_config deeper = *config;
+    deeper.store_columns = 64;
+    const int most_buffers = config->kernel->rows * config->kernel->width > 64 * 128 ? 4 : 2;
+    for (; deeper.store_buffers <= most_buffers; deeper.store_buffers *= 2) {
+        deeper.stages = gemm_most_stages(problem, &deeper, tiling, bytes);
+        if (deeper.stages >= needed) {
+            *config = deeper;
+        }
+    }
+}
+
+/* A band's panel of one operand stays in L2, and the other operand is read once for each band. */
+static void choose_band(const gemm_problem *problem, const gemm_tiling *tiling, gemm_config *config)
+{
+    enum { LEAST_BAND_ROWS = 2048 };
+    const int64_t row_bytes = max(1, problem->desc->k * problem->element_bytes);
+    const int64_t band_rows = clamp(RESIDENT_PANEL_BYTES / row_bytes, LEAST_BAND_ROWS, 1 << 16);
+    const int64_t bands_m = ceil_div(tiling->spans_m, band_rows / tiling->span_m);
+    const int64_t bands_n = ceil_div(tiling->spans_n, band_rows / tiling->span_n);
+    const int64_t m = problem->expected_rows;
+    const int64_t n = problem->desc->n;
+    const int64_t reads_along_m = m + n * bands_m;
+    const int64_t reads_along_n = n + m * bands_n;
+    config->band_along_m = reads_along_m != reads_along_n ? reads_along_m < reads_along_n : m < n;
+    config->band_width = (int)(config->band_along_m ? ceil_div(tiling->spans_m, bands_m)
+                                                    : ceil_div(tiling->spans_n, bands_n));
+    if (problem->grouped && bands_m == 1 && config->band_along_m) {
+        /* A group may hold more rows than expected, and should still read its weights once. */
+        config->band_width = (int)(band_rows / tiling->span_m);
+    }
+}
+
+bool gemm_complete_config(const gemm_problem *problem, const gemm_tiling *tiling,
+                          gemm_config *config)
+{
+    choose_stores(problem, tiling, problem->facts->shared_bytes, config);
+    choose_band(problem, tiling, config);
+    return config->stages > 0;
+}

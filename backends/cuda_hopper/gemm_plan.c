@@ -1,0 +1,229 @@
+#include "cuda_hopper/gemm_plan.h"
+
+#include <stdlib.h>
+
+#include "common/integer_math.h"
+#include "cuda_common/cuda_device.h"
+#include "cuda_hopper/gemm_name.h"
+#include "cuda_hopper/gemm_search.h"
+
+/* What PTX's createpolicy gives for a whole access. */
+#define L2_EVICT_NORMAL UINT64_C(0x1000000000000000)
+#define L2_EVICT_FIRST UINT64_C(0x12F0000000000000)
+#define L2_EVICT_LAST UINT64_C(0x14F0000000000000)
+
+enum { EARLY_WEIGHT_BYTES = 96 << 10 }; /* for each CTA */
+
+static hopper_divisor make_divisor(int64_t divisor)
+{
+    uint32_t shift = 31;
+    while (INT64_C(1) << (shift - 31) < divisor) {
+        shift++;
+    }
+    return (hopper_divisor){(uint32_t)ceil_div(INT64_C(1) << shift, divisor), shift};
+}
+
+static hopper_strided make_strided(const gemm_problem *problem, const gemmrt_matrix *matrix,
+                                   int vector_bytes)
+{
+    return (hopper_strided){
+        .stride_row = matrix->stride_row,
+        .stride_col = matrix->stride_col,
+        .stride_batch = matrix->stride_batch,
+        .dtype = matrix->dtype,
+        .vectorised = vector_bytes > 0 && gemm_rows_aligned(problem, matrix, vector_bytes),
+        .shuffled = matrix->packing == GEMMRT_SHUFFLED,
+    };
+}
+
+/* With K = 0 there are no scales to read. */
+static hopper_scale make_scale(const gemm_problem *problem, const gemmrt_scale *scale)
+{
+    if (scale->dtype == GEMMRT_DTYPE_NONE || problem->desc->k == 0) {
+        return (hopper_scale){0};
+    }
+    return (hopper_scale){
+        .values = {NULL, scale->stride_mn, scale->stride_k, scale->stride_batch, scale->dtype, 0, 0},
+        .block_mn = make_divisor(scale->block_mn),
+        .block_k = make_divisor(scale->block_k),
+    };
+}
+
+static gemm_map_recipe make_map(const gemm_problem *problem, const gemmrt_matrix *matrix,
+                                int64_t rows, int64_t cols)
+{
+    const bool by_column = matrix->stride_col != 1;
+    const int64_t size = matrix->dtype == GEMMRT_F8_E4M3FN ? 1 : 2;
+    const int64_t line_bytes = (by_column ? matrix->stride_col : matrix->stride_row) * size;
+    const bool batched = matrix->stride_batch != 0;
+    return (gemm_map_recipe){
+        .used = true,
+        .type = size == 1 ? CU_TENSOR_MAP_DATA_TYPE_UINT8 : CU_TENSOR_MAP_DATA_TYPE_UINT16,
+        .swizzle = CU_TENSOR_MAP_SWIZZLE_128B,
+        .promotion = CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
+        .extents = {by_column ? rows : cols, by_column ? cols : rows,
+                    batched ? problem->desc->batch : 1},
+        .stride_bytes = {line_bytes, batched ? matrix->stride_batch * size : line_bytes},
+        .box = {HOPPER_BLOCK_BYTES / size, 1, 1},
+    };
+}
+
+static hopper_tma_operand make_operand(const gemmrt_matrix *matrix, int tile_rows, bool multicast,
+                                       int block_offset)
+{
+    return (hopper_tma_operand){
+        .cache_policy = L2_EVICT_NORMAL,
+        .block_offset = block_offset,
+        .mn_major = matrix->stride_col != 1,
+        .boxes = (uint32_t)ceil_div(tile_rows, HOPPER_MMA_ROWS),
+        .multicast = multicast,
+        .batched = matrix->stride_batch != 0,
+        .tile_rows = tile_rows,
+    };
+}
+
+static gemm_map_recipe make_operand_map(const gemm_problem *problem, const gemmrt_matrix *matrix,
+                                        int64_t rows, const hopper_tma_operand *operand)
+{
+    gemm_map_recipe map = make_map(problem, matrix, rows, problem->desc->k);
+    const uint32_t lines = operand->mn_major ? (uint32_t)problem->block_k : operand->tile_rows;
+    map.box[1] = operand->multicast ? lines / 2 : lines;
+    return map;
+}
+
+static void plan_loads(const gemm_problem *problem, const gemm_config *config,
+                       const gemm_tiling *tiling, gemm_plan *plan)
+{
+    const gemmrt_gemm_desc *desc = problem->desc;
+    hopper_gemm_params *params = &plan->params;
+    params->a = make_operand(&desc->a, tiling->tile_m, config->pair == PAIR_N, 0);
+    params->b = make_operand(&desc->b, tiling->tile_n, config->pair == PAIR_M, tiling->a_bytes);
+    params->a_scale = make_scale(problem, &desc->a_scale);
+    *(problem->scales_columns ? &params->epilogue.column_scale : &params->b_scale) =
+        make_scale(problem, &desc->b_scale);
+    if (config->kernel->form == HOPPER_FORM_general) {
+        params->gathered_a = make_strided(problem, &desc->a, 16);
+        params->gathered_b = make_strided(problem, &desc->b, 16);
+        return;
+    }
+    plan->a_map = make_operand_map(problem, &desc->a, desc->m, &params->a);
+    plan->b_map = make_operand_map(problem, &desc->b, desc->n, &params->b);
+    if (problem->options->flags & GEMMRT_PLAN_CONSTANT_WEIGHTS) {
+        params->early_weight_blocks = EARLY_WEIGHT_BYTES / tiling->b_bytes;
+    }
+}
+
+static void plan_stores(const gemm_problem *problem, const gemm_config *config, gemm_plan *plan)
+{
+    const gemmrt_gemm_desc *desc = problem->desc;
+    hopper_epilogue *epilogue = &plan->params.epilogue;
+    epilogue->d = make_strided(problem, &desc->d, 8);
+    epilogue->c = make_strided(problem, &desc->c, desc->c.dtype == GEMMRT_F32 ? 0 : 4);
+    epilogue->bias = make_strided(problem, &desc->bias, 0);
+    epilogue->cache_policy = L2_EVICT_NORMAL;
+    if (!gemm_stores_by_tma(problem, config)) {
+        return;
+    }
+    epilogue->tma_columns = config->store_columns;
+    epilogue->tma_buffers = config->store_buffers;
+    plan->d_map = make_map(problem, &desc->d, desc->m, desc->n);
+    plan->d_map.promotion = CU_TENSOR_MAP_L2_PROMOTION_NONE;
+    plan->d_map.box[0] = config->store_columns;
+    plan->d_map.box[1] = HOPPER_PATCH;
+    if (config->store_columns == 32) {
+        plan->d_map.swizzle = CU_TENSOR_MAP_SWIZZLE_64B;
+    }
+    plan->d_rest_map = plan->d_map;
+    plan->d_rest_map.swizzle = CU_TENSOR_MAP_SWIZZLE_NONE;
+    plan->d_rest_map.box[0] = config->kernel->width % config->store_columns;
+    plan->d_rest_map.used = plan->d_rest_map.box[0] != 0;
+}
+
+static hopper_gemm_params make_params(const gemm_problem *problem, const gemm_config *config,
+                                      const gemm_tiling *tiling, const gemm_shared_layout *layout)
+{
+    const gemmrt_gemm_desc *desc = problem->desc;
+    return (hopper_gemm_params){
+        .m = (uint32_t)desc->m,
+        .n = (uint32_t)desc->n,
+        .k = (uint32_t)desc->k,
+        .k_step = problem->block_k * config->blocks_per_stage,
+        .k_steps = (uint32_t)tiling->k_steps,
+        .k_splits = config->k_splits,
+        .by_k_splits = make_divisor(config->k_splits),
+        .blocks_per_stage = config->blocks_per_stage,
+        .block_bytes = tiling->a_bytes + tiling->b_bytes,
+        .pair = config->pair == PAIR_NONE ? 1 : 2,
+        .consumers = tiling->consumers,
+        .consumer_m = config->share == SHARE_SPLIT_M ? tiling->tile_m / 2 : 0,
+        .consumer_n = config->share == SHARE_SPLIT_N ? tiling->tile_n / 2 : 0,
+        .alternate = config->share == SHARE_ALTERNATE,
+        .bf16 = desc->a.dtype == GEMMRT_BF16,
+        .stages = layout->stages,
+        .scales = layout->scales,
+        .scale_steps_log2 = layout->scale_steps_log2,
+        .scale_step_bytes = layout->scale_step_bytes,
+        .tile_records_offset = layout->tile_records_offset,
+        .tile_records_mask = layout->tile_records - 1,
+        .schedule = {.batch = (uint32_t)desc->batch,
+                     .span_m = tiling->span_m,
+                     .span_n = tiling->span_n,
+                     .by_span_m = make_divisor(tiling->span_m),
+                     .spans_m = (uint32_t)tiling->spans_m,
+                     .spans_n = (uint32_t)tiling->spans_n,
+                     .band_along_m = config->band_along_m,
+                     .band_width = config->band_width,
+                     .clusters = (uint32_t)tiling->clusters},
+        .epilogue = {.staging_offset = layout->staging_offset,
+                     .staging_warp_bytes = layout->staging_warp_bytes,
+                     .sum_barrier_offset = layout->sum_barrier_offset},
+    };
+}
+
+gemmrt_status gemm_plan_init(const gemm_problem *problem, const CUfunction *functions,
+                             const char *name, gemmrt_candidate_fn visit, void *context,
+                             gemm_plan *plan)
+{
+    gemm_config config;
+    gemm_tiling tiling;
+    const char *objection = gemm_parse_name(problem, name, &config);
+    objection = objection != NULL ? objection : gemm_kernel_objection(problem, config.kernel);
+    objection = objection != NULL ? objection : gemm_tile(problem, &config, &tiling);
+    if (objection != NULL) {
+        return cuda_host->fail(GEMMRT_UNSUPPORTED, "kernel %s cannot run this problem: %s", name,
+                               objection);
+    }
+    const gemm_shared_layout layout = gemm_lay_out_shared(problem, &config, &tiling);
+    if (layout.bytes > problem->facts->shared_bytes) {
+        const uint32_t stage_total = layout.stages.slots * layout.stages.slot_bytes;
+        return cuda_host->fail(GEMMRT_UNSUPPORTED,
+                               "kernel %s needs %d bytes of shared memory (%u stages of %u, and %u "
+                               "for the epilogue, scales and barriers); the device has %d",
+                               name, layout.bytes, layout.stages.slots, layout.stages.slot_bytes,
+                               layout.bytes - stage_total, problem->facts->shared_bytes);
+    }
+    *plan = (gemm_plan){
+        .function = functions[config.kernel - gemm_kernels],
+        .ctas = (unsigned)(tiling.clusters * tiling.cluster_size),
+        .threads = hopper_threads(config.kernel->form, tiling.consumers),
+        .cluster_size = tiling.cluster_size,
+        .shared_bytes = layout.bytes,
+        .params = make_params(problem, &config, &tiling, &layout),
+    };
+    plan_loads(problem, &config, &tiling, plan);
+    plan_stores(problem, &config, plan);
+    /*KNOBS*/
+    if (getenv("KNOBS")) {
+        const unsigned knobs = (unsigned)strtoul(getenv("KNOBS"), NULL, 16);
+        const uint64_t policies[] = {L2_EVICT_NORMAL, L2_EVICT_FIRST, L2_EVICT_LAST, 0};
+        if (knobs & 3) plan->params.a.cache_policy = policies[(knobs & 3) % 3];
+        if (knobs >> 2 & 3) plan->params.b.cache_policy = policies[(knobs >> 2 & 3) % 3];
+        if (knobs >> 4 & 3) plan->params.epilogue.cache_policy = policies[(knobs >> 4 & 3) % 3];
+        if (knobs & 0x40) plan->a_map.promotion = plan->b_map.promotion = CU_TENSOR_MAP_L2_PROMOTION_L2_128B;
+        if (knobs & 0x80) plan->shared_bytes = problem->facts->shared_bytes;
+        plan->params.knobs = knobs >> 8;
+    }
+    /*END KNOBS*/
+    gemm_offer(problem, &config, &tiling, visit, context);
+    return GEMMRT_OK;
+}

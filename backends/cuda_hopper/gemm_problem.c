@@ -1,0 +1,152 @@
+#include "cuda_hopper/gemm_problem.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "common/integer_math.h"
+#include "cuda_common/cuda_device.h"
+#include "cuda_hopper/kernels/gemm_params.h"
+
+enum { TMA_ALIGNMENT = 16 };
+#define TMA_STRIDE_LIMIT (INT64_C(1) << 40)
+
+static gemmrt_status check_dtype(gemmrt_dtype dtype)
+{
+    if (dtype == GEMMRT_F16 || dtype == GEMMRT_BF16 || dtype == GEMMRT_F8_E4M3FN) {
+        return GEMMRT_OK;
+    }
+    return cuda_host->fail(GEMMRT_UNSUPPORTED,
+                           "A and B must be f16, bf16 or e4m3fn on Hopper; gemmrt_convert turns "
+                           "e4m3fnuz into e4m3fn");
+}
+
+gemmrt_status gemm_features(gemmrt_dtype dtype, gemmrt_features *supported, gemmrt_features *fast)
+{
+    const gemmrt_features scales = GEMMRT_FEATURE_SCALE_TENSOR | GEMMRT_FEATURE_SCALE_ROW |
+                                   GEMMRT_FEATURE_SCALE_1X128 | GEMMRT_FEATURE_SCALE_128X128 |
+                                   GEMMRT_FEATURE_SCALE_B_1X128 | GEMMRT_FEATURE_SCALE_16BIT;
+    const bool fp8 = dtype == GEMMRT_F8_E4M3FN;
+    *fast = GEMMRT_FEATURE_RAGGED | GEMMRT_FEATURE_BATCH | GEMMRT_FEATURE_GROUPED |
+            GEMMRT_FEATURE_ADD_C | GEMMRT_FEATURE_BIAS | GEMMRT_FEATURE_MIXED_DTYPES |
+            GEMMRT_FEATURE_BATCH_INVARIANT | GEMMRT_FEATURE_UNIT_BUDGET |
+            (fp8 ? scales : GEMMRT_FEATURE_COL_MAJOR);
+    *supported = *fast | scales | GEMMRT_FEATURE_SCALE_ANY_BLOCK | GEMMRT_FEATURE_COL_MAJOR |
+                 GEMMRT_FEATURE_ANY_STRIDE | (fp8 ? GEMMRT_FEATURE_SHUFFLED : 0);
+    return check_dtype(dtype);
+}
+
+static int64_t element_bytes(gemmrt_dtype dtype)
+{
+    if (dtype == GEMMRT_F32) {
+        return 4;
+    }
+    return dtype == GEMMRT_F16 || dtype == GEMMRT_BF16 ? 2 : 1;
+}
+
+bool gemm_rows_aligned(const gemm_problem *problem, const gemmrt_matrix *matrix, int bytes)
+{
+    const int64_t elements = bytes / element_bytes(matrix->dtype);
+    return matrix->stride_col == 1 && matrix->stride_row % elements == 0 &&
+           matrix->stride_batch % elements == 0 && problem->options->alignment >= (uint32_t)bytes;
+}
+
+static bool tma_takes_stride(const gemmrt_matrix *matrix, int64_t stride)
+{
+    const int64_t size = element_bytes(matrix->dtype);
+    return stride < TMA_STRIDE_LIMIT / size && stride * size % TMA_ALIGNMENT == 0;
+}
+
+/* Leaves a reason in the problem if TMA cannot load the operand. */
+static void check_tma_operand(gemm_problem *problem, const char *name, const gemmrt_matrix *matrix,
+                              bool mn_major)
+{
+    char *reason = problem->general_reason;
+    const int64_t stride = mn_major ? matrix->stride_col : matrix->stride_row;
+    if (matrix->packing != GEMMRT_STRIDED) {
+        snprintf(reason, HOPPER_REASON_BYTES, "%s is pre-shuffled; Hopper prefers plain rows", name);
+    } else if (mn_major && (matrix->stride_row != 1 || problem->element_bytes == 1)) {
+        snprintf(reason, HOPPER_REASON_BYTES, "%s is not contiguous along K%s", name,
+                 problem->element_bytes == 1 ? ", as fp8 must be" : " or across it");
+    } else if (stride == 0 || !tma_takes_stride(matrix, stride)) {
+        snprintf(reason, HOPPER_REASON_BYTES,
+                 "%s stride of %s is %" PRId64 " elements; TMA needs a multiple of 16 bytes",
+                 mn_major ? "column" : "row", name, stride);
+    } else if (!tma_takes_stride(matrix, matrix->stride_batch)) {
+        snprintf(reason, HOPPER_REASON_BYTES,
+                 "batch stride of %s is %" PRId64 " elements; TMA needs a multiple of 16 bytes",
+                 name, matrix->stride_batch);
+    }
+}
+
+static bool varies_along_k(const gemmrt_scale *scale, int64_t k)
+{
+    return scale->dtype != GEMMRT_DTYPE_NONE && scale->block_k < k;
+}
+
+static int64_t greatest_common_divisor(int64_t a, int64_t b)
+{
+    return b == 0 ? a : greatest_common_divisor(b, a % b);
+}
+
+/* The longest run of K, up to `limit`, that never crosses the edge of a scale block. */
+static int common_block_k(const gemmrt_gemm_desc *desc, int limit)
+{
+    const int64_t edges =
+        greatest_common_divisor(varies_along_k(&desc->a_scale, desc->k) ? desc->a_scale.block_k : 0,
+                                varies_along_k(&desc->b_scale, desc->k) ? desc->b_scale.block_k : 0);
+    int run = limit;
+    while (edges % run != 0) {
+        run--;
+    }
+    return run;
+}
+
+static void find_general_reason(gemm_problem *problem)
+{
+    const gemmrt_gemm_desc *desc = problem->desc;
+    char *reason = problem->general_reason;
+    if (desc->k == 0) {
+        snprintf(reason, HOPPER_REASON_BYTES, "K is 0");
+    } else if (problem->input == HOPPER_INPUT_scaled_half) {
+        snprintf(reason, HOPPER_REASON_BYTES, "the 16-bit operands have scales");
+    } else if (problem->block_k * problem->element_bytes != HOPPER_BLOCK_BYTES) {
+        snprintf(reason, HOPPER_REASON_BYTES, "scale blocks along K are not multiples of 128");
+    } else if (problem->options->alignment < TMA_ALIGNMENT) {
+        snprintf(reason, HOPPER_REASON_BYTES, "pointers are aligned to %u bytes; TMA needs 16",
+                 problem->options->alignment);
+    } else {
+        check_tma_operand(problem, "B", &desc->b, problem->b_mn_major);
+        check_tma_operand(problem, "A", &desc->a, problem->a_mn_major);
+    }
+}
+
+gemmrt_status gemm_read_problem(const hopper_facts *facts, const gemmrt_request *request,
+                                gemm_problem *problem)
+{
+    const gemmrt_gemm_desc *desc = request->desc;
+    const bool grouped = (desc->flags & GEMMRT_GROUPED) != 0;
+    *problem = (gemm_problem){
+        .facts = facts,
+        .desc = desc,
+        .options = request->options,
+        .input = HOPPER_INPUT_half,
+        .element_bytes = (int)element_bytes(desc->a.dtype),
+        .grouped = grouped,
+        .expected_rows = grouped ? desc->expected_group_rows : desc->m,
+        .a_mn_major = desc->a.stride_col != 1,
+        .b_mn_major = desc->b.stride_col != 1,
+        .scales_columns = !varies_along_k(&desc->b_scale, desc->k),
+    };
+    if (problem->element_bytes == 1) {
+        problem->input = HOPPER_INPUT_fp8;
+    } else if (desc->a_scale.dtype != GEMMRT_DTYPE_NONE || !problem->scales_columns) {
+        problem->input = HOPPER_INPUT_scaled_half;
+    }
+    problem->block_k = common_block_k(desc, HOPPER_BLOCK_BYTES / problem->element_bytes);
+    problem->tma_stores = desc->d.dtype != GEMMRT_F32 &&
+                          gemm_rows_aligned(problem, &desc->d, TMA_ALIGNMENT) &&
+                          tma_takes_stride(&desc->d, desc->d.stride_row) &&
+                          tma_takes_stride(&desc->d, desc->d.stride_batch);
+    find_general_reason(problem);
+    return check_dtype(desc->a.dtype);
+}

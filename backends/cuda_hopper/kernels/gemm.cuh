@@ -1,0 +1,118 @@
+// The one GEMM pipeline. In the first warpgroup, a warp loads operands and three load scales; the
+// next one or two warpgroups multiply and store.
+#pragma once
+
+#include "epilogue.cuh"
+#include "gather_loader.cuh"
+#include "mainloop.cuh"
+#include "scale_loader.cuh"
+#include "shape.cuh"
+#include "tma_loader.cuh"
+
+template <typename Shape>
+DEVICE void set_up_barriers(const hopper_gemm_params &p, const hopper_gemm_maps &maps,
+                            uint32_t warp)
+{
+    const uint32_t reading_warps = p.alternate ? 4 : p.consumers * 4;
+    if (elect_one()) {
+        if (warp == 0 && !Shape::GATHERED) {
+            prefetch_map(maps.b);
+            prefetch_map(maps.a);
+        }
+        init_ring(p.stages, warp, Shape::GATHERED ? GATHER_THREADS : 1, reading_warps * p.pair);
+        if constexpr (Shape::SCALED) {
+            init_ring(p.scales, blockDim.x / 32 - 1 - warp, SCALE_THREADS, reading_warps);
+        }
+        if (warp == 5 && p.k_splits > 1) {
+            const uint32_t barrier = shared_base() + p.epilogue.sum_barrier_offset;
+            barrier_init(barrier, 1);
+            barrier_arrive_expecting(barrier, owned_patches<Shape>(p, ClusterPlace(p).split) *
+                                                  p.k_splits * HOPPER_PATCH_BYTES);
+        }
+    }
+    publish_barrier_inits();
+    __syncthreads();
+    if (p.pair * p.k_splits > 1) {
+        cluster_arrive();
+    }
+    // Without multicast, only the consumers touch another CTA, and they wait on their own.
+    if (p.pair == 2) {
+        cluster_wait();
+    }
+}
+
+template <typename Shape>
+DEVICE void run_consumer(const hopper_gemm_params &p, const hopper_gemm_maps &maps, uint32_t warp)
+{
+    const ClusterPlace place(p);
+    Mainloop<Shape> mainloop(p, place, warp);
+    Epilogue<Shape> epilogue(p, maps, place, warp);
+    if (warp == 0 && p.epilogue.tma_columns != 0 && elect_one()) {
+        prefetch_map(maps.d);
+        if (Shape::WIDTH & (p.epilogue.tma_columns - 1)) {
+            prefetch_map(maps.d_rest);
+        }
+    }
+    if (p.pair == 1 && p.k_splits > 1) {
+        cluster_wait();
+    }
+    wait_for_previous_kernel();
+    let_next_kernel_start();
+
+    const uint32_t consumer = warp / 4;
+    const uint32_t spans = count_spans(p);
+    uint32_t ordinal = 0;
+#pragma unroll 1
+    for (uint32_t span = cluster_index(); span < spans; span += p.schedule.clusters, ordinal++) {
+        if (p.alternate && ordinal % 2 != consumer) {
+            mainloop.skip_tile();
+            continue;
+        }
+        // A barrier's parity tells only adjacent laps apart, so alternating consumers take turns.
+        if (p.alternate && ordinal > 0) {
+            wait_for_turn(consumer);
+        }
+        float sums[Shape::ACCUMULATORS];
+        mainloop.multiply(sums);
+        if (p.alternate && span + p.schedule.clusters < spans) {
+            pass_turn(consumer);
+        }
+        epilogue.store(recorded_tile(p, ordinal), sums);
+    }
+    epilogue.finish();
+}
+
+template <typename Shape>
+DEVICE void run_gemm(const hopper_gemm_params &p, const hopper_gemm_maps &maps)
+{
+    const uint32_t warp = warp_index();
+    set_up_barriers<Shape>(p, maps, warp);
+    if (warp < 4) {
+        shrink_registers<Shape::PRODUCER_REGISTERS>();
+        if (warp > 0) {
+            if constexpr (Shape::SCALED) {
+                run_scale_loader<Shape>(p, threadIdx.x - 32);
+            }
+        } else if constexpr (!Shape::GATHERED) {
+            run_tma_loader<Shape>(p, maps);
+        }
+    } else if (!Shape::GATHERED || warp < 12) {
+        grow_registers<Shape::CONSUMER_REGISTERS>();
+        run_consumer<Shape>(p, maps, warp - 4);
+    } else if constexpr (Shape::GATHERED) {
+        grow_registers<Shape::GATHER_REGISTERS>();
+        run_gather_loader<Shape>(p);
+    }
+}
+
+#define DEFINE_GEMM_KERNEL(input, form, rows, width)                                               \
+    using input##_##form##_##rows##x##width =                                                      \
+        KernelShape<HOPPER_INPUT_##input, HOPPER_FORM_##form, rows, width>;                        \
+    extern "C" __global__ void __launch_bounds__(                                                  \
+        input##_##form##_##rows##x##width::MAX_THREADS,                                            \
+        input##_##form##_##rows##x##width::CTAS_PER_UNIT)                                          \
+        gemmrt_##input##_##form##_##rows##x##width(const __grid_constant__ hopper_gemm_params p,   \
+                                                   const __grid_constant__ hopper_gemm_maps maps)  \
+    {                                                                                              \
+        run_gemm<input##_##form##_##rows##x##width>(p, maps);                                      \
+    }

@@ -1,0 +1,3 @@
+#include "gemm.cuh"
+
+HOPPER_GENERAL_KERNELS(DEFINE_GEMM_KERNEL)

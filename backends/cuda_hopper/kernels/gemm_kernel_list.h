@@ -1,0 +1,104 @@
+/* Every compiled GEMM kernel, for host and device. A kernel fixes only what must sit in registers:
+ * one consumer's tile. All else in a configuration is a launch parameter.
+ *
+ * X(input, form, rows, width): wgmma covers rows x width of the tile, in blocks of 64 rows.
+ *   tiled    rows run along M
+ *   swapped  rows run along N, so that few tokens waste little of the instruction
+ *   columns  tiled, with a scale for each row of B
+ *   general  columns, with operands gathered by threads instead of TMA */
+#ifndef GEMMRT_HOPPER_GEMM_KERNEL_LIST_H
+#define GEMMRT_HOPPER_GEMM_KERNEL_LIST_H
+
+#ifdef __cplusplus
+#define HOPPER_CONSTEXPR __host__ __device__ constexpr
+#else
+#define HOPPER_CONSTEXPR static inline
+#endif
+
+typedef enum hopper_input {
+    HOPPER_INPUT_half, /* f16 or bf16, accumulated by wgmma alone */
+    HOPPER_INPUT_fp8,  /* each K step is scaled into fp32 registers */
+    HOPPER_INPUT_scaled_half,
+} hopper_input;
+
+typedef enum hopper_form {
+    HOPPER_FORM_tiled,
+    HOPPER_FORM_swapped,
+    HOPPER_FORM_columns,
+    HOPPER_FORM_general,
+} hopper_form;
+
+#define HOPPER_HALF_KERNELS(X)                                                                     \
+    X(half, tiled, 64, 32)                                                                         \
+    X(half, tiled, 64, 64)                                                                         \
+    X(half, tiled, 64, 96)                                                                         \
+    X(half, tiled, 64, 128)                                                                        \
+    X(half, tiled, 64, 160)                                                                        \
+    X(half, tiled, 64, 192)                                                                        \
+    X(half, tiled, 64, 208)                                                                        \
+    X(half, tiled, 64, 224)                                                                        \
+    X(half, tiled, 64, 256)                                                                        \
+    X(half, tiled, 128, 128)                                                                       \
+    X(half, swapped, 64, 16)                                                                       \
+    X(half, swapped, 64, 32)                                                                       \
+    X(half, swapped, 64, 64)
+
+#define HOPPER_FP8_KERNELS(X)                                                                      \
+    X(fp8, tiled, 64, 16)                                                                          \
+    X(fp8, tiled, 64, 32)                                                                          \
+    X(fp8, tiled, 64, 48)                                                                          \
+    X(fp8, tiled, 64, 64)                                                                          \
+    X(fp8, tiled, 64, 80)                                                                          \
+    X(fp8, tiled, 64, 96)                                                                          \
+    X(fp8, tiled, 64, 112)                                                                         \
+    X(fp8, tiled, 64, 128)                                                                         \
+    X(fp8, tiled, 64, 144)                                                                         \
+    X(fp8, tiled, 64, 160)                                                                         \
+    X(fp8, tiled, 64, 192)                                                                         \
+    X(fp8, tiled, 64, 224)                                                                         \
+    X(fp8, tiled, 64, 256)                                                                         \
+    X(fp8, tiled, 128, 128)                                                                        \
+    X(fp8, swapped, 64, 16)                                                                        \
+    X(fp8, swapped, 64, 32)                                                                        \
+    X(fp8, swapped, 64, 48)                                                                        \
+    X(fp8, swapped, 64, 64)                                                                        \
+    X(fp8, columns, 64, 32)                                                                        \
+    X(fp8, columns, 64, 128)
+
+#define HOPPER_GENERAL_KERNELS(X)                                                                  \
+    X(half, general, 64, 64)                                                                       \
+    X(fp8, general, 64, 64)                                                                        \
+    X(scaled_half, general, 64, 64)
+
+/* How many adjacent rows of B share one scale inside a kernel. */
+HOPPER_CONSTEXPR int hopper_weight_group(hopper_form form, int width)
+{
+    if (form == HOPPER_FORM_swapped) {
+        return 64;
+    }
+    if (form != HOPPER_FORM_tiled) {
+        return 1;
+    }
+    return width % 128 == 0 ? 128 : width & -width;
+}
+
+/* Two CTAs fit an SM's registers when the tile is small, so that the next launch can set itself up
+ * beside this one. */
+HOPPER_CONSTEXPR int hopper_ctas_per_unit(hopper_form form, int rows, int width)
+{
+    return form != HOPPER_FORM_general && rows * width <= 64 * 64 ? 2 : 1;
+}
+
+/* A K split needs shared memory for the whole tile in fp32. */
+HOPPER_CONSTEXPR int hopper_splits_k(int rows, int width)
+{
+    return rows * width <= 64 * 192;
+}
+
+/* The producer warpgroup, the consumers, and in the general kernel the gathering warpgroup. */
+HOPPER_CONSTEXPR int hopper_threads(hopper_form form, int consumers)
+{
+    return 128 * (1 + consumers + (form == HOPPER_FORM_general ? 1 : 0));
+}
+
+#endif

@@ -1,0 +1,130 @@
+/* What the host tells a GEMM kernel. The host lays out shared memory; the kernel gets offsets. */
+#ifndef GEMMRT_HOPPER_GEMM_PARAMS_H
+#define GEMMRT_HOPPER_GEMM_PARAMS_H
+
+#include <cuda.h>
+#include <gemmrt/gemmrt.h>
+
+enum {
+    HOPPER_BLOCK_BYTES = 128, /* of K in each row of a block: one swizzle span */
+    HOPPER_MMA_ROWS = 64,
+    HOPPER_PATCH = 16, /* the epilogue moves 16x16 patches: 8 values in each lane of a warp */
+    HOPPER_PATCH_BYTES = HOPPER_PATCH * HOPPER_PATCH * 4,
+    HOPPER_STAGED_PATCHES = 2, /* a warp's staging holds at least these */
+    HOPPER_BARRIER_BYTES = 8,
+    HOPPER_TILE_RECORD_BYTES = 16,
+};
+
+/* n / d is (n * multiplier) >> shift for every n below 2^31. */
+typedef struct hopper_divisor {
+    uint32_t multiplier;
+    uint32_t shift;
+} hopper_divisor;
+
+/* Slots of shared memory with a "full" and then an "empty" barrier for each. */
+typedef struct hopper_ring {
+    uint32_t slots;
+    uint32_t slot_bytes;
+    uint32_t data_offset;
+    uint32_t barrier_offset;
+} hopper_ring;
+
+/* Tiles are dealt in cluster-sized spans, in bands that snake along the other axis. */
+typedef struct hopper_schedule {
+    const int32_t *group_starts;
+    const int32_t *group_rows; /* NULL unless grouped */
+    uint32_t batch;
+    uint32_t span_m;
+    uint32_t span_n;
+    hopper_divisor by_span_m;
+    uint32_t spans_m;
+    uint32_t spans_n;
+    uint32_t band_along_m;
+    uint32_t band_width;
+    uint32_t clusters;
+} hopper_schedule;
+
+typedef struct hopper_tma_operand {
+    uint64_t cache_policy;
+    uint32_t block_offset; /* within a K block of a stage */
+    uint32_t mn_major;
+    uint32_t boxes;     /* an MN-major tile comes in boxes of 64 rows */
+    uint32_t multicast; /* each CTA of the pair loads half, for both */
+    uint32_t batched;
+    uint32_t tile_rows;
+} hopper_tma_operand;
+
+typedef struct hopper_strided {
+    const void *data;
+    int64_t stride_row;
+    int64_t stride_col;
+    int64_t stride_batch;
+    gemmrt_dtype dtype;
+    uint16_t vectorised; /* rows are contiguous and aligned for the reader's widest access */
+    uint16_t shuffled;
+} hopper_strided;
+
+typedef struct hopper_scale {
+    hopper_strided values; /* data is NULL for a scale of 1 */
+    hopper_divisor block_mn;
+    hopper_divisor block_k;
+} hopper_scale;
+
+typedef struct hopper_epilogue {
+    hopper_strided d;
+    uint64_t cache_policy;
+    float alpha;
+    float beta;
+    uint32_t has_terms; /* D is not just the sums */
+    uint32_t tma_columns;      /* of one TMA store; 0 if D cannot take them */
+    uint32_t tma_buffers;
+    uint32_t staging_offset; /* also where a K split's partial sums arrive */
+    uint32_t staging_warp_bytes;
+    uint32_t sum_barrier_offset;
+    hopper_strided c;
+    hopper_strided bias;
+    hopper_scale column_scale; /* B's scale, when it does not vary along K */
+} hopper_epilogue;
+
+typedef struct hopper_gemm_params {
+    uint32_t m;
+    uint32_t n;
+    uint32_t k;
+    uint32_t k_step; /* elements in one stage */
+    uint32_t k_steps;
+    uint32_t k_splits;
+    hopper_divisor by_k_splits;
+    uint32_t blocks_per_stage;
+    uint32_t block_bytes;
+    uint32_t pair; /* CTAs that share an operand: 1 or 2 */
+    uint32_t consumers;
+    uint32_t consumer_m; /* where the second consumer's part of the tile starts */
+    uint32_t consumer_n;
+    uint32_t alternate; /* the consumers take whole tiles in turn */
+    uint32_t bf16;
+    hopper_ring stages;
+    hopper_ring scales;
+    uint32_t scale_steps_log2; /* K steps in one slot of `scales` */
+    uint32_t scale_step_bytes;
+    uint32_t tile_records_offset;
+    uint32_t tile_records_mask;
+    uint32_t early_weight_blocks; /* of B, fetched to L2 before the previous kernel has ended */
+    uint32_t knobs;
+    hopper_schedule schedule;
+    hopper_tma_operand a;
+    hopper_tma_operand b;
+    hopper_epilogue epilogue;
+    hopper_scale a_scale;
+    hopper_scale b_scale;
+    hopper_strided gathered_a;
+    hopper_strided gathered_b;
+} hopper_gemm_params;
+
+typedef struct hopper_gemm_maps {
+    CUtensorMap a;
+    CUtensorMap b;
+    CUtensorMap d;
+    CUtensorMap d_rest; /* the columns of a consumer's tile that whole stores leave over */
+} hopper_gemm_maps;
+
+#endif

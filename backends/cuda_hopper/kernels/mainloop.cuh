@@ -1,0 +1,239 @@
+// A consumer warpgroup's walk along K for one tile.
+#pragma once
+
+#include "ring.cuh"
+#include "scheduler.cuh"
+#include "wgmma.cuh"
+
+// wgmma's operands are called X (64 rows) and Y (the width): A and B, or B and A when swapped.
+template <typename Shape>
+class Mainloop
+{
+  public:
+    DEVICE Mainloop(const hopper_gemm_params &p, const ClusterPlace &place, uint32_t warp)
+        : p(p), steps(place.steps), stage(p.stages), scales(p.scales)
+    {
+        const uint32_t m = warp / 4 * p.consumer_m;
+        const uint32_t n = warp / 4 * p.consumer_n;
+        const uint32_t a_offset = p.a.block_offset + m * HOPPER_BLOCK_BYTES;
+        const uint32_t b_offset = p.b.block_offset + n * HOPPER_BLOCK_BYTES;
+        x_offset = Shape::SWAPPED ? b_offset : a_offset;
+        y_offset = Shape::SWAPPED ? a_offset : b_offset;
+
+        const uint32_t own_row = warp % 4 * HOPPER_PATCH + lane_index() / 4;
+        const uint32_t own_column = lane_index() % 4 * 2;
+        a_scale_offset = 4 * (m + (Shape::SWAPPED ? own_column : own_row));
+        b_scale_offset = 4 * (p.a.tile_rows + n / Shape::WEIGHT_GROUP +
+                              (Shape::WEIGHT_GROUP == 1 ? own_column : 0));
+
+        // Lane r tells the pair's CTA r that this warp has finished with a stage.
+        releases = lane_index() < p.pair;
+        first_empty = address_in_rank(stage.empty(), place.split * p.pair + releases * lane_index());
+    }
+
+    DEVICE void multiply(float *sums)
+    {
+        if constexpr (Shape::FP8) {
+            multiply_scaled<MmaType::e4m3>(sums);
+        } else if (p.bf16) {
+            multiply_half<MmaType::bf16>(sums);
+        } else {
+            multiply_half<MmaType::f16>(sums);
+        }
+    }
+
+    // Passes over a tile that the other consumer takes.
+    DEVICE void skip_tile()
+    {
+        stage.skip(steps);
+        if constexpr (Shape::SCALED) {
+            scales.skip(((steps - 1) >> p.scale_steps_log2) + 1);
+        }
+    }
+
+  private:
+    DEVICE void release(uint32_t slot) const
+    {
+        barrier_arrive_in_cluster_if(releases, first_empty + slot * 2 * HOPPER_BARRIER_BYTES);
+    }
+
+    // The major orders are part of the instruction. Only this small loop is compiled for each.
+    template <MmaType TYPE>
+    DEVICE void multiply_half(float *sums)
+    {
+        const bool x_mn_major = Shape::SWAPPED ? p.b.mn_major : p.a.mn_major;
+        const bool y_mn_major = Shape::SWAPPED ? p.a.mn_major : p.b.mn_major;
+        if constexpr (Shape::SCALED) {
+            multiply_scaled<TYPE>(sums);
+        } else if (Shape::GATHERED || (!x_mn_major && !y_mn_major)) {
+            multiply_unscaled<TYPE, false, false>(sums);
+        } else if (!x_mn_major) {
+            multiply_unscaled<TYPE, false, true>(sums);
+        } else if (!y_mn_major) {
+            multiply_unscaled<TYPE, true, false>(sums);
+        } else {
+            multiply_unscaled<TYPE, true, true>(sums);
+        }
+    }
+
+    // One group of wgmmas stays in flight, so a stage is released one block late.
+    template <MmaType TYPE, bool X_MN_MAJOR, bool Y_MN_MAJOR>
+    DEVICE void multiply_unscaled(float *sums)
+    {
+        const uint32_t last_block = p.blocks_per_stage - 1;
+        const uint32_t blocks = steps * p.blocks_per_stage;
+        uint32_t finished_slot = 0;
+        uint32_t block = 0;
+#pragma unroll 1
+        do {
+            const uint32_t within = block & last_block;
+            const uint32_t data = stage.data() + within * p.block_bytes;
+            const MmaOperand<X_MN_MAJOR> x(data + x_offset);
+            const MmaOperand<Y_MN_MAJOR> y(data + y_offset);
+            stage.wait_until_full();
+            mma_begin();
+#pragma unroll
+            for (int mma = 0; mma < MMAS_PER_BLOCK; mma++) {
+#pragma unroll
+                for (int rows = 0; rows < Shape::ROW_BLOCKS; rows++) {
+                    Mma<Shape::WIDTH>::template issue<TYPE, X_MN_MAJOR, Y_MN_MAJOR>(
+                        sums + rows * Shape::WIDTH / 2, x.descriptor(rows * HOPPER_MMA_ROWS, mma),
+                        y.descriptor(0, mma), mma > 0 || block > 0);
+                }
+            }
+            mma_commit();
+            mma_wait<1>();
+            if (block > 0 && within == 0) {
+                release(finished_slot);
+            }
+            if (within == last_block) {
+                finished_slot = stage.slot;
+                stage.advance();
+            }
+        } while (++block < blocks);
+        mma_wait<0>();
+        pin_registers<Shape::ACCUMULATORS>(sums);
+        release(finished_slot);
+    }
+
+    // A step's product needs registers beside the sums, so the widest tiles take it in two parts.
+    static constexpr int PART_WIDTH = Shape::WIDTH > 192 ? Shape::WIDTH / 2 : Shape::WIDTH;
+    static constexpr int ROW_PARTS = Shape::WIDTH / PART_WIDTH;
+    static constexpr int PARTS = Shape::ROW_BLOCKS * ROW_PARTS;
+    static constexpr int PART_VALUES = PART_WIDTH / 2;
+    static DEVICE int part_row(int part) { return part / ROW_PARTS * HOPPER_MMA_ROWS; }
+    static DEVICE int part_column(int part) { return part % ROW_PARTS * PART_WIDTH; }
+
+    // The scales of this thread's two rows, and of its columns or the groups that they fall in.
+    static constexpr bool PER_COLUMN = Shape::SWAPPED || Shape::WEIGHT_GROUP == 1;
+    static constexpr int PART_GROUP =
+        PART_WIDTH % Shape::WEIGHT_GROUP == 0 ? Shape::WEIGHT_GROUP : Shape::WEIGHT_GROUP / 2;
+    static constexpr int COLUMN_SCALES = PER_COLUMN ? PART_WIDTH / 4 : PART_WIDTH / PART_GROUP;
+    struct PartScales {
+        float rows[2];
+        float columns[COLUMN_SCALES];
+    };
+
+    // While one consumer scales its product, the other's wgmmas keep the tensor cores busy.
+    template <MmaType TYPE>
+    DEVICE void multiply_scaled(float *sums)
+    {
+#pragma unroll
+        for (int i = 0; i < Shape::ACCUMULATORS; i++) {
+            sums[i] = 0.0F;
+        }
+#pragma unroll 1
+        for (uint32_t left = steps; left > 0; scales.advance()) {
+            const uint32_t slot_steps = min(left, 1U << p.scale_steps_log2);
+            uint32_t step_scales = scales.data();
+            scales.wait_until_full();
+#pragma unroll 1
+            for (uint32_t step = 0; step < slot_steps; step++, stage.advance()) {
+                PartScales part_scales[PARTS];
+#pragma unroll
+                for (int part = 0; part < PARTS; part++) {
+                    part_scales[part] = load_scales(step_scales, part);
+                }
+                stage.wait_until_full();
+#pragma unroll
+                for (int part = 0; part < PARTS; part++) {
+                    add_part<TYPE>(sums + part * PART_VALUES, part, part_scales[part]);
+                }
+                step_scales += p.scale_step_bytes;
+            }
+            left -= slot_steps;
+            __syncwarp();
+            if (lane_index() == 0) {
+                barrier_arrive(scales.empty());
+            }
+        }
+    }
+
+    template <MmaType TYPE>
+    DEVICE void add_part(float *sums, int part, const PartScales &scales) const
+    {
+        const MmaOperand<false> x(stage.data() + x_offset);
+        const MmaOperand<false> y(stage.data() + y_offset);
+        float product[PART_VALUES];
+        mma_begin();
+#pragma unroll
+        for (int mma = 0; mma < MMAS_PER_BLOCK; mma++) {
+            Mma<PART_WIDTH>::template issue<TYPE, false, false>(
+                product, x.descriptor(part_row(part), mma), y.descriptor(part_column(part), mma),
+                mma > 0);
+        }
+        mma_commit();
+        mma_wait<0>();
+        pin_registers<PART_VALUES>(product);
+        if (part == PARTS - 1) {
+            release(stage.slot);
+        }
+#pragma unroll
+        for (int i = 0; i < PART_VALUES; i++) {
+            const int column = PER_COLUMN ? i / 4 * 2 + i % 2 : i / 4 * 8 / PART_GROUP;
+            sums[i] = fmaf(product[i], scales.rows[i / 2 % 2] * scales.columns[column], sums[i]);
+        }
+        pin_registers<PART_VALUES>(sums);
+    }
+
+    DEVICE PartScales load_scales(uint32_t step_scales, int part) const
+    {
+        const uint32_t a = step_scales + a_scale_offset;
+        const uint32_t b = step_scales + b_scale_offset;
+        const int row = part_row(part);
+        const int column = part_column(part);
+        PartScales scales;
+        if constexpr (Shape::SWAPPED) {
+            scales.rows[0] = scales.rows[1] = load_shared(b + row / Shape::WEIGHT_GROUP * 4);
+        } else {
+            scales.rows[0] = load_shared(a + row * 4);
+            scales.rows[1] = load_shared(a + (row + 8) * 4);
+        }
+        if constexpr (PER_COLUMN) {
+#pragma unroll
+            for (int i = 0; i < COLUMN_SCALES; i += 2) {
+                const float2 two = load_shared2((Shape::SWAPPED ? a : b) + (column + i * 4) * 4);
+                scales.columns[i] = two.x;
+                scales.columns[i + 1] = two.y;
+            }
+        } else {
+#pragma unroll
+            for (int i = 0; i < COLUMN_SCALES; i++) {
+                scales.columns[i] =
+                    load_shared(b + (column + i * PART_GROUP) / Shape::WEIGHT_GROUP * 4);
+            }
+        }
+        return scales;
+    }
+
+    const hopper_gemm_params &p;
+    const uint32_t steps;
+    RingCursor stage;
+    RingCursor scales;
+    uint32_t x_offset;
+    uint32_t y_offset;
+    uint32_t a_scale_offset;
+    uint32_t b_scale_offset;
+    uint32_t first_empty;
+    bool releases;
+};

@@ -1,0 +1,116 @@
+// Finishes one 16x16 patch of sums and writes it to D with ordinary stores: any dtype, strides and
+// edges. Value i of a lane lies at wgmma's row lane/4 + 8*(i/2%2), column lane%4*2 + i%2 + 8*(i/4).
+#pragma once
+
+#include "scheduler.cuh"
+
+// Where patch `patch` of consumer warp `warp` starts.
+template <typename Shape>
+DEVICE Tile locate_patch(const hopper_gemm_params &p, Tile tile, uint32_t warp, uint32_t patch)
+{
+    const uint32_t row = patch / Shape::BLOCK_PATCHES * HOPPER_MMA_ROWS + warp % 4 * HOPPER_PATCH;
+    const uint32_t column = patch % Shape::BLOCK_PATCHES * HOPPER_PATCH;
+    tile.m += warp / 4 * p.consumer_m + (Shape::SWAPPED ? column : row);
+    tile.n += warp / 4 * p.consumer_n + (Shape::SWAPPED ? row : column);
+    return tile;
+}
+
+template <bool SWAPPED>
+struct PatchPlace {
+    Tile patch;
+
+    static DEVICE uint32_t row(int i) { return lane_index() / 4 + i / 2 % 2 * 8; }
+    static DEVICE uint32_t column(int i) { return lane_index() % 4 * 2 + i % 2 + i / 4 * 8; }
+    DEVICE uint32_t m(int i) const { return patch.m + (SWAPPED ? column(i) : row(i)); }
+    DEVICE uint32_t n(int i) const { return patch.n + (SWAPPED ? row(i) : column(i)); }
+};
+
+template <bool SWAPPED>
+DEVICE void apply_terms(const hopper_gemm_params &p, PatchPlace<SWAPPED> at, float *values)
+{
+    const hopper_epilogue &epilogue = p.epilogue;
+    const auto column = [&](int i) { return min(at.n(i), p.n - 1); };
+    float factors[8];
+    float biases[8];
+    load_column_terms<8>(epilogue, at.patch.batch, column, factors, biases);
+#pragma unroll
+    for (int i = 0; i < 8; i++) {
+        values[i] = fmaf(values[i], factors[i], biases[i]);
+    }
+    if (epilogue.c.data != nullptr) {
+        const auto index = [&](int i) {
+            return element_index(epilogue.c, at.patch.batch, min(at.m(i), at.patch.m_end - 1),
+                                 column(i));
+        };
+        float addends[8];
+        load_elements<8>(epilogue.c, index, addends);
+#pragma unroll
+        for (int i = 0; i < 8; i++) {
+            values[i] = fmaf(epilogue.beta, addends[i], values[i]);
+        }
+        // C may be D, and another lane may be the one to write what this lane has read.
+        __syncwarp();
+    }
+}
+
+// Lanes trade values until each holds four adjacent columns, so that every store fills sectors.
+template <bool SWAPPED>
+DEVICE void store_narrow_rows(const hopper_strided &d, const Tile &patch, const uint32_t *pairs)
+{
+    const bool odd = lane_index() % 2;
+    const uint32_t m = patch.m + lane_index() / 4;
+    const uint32_t n = patch.n + odd * 8 + lane_index() / 2 % 2 * 4;
+    uint16_t *to = element_at<uint16_t>(d, patch.batch * d.stride_batch + m * d.stride_row + n);
+#pragma unroll
+    for (int half = 0; half < 2; half++) {
+        const uint32_t left = SWAPPED ? transpose_matrix(pairs[2 * half]) : pairs[half];
+        const uint32_t right = SWAPPED ? transpose_matrix(pairs[2 * half + 1]) : pairs[half + 2];
+        const uint32_t traded = __shfl_xor_sync(ALL_LANES, odd ? left : right, 1);
+        if (m + half * 8 < patch.m_end) {
+            *reinterpret_cast<uint2 *>(to + half * 8 * d.stride_row) =
+                odd ? uint2{traded, right} : uint2{left, traded};
+        }
+    }
+}
+
+template <bool SWAPPED>
+DEVICE void store_patch(const hopper_gemm_params &p, const Tile &patch, float *values)
+{
+    if (patch.m >= patch.m_end || patch.n >= p.n) {
+        return;
+    }
+    const hopper_strided &d = p.epilogue.d;
+    const PatchPlace<SWAPPED> at = {patch};
+    if (p.epilogue.has_terms) {
+        apply_terms(p, at, values);
+    }
+
+    const bool whole_rows = d.vectorised && patch.n + HOPPER_PATCH <= p.n;
+    uint32_t pairs[4];
+    narrow_pairs<4>(values, d.dtype == GEMMRT_BF16, pairs);
+    if (whole_rows && d.dtype != GEMMRT_F32) {
+        store_narrow_rows<SWAPPED>(d, patch, pairs);
+    } else if (whole_rows && !SWAPPED) {
+        float *to = element_at<float>(d, element_index(d, patch.batch, at.m(0), 0) + at.n(0));
+#pragma unroll
+        for (int i = 0; i < 8; i += 2) {
+            if (at.m(i) < patch.m_end) {
+                *reinterpret_cast<float2 *>(to + i / 2 % 2 * 8 * d.stride_row + i / 4 * 8) = {
+                    values[i], values[i + 1]};
+            }
+        }
+    } else {
+#pragma unroll
+        for (int i = 0; i < 8; i++) {
+            const int64_t index = element_index(d, patch.batch, at.m(i), at.n(i));
+            if (at.m(i) >= patch.m_end || at.n(i) >= p.n) {
+                continue;
+            }
+            if (d.dtype == GEMMRT_F32) {
+                *element_at<float>(d, index) = values[i];
+            } else {
+                *element_at<uint16_t>(d, index) = pairs[i / 2] >> (i % 2 * 16);
+            }
+        }
+    }
+}

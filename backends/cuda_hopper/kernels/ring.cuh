@@ -1,0 +1,54 @@
+// A role's position in a ring of shared-memory slots that producers fill and consumers empty.
+#pragma once
+
+#include "gemm_params.h"
+#include "ptx.cuh"
+
+struct RingCursor {
+    const hopper_ring &ring;
+    uint32_t slot = 0;
+    uint32_t parity = 0;
+
+    DEVICE explicit RingCursor(const hopper_ring &ring) : ring(ring) {}
+
+    DEVICE uint32_t data() const
+    {
+        return shared_base() + ring.data_offset + slot * ring.slot_bytes;
+    }
+    DEVICE uint32_t full() const
+    {
+        return shared_base() + ring.barrier_offset + slot * 2 * HOPPER_BARRIER_BYTES;
+    }
+    DEVICE uint32_t empty() const { return full() + HOPPER_BARRIER_BYTES; }
+
+    DEVICE void wait_until_full() const { barrier_wait(full(), parity); }
+
+    // A new barrier reports the phase before its first as done, so the first lap does not wait.
+    DEVICE void wait_until_empty() const { barrier_wait(empty(), parity ^ 1); }
+
+    DEVICE void advance()
+    {
+        if (++slot == ring.slots) {
+            slot = 0;
+            parity ^= 1;
+        }
+    }
+
+    DEVICE void skip(uint32_t slots)
+    {
+        slot += slots;
+        parity ^= slot / ring.slots % 2;
+        slot %= ring.slots;
+    }
+};
+
+// A warp sets up barriers only one after another, so one lane of every warp takes a few slots.
+DEVICE void init_ring(const hopper_ring &ring, uint32_t warp, uint32_t fillers, uint32_t emptiers)
+{
+    RingCursor cursor(ring);
+#pragma unroll 1
+    for (cursor.slot = warp; cursor.slot < ring.slots; cursor.slot += blockDim.x / 32) {
+        barrier_init(cursor.full(), fillers);
+        barrier_init(cursor.empty(), emptiers);
+    }
+}

@@ -1,0 +1,112 @@
+// The warp that fills the stage ring through TMA.
+#pragma once
+
+#include "ring.cuh"
+#include "scheduler.cuh"
+
+// This CTA's share of one operand's tile.
+template <typename Shape>
+struct OperandLoad {
+    const CUtensorMap &map;
+    const hopper_tma_operand &operand;
+    uint32_t row;
+    uint32_t k_offset = 0;
+    uint32_t batch;
+    uint32_t block_offset;
+
+    DEVICE OperandLoad(const CUtensorMap &map, const hopper_tma_operand &operand, uint32_t tile_row,
+                       uint32_t tile_batch, uint32_t pair_rank)
+        : map(map), operand(operand), row(tile_row), batch(tile_batch * operand.batched),
+          block_offset(operand.block_offset)
+    {
+        // A multicast operand is halved across its lines: along the rows, or else along K.
+        const uint32_t lines = mn_major() ? Shape::BLOCK_K : operand.tile_rows;
+        const uint32_t first_line = operand.multicast * pair_rank * lines / 2;
+        (mn_major() ? k_offset : row) += first_line;
+        block_offset += first_line * HOPPER_BLOCK_BYTES;
+    }
+
+    DEVICE bool mn_major() const { return !Shape::FP8 && operand.mn_major; }
+
+    // Calls issue(coordinates, offset in the block) for each box at k.
+    template <typename Issue>
+    DEVICE void for_each_box(uint32_t k, Issue issue) const
+    {
+        if (!mn_major()) {
+            issue(uint3{k, row, batch}, block_offset);
+            return;
+        }
+#pragma unroll 1
+        for (uint32_t box = 0; box < operand.boxes; box++) {
+            const uint32_t first = box * HOPPER_MMA_ROWS;
+            issue(uint3{row + first, k + k_offset, batch},
+                  block_offset + first * HOPPER_BLOCK_BYTES);
+        }
+    }
+
+    DEVICE void load(uint32_t k, uint32_t block, uint32_t barrier, uint16_t pair_ranks) const
+    {
+        for_each_box(k, [&](uint3 at, uint32_t offset) {
+            if (operand.multicast) {
+                tma_load_multicast(block + offset, map, at, barrier, pair_ranks,
+                                   operand.cache_policy);
+            } else {
+                tma_load(block + offset, map, at, barrier, operand.cache_policy);
+            }
+        });
+    }
+};
+
+template <typename Shape>
+DEVICE void run_tma_loader(const hopper_gemm_params &p, const hopper_gemm_maps &maps)
+{
+    const ClusterPlace place(p);
+    const uint16_t pair_ranks = 3U << (place.split * 2);
+    const uint32_t first_k = place.first_step * p.k_step;
+    const uint32_t blocks_per_stage = Shape::FP8 ? 1 : p.blocks_per_stage;
+    RingCursor stage(p.stages);
+
+    const auto fetch_weights_early = [&](const Tile &tile) {
+        const OperandLoad<Shape> b(maps.b, p.b, tile.n, tile.batch, place.pair_rank);
+        const uint32_t blocks = min(p.early_weight_blocks, place.steps * blocks_per_stage);
+        if (elect_one()) {
+#pragma unroll 1
+            for (uint32_t block = 0; block < blocks; block++) {
+                b.for_each_box(first_k + block * Shape::BLOCK_K,
+                               [&](uint3 at, uint32_t) { tma_prefetch(maps.b, at); });
+            }
+        }
+        __syncwarp();
+    };
+
+    for_each_tile(p, place, fetch_weights_early, [&](const Tile &tile, uint32_t ordinal) {
+        const OperandLoad<Shape> a(maps.a, p.a, tile.m, tile.batch, place.pair_rank);
+        const OperandLoad<Shape> b(maps.b, p.b, tile.n, tile.batch, place.pair_rank);
+        if (elect_one()) {
+            record_tile(p, ordinal, tile);
+            RingCursor filling = stage;
+            uint32_t k = first_k;
+#pragma unroll 1
+            for (uint32_t step = 0; step < place.steps; step++, filling.advance()) {
+                filling.wait_until_empty();
+                barrier_arrive_expecting(filling.full(), p.stages.slot_bytes);
+#pragma unroll 1
+                for (uint32_t block = 0; block < blocks_per_stage; block++, k += Shape::BLOCK_K) {
+                    const uint32_t data = filling.data() + block * p.block_bytes;
+                    b.load(k, data, filling.full(), pair_ranks);
+                    a.load(k, data, filling.full(), pair_ranks);
+                }
+            }
+        }
+        __syncwarp();
+        stage.skip(place.steps);
+    });
+
+    // The other CTA's consumers still arrive on this one's barriers, so it must outlive them.
+    if (p.pair == 2) {
+#pragma unroll 1
+        for (uint32_t slot = 0; slot < p.stages.slots; slot++, stage.advance()) {
+            stage.wait_until_empty();
+        }
+    }
+}

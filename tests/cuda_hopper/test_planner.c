@@ -1,0 +1,217 @@
+/* The Hopper plugin's choices and launches, against a mock driver that enforces the real one's
+ * rules but runs no kernel. What the kernels compute is the conformance suite's business. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <string.h>
+
+#include <gemmrt/gemmrt.h>
+
+#include "common/integer_math.h"
+#include "mock_cuda.h"
+
+static gemmrt_runtime *runtime;
+static gemmrt_device *device;
+
+static int open_device(void **state)
+{
+    (void)state;
+    return gemmrt_runtime_create(NULL, &runtime) != GEMMRT_OK ||
+           gemmrt_get_device(runtime, "cuda_hopper:0", &device) != GEMMRT_OK;
+}
+
+static int close_device(void **state)
+{
+    (void)state;
+    gemmrt_runtime_destroy(runtime);
+    return mock_cuda_live_objects();
+}
+
+static gemmrt_gemm_desc fp8_problem(int64_t m, int64_t n, int64_t k)
+{
+    gemmrt_gemm_desc desc = gemmrt_make_gemm_desc(m, n, k, GEMMRT_F8_E4M3FN, GEMMRT_BF16);
+    desc.a_scale = gemmrt_scale_blocks(1, 128, k);
+    desc.b_scale = gemmrt_scale_blocks(128, 128, k);
+    return desc;
+}
+
+static gemmrt_plan *plan_of(const gemmrt_gemm_desc *desc, const gemmrt_plan_options *options)
+{
+    gemmrt_plan *plan = NULL;
+    if (gemmrt_plan_gemm(device, desc, options, &plan) != GEMMRT_OK) {
+        fail_msg("%s", gemmrt_last_error());
+    }
+    return plan;
+}
+
+/* The mock never follows these pointers; they only have to be far apart. */
+static mock_cuda_launch launch(const gemmrt_gemm_desc *desc, const gemmrt_plan *plan)
+{
+    const uintptr_t apart = (uintptr_t)1 << 40;
+    gemmrt_gemm_args args =
+        gemmrt_make_gemm_args((void *)apart, (void *)(2 * apart), (void *)(3 * apart));
+    if (desc->a_scale.dtype != GEMMRT_DTYPE_NONE) {
+        args.a_scale = (void *)(4 * apart);
+        args.b_scale = (void *)(5 * apart);
+    }
+    const long before = mock_cuda_launch_count();
+    if (gemmrt_execute_gemm(plan, &args) != GEMMRT_OK) {
+        fail_msg("%s: %s", gemmrt_plan_choice(plan)->kernel, gemmrt_last_error());
+    }
+    assert_int_equal(mock_cuda_launch_count(), before + 1);
+    return mock_cuda_last_launch();
+}
+
+typedef struct trial {
+    gemmrt_gemm_desc desc;
+    gemmrt_plan_options options;
+    int candidates;
+} trial;
+
+static void force_and_launch(void *context, const gemmrt_candidate *candidate)
+{
+    trial *tried = context;
+    gemmrt_plan_options options = tried->options;
+    options.kernel = candidate->kernel;
+    gemmrt_plan *plan = plan_of(&tried->desc, &options);
+    assert_string_equal(gemmrt_plan_choice(plan)->kernel, candidate->kernel);
+    assert_int_equal(candidate->workspace_bytes, 0);
+    const mock_cuda_launch launched = launch(&tried->desc, plan);
+    assert_true(launched.dependent);
+    if (options.compute_units != 0) {
+        assert_in_range(launched.ctas, 1, options.compute_units);
+    }
+    if (options.flags & GEMMRT_PLAN_BATCH_INVARIANT) {
+        assert_non_null(strstr(candidate->kernel, "-k1-"));
+    }
+    gemmrt_plan_destroy(plan);
+    tried->candidates++;
+}
+
+static void try_every_candidate(gemmrt_gemm_desc desc, gemmrt_plan_options options)
+{
+    trial tried = {desc, options, 0};
+    for (gemmrt_search search = GEMMRT_SEARCH_BEST; search <= GEMMRT_SEARCH_ALL; search++) {
+        assert_int_equal(
+            gemmrt_gemm_candidates(device, &desc, &options, search, force_and_launch, &tried),
+            GEMMRT_OK);
+    }
+    assert_true(tried.candidates > 3);
+}
+
+static void every_candidate_launches_within_the_options(void **state)
+{
+    (void)state;
+    const int64_t shapes[][3] = {{1, 16, 16},      {7, 576, 7168},     {200, 4096, 512},
+                                 {72, 40, 1040},   {3000, 5008, 1008}, {175000, 512, 12288}};
+    const gemmrt_plan_options options[] = {
+        {.size = sizeof options[0]},
+        {.size = sizeof options[0], .compute_units = 1},
+        {.size = sizeof options[0], .compute_units = 37},
+        {.size = sizeof options[0], .flags = GEMMRT_PLAN_BATCH_INVARIANT},
+    };
+    for (size_t s = 0; s < COUNT_OF(shapes); s++) {
+        const int64_t m = shapes[s][0];
+        const int64_t n = shapes[s][1];
+        const int64_t k = shapes[s][2];
+        for (size_t o = 0; o < COUNT_OF(options); o++) {
+            gemmrt_gemm_desc half = gemmrt_make_gemm_desc(m, n, k, GEMMRT_F16, GEMMRT_F16);
+            try_every_candidate(fp8_problem(m, n, k), options[o]);
+            try_every_candidate(half, options[o]);
+            half.a = gemmrt_col_major(GEMMRT_F16, round_up(m, 8));
+            half.b = gemmrt_col_major(GEMMRT_F16, n);
+            try_every_candidate(half, options[o]);
+        }
+    }
+}
+
+static void expect_refusal(const char *kernel, const char *reason)
+{
+    const gemmrt_gemm_desc desc = gemmrt_make_gemm_desc(512, 512, 512, GEMMRT_F16, GEMMRT_F16);
+    const gemmrt_plan_options options = {.size = sizeof options, .kernel = kernel};
+    gemmrt_plan *plan = NULL;
+    assert_int_equal(gemmrt_plan_gemm(device, &desc, &options, &plan), GEMMRT_UNSUPPORTED);
+    if (strstr(gemmrt_last_error(), reason) == NULL) {
+        fail_msg("%s: no \"%s\" in \"%s\"", kernel, reason, gemmrt_last_error());
+    }
+}
+
+static void an_unfit_name_is_refused_with_the_reason(void **state)
+{
+    (void)state;
+    expect_refusal("tiled-128x256x64-splitm-s5-e64x2-pairm-k1-snakem8", "5 stages of 49152");
+    expect_refusal("tiled-128x256x64-splitm-s5-e64x2-pairm-k1-snakem8", "the device has 232448");
+    expect_refusal("tiled-128x250x64-splitm-s4-e64x2-pairm-k1-snakem8", "no kernel has that tile");
+    expect_refusal("tiled-128x256x32-splitm-s4-e64x2-pairm-k1-snakem8", "tile K");
+    expect_refusal("tiled-128x256x64-splitm-s1-e64x2-pairm-k1-snakem8", "stages");
+    expect_refusal("tiled-128x256x64-splitm-s4-e48x2-pairm-k1-snakem8", "epilogue");
+    expect_refusal("tiled-128x128x64-splitm-s4-e64x2-pairm-k5-snakem8", "cluster");
+    expect_refusal("tiled-128x256x64-splitm-s4-e64x2-pairm-k1-snakem0", "looks like");
+    expect_refusal("tiled-128x256x64-splitm-s4-e64x2-pairm-k1-snakem8x", "looks like");
+    expect_refusal("fastest", "looks like");
+}
+
+/* NULL expects a fast kernel. */
+static void expect_general(const gemmrt_gemm_desc *desc, const char *reason)
+{
+    gemmrt_plan *plan = plan_of(desc, NULL);
+    const gemmrt_candidate *choice = gemmrt_plan_choice(plan);
+    assert_int_equal((choice->flags & GEMMRT_CANDIDATE_GENERAL) != 0, reason != NULL);
+    assert_non_null(strstr(choice->note, reason != NULL ? reason : "tiles"));
+    launch(desc, plan);
+    gemmrt_plan_destroy(plan);
+}
+
+static void only_what_tma_cannot_take_goes_to_the_general_kernel(void **state)
+{
+    (void)state;
+    gemmrt_gemm_desc desc = gemmrt_make_gemm_desc(300, 301, 513, GEMMRT_BF16, GEMMRT_BF16);
+    expect_general(&desc, "row stride of A is 513");
+    desc.a.stride_row = desc.b.stride_row = 520;
+    expect_general(&desc, NULL);
+
+    desc = fp8_problem(300, 576, 1024);
+    desc.b_scale = gemmrt_scale_blocks(1, 128, 1024);
+    expect_general(&desc, NULL);
+    desc.a_scale = desc.b_scale = gemmrt_scale_per_row();
+    expect_general(&desc, NULL);
+    desc.a_scale = gemmrt_scale_blocks(1, 64, 1024);
+    expect_general(&desc, "scale blocks");
+
+    desc = fp8_problem(300, 576, 1024);
+    desc.b = gemmrt_shuffled(GEMMRT_F8_E4M3FN, 1024);
+    expect_general(&desc, "pre-shuffled");
+}
+
+static void the_estimate_has_no_cliff_as_m_grows(void **state)
+{
+    (void)state;
+    const int64_t layers[][2] = {{512, 7168}, {7168, 256}, {5120, 5120}};
+    for (size_t i = 0; i < COUNT_OF(layers); i++) {
+        double previous = 0;
+        for (int64_t m = 1; m <= 3000; m++) {
+            const gemmrt_gemm_desc desc = fp8_problem(m, layers[i][0], layers[i][1]);
+            gemmrt_plan *plan = plan_of(&desc, NULL);
+            const double estimate = gemmrt_plan_choice(plan)->estimated_microseconds;
+            gemmrt_plan_destroy(plan);
+            if (m > 1 && (estimate > 1.4 * previous || estimate < 0.95 * previous)) {
+                fail_msg("the estimate goes from %g to %g at M=%d", previous, estimate, (int)m);
+            }
+            previous = estimate;
+        }
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_candidate_launches_within_the_options),
+        cmocka_unit_test(an_unfit_name_is_refused_with_the_reason),
+        cmocka_unit_test(only_what_tma_cannot_take_goes_to_the_general_kernel),
+        cmocka_unit_test(the_estimate_has_no_cliff_as_m_grows),
+    };
+    return cmocka_run_group_tests(tests, open_device, close_device);
+}
