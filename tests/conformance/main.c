@@ -1,0 +1,40 @@
+/* gemmrt-conformance: tests any plugin through the public API. See docs/conformance.md. */
+#include "groups.h"
+#include "runner.h"
+
+#include <stdlib.h>
+
+/* The slow groups come early, so that groups run side by side end together. */
+static const case_group groups[] = {
+    {"device", "the handshake, facts, claims, memory and empty problems", add_device_cases},
+    {"offsets", "operands and outputs past 2 and 4 GiB", add_offset_cases},
+    {"tiles-16bit", "several tiles for each compute unit", add_16_bit_tile_cases},
+    {"tiles-fp8", "the same in fp8", add_fp8_tile_cases},
+    {"grouped", "packed and masked groups: empty, unaligned, out of range", add_grouped_cases},
+    {"quantize", "quantisation, bit for bit", add_quantize_cases},
+    {"random", "problems drawn from --seed", add_random_cases},
+    {"depth", "K from 1 to 7169, with every count of blocks to 24", add_depth_cases},
+    {"batches", "strided and broadcast batches", add_batch_cases},
+    {"determinism", "repeated runs and batch invariance", add_determinism_cases},
+    {"streams", "two streams and threads, chains, replay, the one-call form", add_stream_cases},
+    {"edges", "M, N and K at, beside and far below tile sizes", add_edge_cases},
+    {"orders", "major orders, transposed scales, shuffled weights", add_order_cases},
+    {"strides", "dense, padded, odd and ignored strides; loose pointers", add_stride_cases},
+    {"scales", "scale blocks, layouts and dtypes", add_scale_cases},
+    {"epilogue", "alpha, C, bias, output dtypes, K = 0", add_epilogue_cases},
+    {"values", "the error bound, NaN, infinity, every fp8 code, long sums", add_value_cases},
+    {"weights", "products with weights converted from a checkpoint", add_weight_cases},
+    {"options", "compute-unit budgets, constant weights, no workspace", add_option_cases},
+};
+
+int main(int argc, char **argv)
+{
+    parse_options(argc, argv);
+    if (options.list) {
+        for (size_t index = 0; index < COUNT_OF(groups); index++) {
+            printf("%-14s %s\n", groups[index].name, groups[index].summary);
+        }
+        return EXIT_SUCCESS;
+    }
+    return run_groups(groups, COUNT_OF(groups));
+}

@@ -1,0 +1,137 @@
+"""Tests of gemmrt-conformance itself: it catches each faulty plugin, and reports in full.
+
+Usage: test_suite.py CONFORMANCE GEMMCTL CPU_PLUGIN FAULTY_PLUGIN_FOLDER
+"""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+from xml.etree import ElementTree
+
+CONFORMANCE, GEMMCTL, CPU_PLUGIN, FAULTY_FOLDER = sys.argv[1:5]
+
+# Each fault, the cases that show it, and what the failure must say.
+WRONG_PLUGINS = {
+    "breaks_claim": ("--group epilogue --size quick", r"claims this problem, and refuses it"),
+    "crashes": ("--group edges --size quick", r"kernel \S+: crashed: Segmentation fault"),
+    "drops_k_tail": ("--group edges --size quick", r"\d+ of \d+ elements are wrong: D\[\d+,\d+\]"),
+    "faults": ("--group edges --size quick", r"kernel \S+: executing gave .*illegal address"),
+    "hangs": ("--group edges --case e4m3fn-bf16/2x3x5/,e4m3fn-f32/2x3x5/ --timeout 1", r"kernel \S+: hung"),
+    "ignores_maximum": ("--group quantize --case /max.", r"bytes of the scales are wrong"),
+    "ignores_scale_stride": ("--group scales --size quick", r"sa\.\S+\.t.*elements are wrong"),
+    "mixes_encodings": ("--group values --case codes", r"e4m3fn.*elements are wrong"),
+    "varies_between_runs": ("--group determinism --case repeat/e4m3fn-f32/7x", r"its first run"),
+    "wraps_at_4_gib": ("--group offsets --case /a.farbatch", r"elements are wrong: D\[1\]"),
+    "writes_idle_rows": ("--group grouped --case 264/masked.", r"not its to write"),
+    "writes_past_d": ("--group edges --size quick", r"wrote 1 bytes .* of D"),
+}
+
+# Each file that the loader must reject, and its reason.
+UNLOADABLE_PLUGINS = {
+    "no_entry_symbol": r"gemmrt_plugin_v1",
+    "not_elf": r"ELF",
+    "null_slot": r"execute",
+    "short_vtable": r"bytes",
+    "wrong_major_version": r"ABI",
+}
+
+
+def run(command, **environment):
+    return subprocess.run(
+        command, capture_output=True, text=True, check=False, env=os.environ | environment
+    )
+
+
+def conformance(plugin, arguments):
+    return run([CONFORMANCE, "--plugin", plugin, *shlex.split(arguments)])
+
+
+def faulty(name):
+    return f"{FAULTY_FOLDER}/{name}.so"
+
+
+class FaultyPlugins(unittest.TestCase):
+    def test_every_built_fault_is_tested(self):
+        built = {path.stem for path in Path(FAULTY_FOLDER).glob("*.so")}
+        self.assertEqual(built, WRONG_PLUGINS.keys() | UNLOADABLE_PLUGINS.keys())
+
+    def test_the_suite_catches_wrong_plugins(self):
+        for name, (arguments, complaint) in WRONG_PLUGINS.items():
+            with self.subTest(name):
+                result = conformance(faulty(name), arguments)
+                self.assertEqual(result.returncode, 1, result.stdout)
+                self.assertRegex(result.stdout, f"FAIL .*{complaint}")
+
+    def test_the_suite_reports_unloadable_plugins(self):
+        for name, reason in UNLOADABLE_PLUGINS.items():
+            with self.subTest(name):
+                result = conformance(faulty(name), "")
+                self.assertEqual(result.returncode, 1)
+                self.assertRegex(result.stdout, f"no device to test: .*{reason}")
+                self.assertIn("0 passed, 1 failed", result.stdout)
+
+    def test_unloadable_plugins_do_not_stop_the_others(self):
+        path = ":".join([*map(faulty, UNLOADABLE_PLUGINS), CPU_PLUGIN])
+        info = json.loads(run([GEMMCTL, "info", "--json"], GEMMRT_PLUGIN_PATH=path).stdout)
+        self.assertEqual([device["id"] for device in info["devices"]], ["cpu:0"])
+        reasons = {Path(plugin["path"]).stem: plugin.get("reason") for plugin in info["plugins"]}
+        for name, reason in UNLOADABLE_PLUGINS.items():
+            self.assertRegex(reasons[name], reason)
+
+
+class Reports(unittest.TestCase):
+    def test_the_printed_command_repeats_the_failure(self):
+        first = conformance(faulty("drops_k_tail"), "--group random --size quick --seed 7").stdout
+        failure, command = re.search(r"(FAIL .*)\n +repeat: (.*)", first).groups()
+        again = run(shlex.split(command))
+        self.assertEqual(again.returncode, 1)
+        self.assertIn(failure, again.stdout)
+        self.assertIn("0 passed, 1 failed", again.stdout)
+
+    def test_groups_go_on_after_a_crash(self):
+        result = conformance(faulty("crashes"), "--group edges,device --size quick --jobs 1")
+        self.assertRegex(result.stdout, r"device +[1-9]\d* passed +0 failed")
+        self.assertIn("an earlier crash leaves no kernel to run", result.stdout)
+
+    def test_a_run_of_no_cases_fails(self):
+        for arguments in ("--case no-such-case", "--kernel no-such-name"):
+            result = conformance(CPU_PLUGIN, f"--group edges {arguments}")
+            self.assertEqual(result.returncode, 1)
+            self.assertIn("no case ran", result.stdout)
+
+    def test_tap_and_junit_agree(self):
+        with tempfile.TemporaryDirectory() as folder:
+            path = f"{folder}/report.xml"
+            arguments = f"--group edges --size quick --tap --junit {path}"
+            lines = conformance(faulty("drops_k_tail"), arguments).stdout.splitlines()
+            suite = ElementTree.parse(path).getroot()
+        failed = sum(line.startswith("not ok ") for line in lines)
+        skipped = sum("# SKIP needs --size" in line for line in lines)
+        self.assertTrue(failed and skipped)
+        self.assertTrue(all(re.match(r"#|ok |not ok ", line) for line in lines[:-1]))
+        self.assertEqual(lines[-1], f"1..{len(suite)}")
+        self.assertEqual(len(suite.findall("testcase/failure")), failed)
+        self.assertEqual(len(suite.findall("testcase/skipped")), skipped)
+        self.assertEqual(suite.get("failures"), str(failed))
+
+    def test_bad_usage_names_the_cause(self):
+        for arguments, cause in {
+            "--size huge": "quick, small, medium or large",
+            "--jobs 0": "whole number",
+            "--group nothing": "no group matches",
+            "--plugin /no/such/plugin.so": "No such file",
+            "--junit /no/such/report.xml": "cannot write",
+        }.items():
+            result = conformance(CPU_PLUGIN, arguments)
+            self.assertEqual(result.returncode, 2, arguments)
+            self.assertIn(cause, result.stderr)
+
+
+if __name__ == "__main__":
+    unittest.main(argv=sys.argv[:1])
