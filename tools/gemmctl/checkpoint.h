@@ -1,0 +1,27 @@
+/* A Hugging Face checkpoint: a folder of safetensors files, with an index if it is sharded. */
+#ifndef GEMMCTL_CHECKPOINT_H
+#define GEMMCTL_CHECKPOINT_H
+
+#include "safetensors.h"
+
+typedef struct checkpoint {
+    char **shards; /* paths: those in the index, or else every safetensors file */
+    size_t shard_count;
+} checkpoint;
+
+/* `path` may be a single file too. Close the checkpoint whatever the outcome. */
+outcome checkpoint_open(checkpoint *model, const char *path);
+void checkpoint_close(checkpoint *model);
+
+/* Opens the shard that holds the tensor. If none does, `*found` is NULL and `file` is closed. */
+outcome checkpoint_find(const char *folder, const char *name, safetensors *file,
+                        const tensor **found);
+
+/* As checkpoint_find, among the shards of the checkpoint that `shard` is part of, if any. */
+outcome checkpoint_find_beside(const char *shard, const char *name, safetensors *file,
+                               const tensor **found);
+
+bool is_folder(const char *path);
+bool ends_with(const char *text, const char *suffix);
+
+#endif

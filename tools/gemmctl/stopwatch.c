@@ -1,0 +1,94 @@
+#include "stopwatch.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { MIN_SETS = 2, MAX_SETS = 96, MIN_LAUNCHES = 8, WARMUPS = 2, SLOW_HOST_REPLAYS = 3 };
+#define ROTATION_BYTES (160.0 * 1024 * 1024)
+#define HOST_REPLAY_MICROSECONDS 1e4
+#define SLOW_HOST_LAUNCH_MICROSECONDS 2e5
+
+int input_set_count(double set_bytes)
+{
+    return (int)fmin(fmax(ceil(ROTATION_BYTES / set_bytes), MIN_SETS), MAX_SETS);
+}
+
+schedule full_schedule(const device *target, int sets, double host_microseconds)
+{
+    schedule plan = {sets, sets > MIN_LAUNCHES ? sets : MIN_LAUNCHES, WARMUPS, MAX_REPLAYS};
+    if (target->facts->platform == GEMMRT_PLATFORM_HOST) {
+        plan.launches =
+            (int)fmin(ceil(HOST_REPLAY_MICROSECONDS / host_microseconds), plan.launches);
+        if (host_microseconds > SLOW_HOST_LAUNCH_MICROSECONDS) {
+            plan.warmups = 0;
+            plan.replays = SLOW_HOST_REPLAYS;
+        }
+    }
+    return plan;
+}
+
+/* A device without graphs calls this for each replay, and the rotation carries on. */
+static gemmrt_status enqueue_launches(void *context, gemmrt_stream stream)
+{
+    stopwatch *watch = context;
+    gemmrt_status status = GEMMRT_OK;
+    for (int i = 0; i < watch->plan.launches && status == GEMMRT_OK; i++) {
+        status = watch->launch(watch->context, watch->next_set, stream);
+        watch->next_set = (watch->next_set + 1) % watch->plan.sets;
+    }
+    return status;
+}
+
+gemmrt_status stopwatch_start(stopwatch *watch, const device *target, launch_fn launch,
+                              void *context, schedule plan)
+{
+    *watch = (stopwatch){.launch = launch, .context = context, .plan = plan, .microseconds = NAN};
+    return gemmrt_timer_create(target->handle, enqueue_launches, watch, &watch->timer);
+}
+
+void stopwatch_stop(stopwatch *watch)
+{
+    gemmrt_timer_destroy(watch->timer);
+    watch->timer = NULL;
+}
+
+gemmrt_status stopwatch_lap(stopwatch *watch, double *microseconds)
+{
+    double replay = NAN;
+    gemmrt_status status = gemmrt_timer_run(watch->timer, &replay);
+    *microseconds = replay / watch->plan.launches;
+    return status;
+}
+
+gemmrt_status stopwatch_race(stopwatch *const *watches, size_t count)
+{
+    for (int round = 0; round < WARMUPS + MAX_REPLAYS; round++) {
+        for (size_t turn = 0; turn < count; turn++) {
+            stopwatch *watch = watches[((size_t)round + turn) % count];
+            int lap = round - watch->plan.warmups;
+            gemmrt_status status = lap < watch->plan.replays
+                                       ? stopwatch_lap(watch, &watch->laps[lap > 0 ? lap : 0])
+                                       : GEMMRT_OK;
+            if (status != GEMMRT_OK) {
+                return status;
+            }
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        watches[i]->microseconds = median(watches[i]->laps, (size_t)watches[i]->plan.replays);
+    }
+    return GEMMRT_OK;
+}
+
+static int compare_doubles(const void *left, const void *right)
+{
+    double a = *(const double *)left;
+    double b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+double median(double *values, size_t count)
+{
+    qsort(values, count, sizeof *values, compare_doubles);
+    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
