@@ -139,7 +139,8 @@ sim_traffic sim_get_traffic(const void *device_pointer);
  * that are copied to or touched by a kernel; hipMemset touches none. */
 
 /* Counts the bytes of the range that a copy, a memset or a kernel has written, and, unless `flags`
- * is NULL, sets flags[i] to 1 or 0 for each. With a filter, that shows which tiles were computed. */
+ * is NULL, sets flags[i] to 1 or 0 for each. With a filter, that shows which tiles were computed.
+ */
 size_t sim_written_bytes(const void *device_pointer, size_t size, uint8_t *flags);
 
 /* ---- Driver errors and leaks ---- */
