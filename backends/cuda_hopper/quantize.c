@@ -76,10 +76,11 @@ gemmrt_status quantize_features(gemmrt_dtype dtype, gemmrt_features *supported,
     return GEMMRT_OK;
 }
 
-static bool rows_are_aligned(const gemmrt_matrix *matrix, int64_t elements)
+static bool rows_are_aligned(const gemmrt_matrix *matrix, int64_t alignment)
 {
-    return matrix->stride_col == 1 && matrix->stride_row % elements == 0 &&
-           matrix->stride_batch % elements == 0;
+    int64_t bytes = dtype_bytes(matrix->dtype);
+    return matrix->stride_col == 1 && matrix->stride_row * bytes % alignment == 0 &&
+           matrix->stride_batch * bytes % alignment == 0;
 }
 
 /* NULL if the request can be moved in whole pieces. */
@@ -89,7 +90,7 @@ static const char *why_not_in_pieces(const gemmrt_request *request)
     if (request->options->alignment < 16) {
         return "the pointers are not on 16-byte boundaries";
     }
-    if (!rows_are_aligned(&desc->in, 16 / dtype_bytes(desc->in.dtype))) {
+    if (!rows_are_aligned(&desc->in, 16)) {
         return "the input's rows are not contiguous and on 16-byte boundaries";
     }
     if (!rows_are_aligned(&desc->out, QUANTIZE_PIECE)) {

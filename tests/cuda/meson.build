@@ -1,5 +1,81 @@
+test('compare-report', find_program('python3'), args: files('test_report.py'), suite: 'cuda')
+
 if not cuda_headers_found
   subdir_done()
 endif
 
 subdir('mock')
+
+cuda_steps_dep = declare_dependency(
+  link_with: static_library(
+    'cuda_steps',
+    files('steps.c'),
+    include_directories: common_include,
+    dependencies: [gemmrt_dep, cmocka],
+  ),
+  include_directories: common_include,
+  dependencies: [gemmrt_dep, cmocka, libm],
+)
+mock_driver_test = executable(
+  'test_mock_driver',
+  files('test_mock_driver.c'),
+  dependencies: [cuda_steps_dep, mock_cuda_dep],
+)
+gpu_driver_test = executable(
+  'test_gpu_driver',
+  files('test_gpu_driver.c'),
+  dependencies: [cuda_steps_dep, cuda_common_dep],
+)
+gpu_chains_test = executable('test_gpu_chains', files('test_gpu_chains.c'), dependencies: cuda_steps_dep)
+cublaslt_test = executable('test_cublaslt', files('test_cublaslt.c'), dependencies: cuda_steps_dep)
+
+# Each is [name, program, arguments]. Those on the real driver are skipped without a GPU.
+tests_on_mock = []
+tests_on_gpu = []
+if get_variable('cuda_hopper_found', false)
+  tests_on_mock += [['cuda_hopper-driver', mock_driver_test, 'cuda_hopper']]
+  tests_on_gpu += [
+    ['cuda_hopper-driver', gpu_driver_test, 'cuda_hopper:0'],
+    ['cuda_hopper-chains', gpu_chains_test, 'cuda_hopper:0'],
+  ]
+endif
+if cublaslt_found
+  tests_on_mock += [
+    ['cublaslt-driver', mock_driver_test, 'cublaslt'],
+    ['cublaslt-layouts', cublaslt_test, []],
+    [
+      'cublaslt-conformance',
+      conformance_exe,
+      # The mock is slow and replays no graphs, so these are the groups about describing a problem.
+      ['--device', 'cublaslt:0', '--size', 'quick', '--group', 'orders,strides,batches,scales,epilogue,options'],
+    ],
+  ]
+  tests_on_gpu += [
+    ['cublaslt-driver', gpu_driver_test, 'cublaslt:0'],
+    ['cublaslt-layouts', cublaslt_test, []],
+  ]
+endif
+
+foreach each : tests_on_mock
+  test(
+    each[0] + '-on-mock',
+    each[1],
+    args: each[2],
+    env: {'GEMMRT_PLUGIN_PATH': test_plugin_path, 'LD_LIBRARY_PATH': mock_cuda_dir},
+    depends: [plugins, mock_libraries],
+    suite: 'cuda',
+    timeout: 120,
+  )
+endforeach
+foreach each : tests_on_gpu
+  test(
+    each[0] + '-on-gpu',
+    each[1],
+    args: each[2],
+    env: {'GEMMRT_PLUGIN_PATH': test_plugin_path},
+    depends: plugins,
+    is_parallel: false,
+    suite: 'cuda',
+    timeout: 300,
+  )
+endforeach

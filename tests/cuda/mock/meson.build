@@ -13,8 +13,9 @@ mock_cuda_dep = declare_dependency(
   dependencies: cuda_headers_dep,
 )
 
+mock_libraries = [mock_cuda_lib]
 if cublaslt_found
-  mock_cublaslt_lib = shared_library(
+  mock_libraries += shared_library(
     'cublasLt',
     files('mock_cublaslt.c'),
     dependencies: [cuda_headers_dep, libm],

@@ -27,6 +27,8 @@ MOCK_API bool mock_cuda_failure_is_pending(void);
 /* Contexts retained, allocations, streams, events, graphs and modules not yet released. */
 MOCK_API int mock_cuda_live_objects(void);
 
+MOCK_API CUcontext mock_cuda_current_context(void);
+
 /* The rule that this thread's latest refused call broke, or "". */
 MOCK_API const char *mock_cuda_broken_rule(void);
 

@@ -253,7 +253,7 @@ CUresult mock_DevicePrimaryCtxRelease(CUdevice device)
     return CUDA_SUCCESS;
 }
 
-CUcontext mock_current_context(void)
+CUcontext mock_cuda_current_context(void)
 {
     return current_context;
 }

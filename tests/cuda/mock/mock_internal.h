@@ -51,7 +51,6 @@ void *mock_create_object(size_t bytes);
 CUresult mock_destroy_object(void *object);
 void mock_count_objects(int change);
 
-CUcontext mock_current_context(void);
 bool mock_is_capturing(CUstream stream);
 bool mock_capture_forbids_calls(void);
 

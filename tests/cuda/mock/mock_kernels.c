@@ -97,7 +97,7 @@ static struct CUfunc_st read_function(const char *image, Elf64_Shdr code, const 
     shared -= shared >= RESERVED_SHARED_BYTES ? RESERVED_SHARED_BYTES : 0;
     return (struct CUfunc_st){
         .name = name,
-        .context = mock_current_context(),
+        .context = mock_cuda_current_context(),
         .registers = read_info(image, find_section(image, ".nv.info", ""), INFO_REGISTER_COUNT,
                                code.sh_info & 0xFFFFFFU, 32),
         .max_threads =
@@ -180,7 +180,7 @@ CUresult mock_FuncSetAttribute(CUfunction function, CUfunction_attribute attribu
 static CUresult read_launch(const CUlaunchConfig *config, CUfunction function,
                             mock_cuda_launch *launch)
 {
-    REQUIRE(function != NULL && function->context == mock_current_context());
+    REQUIRE(function != NULL && function->context == mock_cuda_current_context());
     *launch = (mock_cuda_launch){
         .kernel = function->name,
         .ctas = (unsigned long)config->gridDimX * config->gridDimY * config->gridDimZ,
@@ -254,6 +254,7 @@ CUresult mock_OccupancyMaxActiveClusters(int *clusters, CUfunction function,
     if (result != CUDA_SUCCESS) {
         return result;
     }
+    REQUIRE(launch.threads > 0 && launch.cluster_ctas > 0);
     unsigned shared =
         function->static_shared_bytes + launch.dynamic_shared_bytes + RESERVED_SHARED_BYTES;
     int64_t ctas_each =
