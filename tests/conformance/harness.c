@@ -12,7 +12,7 @@
 
 #include <cmocka.h>
 
-enum { GPU_TIMEOUT_SECONDS = 30, SLOW_TIMEOUT_SECONDS = 120 };
+enum { GPU_KERNEL_SECONDS = 20, STEP_SECONDS = 120 };
 
 typedef struct test_case {
     char *name;
@@ -32,7 +32,6 @@ static struct {
     gemmrt_runtime *runtime;
     gemmrt_device *device;
     size_level size;
-    unsigned timeout_seconds;
     const group_progress *progress;
     test_case *cases;
     size_t case_count;
@@ -67,10 +66,18 @@ PRINTF_LIKE(2) static void emit(event_kind kind, const char *format, ...)
     va_end(arguments);
 }
 
-static void restart_time_limit(void)
+static size_level default_size(const gemmrt_device_info *facts)
+{
+    if ((facts->flags & GEMMRT_DEVICE_SIMULATED) != 0) {
+        return SIZE_SMALL;
+    }
+    return facts->platform == GEMMRT_PLATFORM_HOST ? SIZE_MEDIUM : SIZE_LARGE;
+}
+
+static void restart_time_limit(unsigned default_seconds)
 {
     if (!options.memcheck) {
-        alarm(options.timeout_seconds != 0 ? options.timeout_seconds : harness.timeout_seconds);
+        alarm(options.timeout_seconds != 0 ? options.timeout_seconds : default_seconds);
     }
 }
 
@@ -149,7 +156,8 @@ bool kernel_is_wanted(const char *kernel)
 void blame_kernel(const char *kernel)
 {
     emit(EVENT_KERNEL, "%s", kernel);
-    restart_time_limit();
+    bool on_gpu = default_size(gemmrt_device_facts(harness.device)) == SIZE_LARGE;
+    restart_time_limit(on_gpu ? GPU_KERNEL_SECONDS : STEP_SECONDS);
 }
 
 void note_error_share(gemmrt_dtype dtype, double share)
@@ -229,7 +237,7 @@ static void run_case(void **state)
     harness.running = running;
     harness.failed = false;
     emit(EVENT_CASE, "%s", running->name);
-    restart_time_limit();
+    restart_time_limit(STEP_SECONDS);
     if (running->size > harness.size) {
         case_skip("needs --size %s", size_name(running->size));
     }
@@ -320,19 +328,10 @@ static const char *open_device(void)
     return NULL;
 }
 
-static size_level default_size(const gemmrt_device_info *facts)
-{
-    if ((facts->flags & GEMMRT_DEVICE_SIMULATED) != 0) {
-        return SIZE_SMALL;
-    }
-    return facts->platform == GEMMRT_PLATFORM_HOST ? SIZE_MEDIUM : SIZE_LARGE;
-}
-
 bool harness_open(FILE *events)
 {
     harness.events = events;
-    harness.timeout_seconds = SLOW_TIMEOUT_SECONDS;
-    restart_time_limit();
+    restart_time_limit(STEP_SECONDS);
     emit_repeat_options();
     /* A tuning file must not change what is tested, nor these variables how cmocka runs. */
     unsetenv("GEMMRT_TUNING");
@@ -349,9 +348,6 @@ bool harness_open(FILE *events)
     }
     const gemmrt_device_info *facts = gemmrt_device_facts(harness.device);
     harness.size = options.size != SIZE_AUTO ? options.size : default_size(facts);
-    if (default_size(facts) == SIZE_LARGE) {
-        harness.timeout_seconds = GPU_TIMEOUT_SECONDS;
-    }
     emit_repeat_options();
     emit(EVENT_DEVICE, "gemmrt %s on %s (%s), size %s, seed %llu", gemmrt_version(), facts->id,
          facts->name, size_name(harness.size), (unsigned long long)options.seed);

@@ -37,10 +37,6 @@ foreach plugin : plugins
   plugin_by_name += {plugin.name(): plugin}
 endforeach
 
-if 'cpu' not in plugin_by_name
-  subdir_done()
-endif
-
 subdir('faulty')
 
 # The devices that need no GPU, each with its plugin and environment.

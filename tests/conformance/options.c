@@ -29,7 +29,7 @@ static const char usage[] =
     "  --kernel TEXT   only such kernels\n"
     "  --seed N        varies the data and the random problems (default: 1)\n"
     "  --jobs N        groups to run side by side (default: one for each core, up to 16)\n"
-    "  --timeout S     seconds that one step may take (default: 30 on a GPU, else 120)\n"
+    "  --timeout S     seconds that a step may take (default: 120, or 20 for a GPU kernel)\n"
     "  --memcheck      for memory checkers: one process, exact allocations, no time limit\n"
     "  --junit FILE    also write the results as JUnit XML\n"
     "  --tap           print TAP\n"

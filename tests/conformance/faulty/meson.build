@@ -34,5 +34,5 @@ foreach fault, defines : faults
   )
 endforeach
 
-configure_file(input: 'not_elf.txt', output: 'not_elf.so', copy: true)
+faulty_plugins += import('fs').copyfile('not_elf.txt', 'not_elf.so')
 faulty_plugin_dir = meson.current_build_dir()
