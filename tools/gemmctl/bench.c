@@ -75,7 +75,7 @@ static void print_row(const benchmark *run, const shape *problem, double speedup
     const side *ours = &run->sides[0];
     rates speed = side_rates(ours);
     cell error = {""};
-    if (ours->refusal == NULL) {
+    if (isfinite(ours->entry.verdict.error)) {
         snprintf(error.text, sizeof error.text, "%.1e", ours->entry.verdict.error);
     }
     const char *kernel = "refused";

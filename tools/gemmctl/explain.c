@@ -6,6 +6,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+enum { BRIEF_TABLE_ROWS = 8 };
+
 typedef struct explanation {
     const shape *problem;
     candidate_list candidates;
@@ -21,7 +23,7 @@ static char *give_reason(const gemmrt_candidate *choice, const candidate_list *l
         usable++;
     }
     const char *cause =
-        usable > 1 ? "it has the lowest estimated time" : "it is the only candidate";
+        usable > 1 ? "it has the lowest estimated time" : "the search found no other";
     if ((choice->flags & GEMMRT_CANDIDATE_FORCED) != 0) {
         cause = "--kernel forces it";
     } else if ((choice->flags & GEMMRT_CANDIDATE_TUNED) != 0) {
@@ -35,7 +37,7 @@ static char *give_reason(const gemmrt_candidate *choice, const candidate_list *l
                        choice->note[0] == '\0' ? "" : "; ", choice->note);
 }
 
-static void print_explanation(const explanation *found)
+static void print_explanation(const explanation *found, bool brief)
 {
     const candidate_list *list = &found->candidates;
     int width = widest_kernel_name(list);
@@ -44,9 +46,12 @@ static void print_explanation(const explanation *found)
     print_line("  reason: %s", found->reason);
     print_line("  planned in %.1f us on the host", found->plan_microseconds);
     print_line("    %-*s %12s %12s  %s", width, "kernel", "estimated us", "workspace", "note");
+    size_t left_out = 0;
     for (size_t i = 0; i < list->count; i++) {
         const gemmrt_candidate *candidate = list->items[i];
-        if (is_refused(candidate)) {
+        if (brief && i >= BRIEF_TABLE_ROWS && i != found->chosen) {
+            left_out++;
+        } else if (is_refused(candidate)) {
             print_line("    %-*s %12s %12s  %s", width, candidate->kernel, "refused", "",
                        candidate->note);
         } else {
@@ -54,6 +59,9 @@ static void print_explanation(const explanation *found)
                        candidate->kernel, candidate->estimated_microseconds,
                        candidate->workspace_bytes, candidate->note);
         }
+    }
+    if (left_out > 0) {
+        print_line("    and %zu more, which --search kernels lists", left_out);
     }
 }
 
@@ -93,7 +101,7 @@ static outcome explain_shape(const device *target, const options *given, const s
         if (given->json) {
             print_result(explanation_to_json(&found));
         } else {
-            print_explanation(&found);
+            print_explanation(&found, !given->search_given);
         }
     } else {
         result = report_refusal(status, problem, given->json);

@@ -86,7 +86,7 @@ static const option_spec specs[OPTION_COUNT] = {
     [OPT_VS] = {"--vs", "DEV", IN(BENCH), "also time this device, and compare"},
     [OPT_KERNEL] = {"--kernel", "NAME", IN(RUN) | IN(EXPLAIN) | IN(BENCH), "force a kernel"},
     [OPT_SEARCH] = {"--search", "best|kernels|all", IN(EXPLAIN) | IN(TUNE),
-                    "default: best (explain), all (tune)"},
+                    "default: kernels (explain), all (tune)"},
     [OPT_BATCH_INVARIANT] = {"--batch-invariant", NULL, IN_PLANNERS,
                              "a row's bits do not depend on M"},
     [OPT_CONSTANT_WEIGHTS] = {"--constant-weights", NULL, IN_SWEEPS, "B may be fetched early"},
@@ -321,8 +321,9 @@ static outcome finish_options(parser *state)
     parsed->json = given[OPT_JSON];
     parsed->plan.flags = (given[OPT_BATCH_INVARIANT] ? GEMMRT_PLAN_BATCH_INVARIANT : 0) |
                          (given[OPT_CONSTANT_WEIGHTS] ? GEMMRT_PLAN_CONSTANT_WEIGHTS : 0);
-    if (parsed->command == TUNE && !given[OPT_SEARCH]) {
-        parsed->search = GEMMRT_SEARCH_ALL;
+    parsed->search_given = given[OPT_SEARCH];
+    if (!parsed->search_given) {
+        parsed->search = parsed->command == TUNE ? GEMMRT_SEARCH_ALL : GEMMRT_SEARCH_KERNELS;
     }
     if (parsed->command == INFO) {
         return DONE;

@@ -28,6 +28,7 @@ typedef struct options {
     layouts layouts;
     gemmrt_plan_options plan;
     gemmrt_search search;
+    bool search_given;
     shape_list shapes;
     shape_list quantize_shapes; /* M rows of K */
     /* FILE:TENSOR, for run. */
