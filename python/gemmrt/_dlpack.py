@@ -1,7 +1,9 @@
 """Reads a tensor's address and layout through DLPack."""
 
 import ctypes
+import sys
 from ctypes import POINTER, c_int32, c_int64, c_uint8, c_uint16, c_uint32, c_uint64, c_void_p
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from . import _abi
@@ -78,6 +80,12 @@ def _capsule(tensor: Any, stream: int) -> object:
         return tensor.__dlpack__(stream=consumer)
 
 
+def _writable_alias(array: Any) -> Any:
+    """NumPy before 2.1 exports no read-only array, such as weights mapped from a file."""
+    interface = {**array.__array_interface__, "data": (array.ctypes.data, False)}
+    return sys.modules["numpy"].asarray(SimpleNamespace(__array_interface__=interface, base=array))
+
+
 def _dtype(tensor: _Tensor) -> str:
     if tensor.lanes != 1:
         return f"a vector of {tensor.lanes}"
@@ -90,17 +98,19 @@ def export(tensor: Any, stream: int) -> Export:
     """Also orders the producer's pending work before that of `stream`."""
     if not hasattr(tensor, "__dlpack__"):
         raise TypeError(f"expected a tensor that supports DLPack, not {type(tensor).__name__}")
+    # JAX's arrays are immutable, but not every release says so in its exports.
+    read_only = type(tensor).__module__.startswith("jax")
     carried = None
     try:
         capsule = _capsule(tensor, stream)
     except (BufferError, RuntimeError, TypeError, ValueError):
-        carried = dtype_name(getattr(tensor, "dtype", None))
-        if carried not in _CARRIER_OF_DTYPE:
-            raise
-        capsule = _capsule(tensor.view(_CARRIER_OF_DTYPE[carried]), stream)
+        dtype = dtype_name(getattr(tensor, "dtype", None))
+        if dtype in _CARRIER_OF_DTYPE:
+            carried, tensor = dtype, tensor.view(_CARRIER_OF_DTYPE[dtype])
+        if hasattr(tensor, "setflags") and not tensor.flags.writeable:
+            read_only, tensor = True, _writable_alias(tensor)
+        capsule = _capsule(tensor, stream)
 
-    # JAX's arrays are immutable, but not every release says so in its exports.
-    read_only = type(tensor).__module__.startswith("jax")
     name = _capsule_name(capsule)
     if name == b"dltensor_versioned":
         versioned = _VersionedTensor.from_address(_capsule_pointer(capsule, name))

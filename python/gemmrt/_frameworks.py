@@ -150,7 +150,7 @@ class _Torch(Framework):
         return getattr(self._torch, name)
 
     def empty(self, like: Tensor, shape: Shape, dtype: Any, stream: int) -> tuple[Tensor, int]:
-        tensor = like.new_empty(shape, dtype=dtype)
+        tensor = like.new_empty(*shape, dtype=dtype)  # parsed more quickly than a tuple
         return tensor, tensor.data_ptr()
 
 

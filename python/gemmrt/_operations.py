@@ -36,10 +36,8 @@ def _block(block: Sequence[int] | None) -> tuple[int, ...] | None:
 
 def _group_starts(matrix: Tensor, starts: Tensor | None, rows: Tensor | None) -> Tensor | None:
     """Groups that share one matrix follow one another, unless the caller says where they start."""
-    if starts is not None or rows is None or getattr(matrix, "ndim", None) == 3:
+    if starts is not None or rows is None or matrix.ndim == 3:
         return starts
-    if not hasattr(rows, "cumsum"):
-        raise TypeError(f"cannot sum group_rows of type {type(rows).__name__}; pass group_starts")
     return rows.cumsum(0, dtype=rows.dtype) - rows
 
 

@@ -18,9 +18,17 @@ def _fresh_compiler():
     torch.compiler.reset()
 
 
+def compile_whole(function, device, **settings):
+    """Inductor is slow to start, so it is tried on the best device alone."""
+    best = device == "cuda" or not torch.cuda.is_available()
+    return torch.compile(
+        function, fullgraph=True, backend="inductor" if best else "aot_eager", **settings
+    )
+
+
 def test_runs_on_the_current_stream(cuda):
     a, *rest = operands(64, 256, 256, cuda)
-    late = torch.zeros_like(a)
+    late = torch.zeros_like(a, dtype=torch.uint8).view(a.dtype)
     gemmrt.scaled_matmul(a, *rest)
     torch.cuda.synchronize()
     with torch.cuda.stream(torch.cuda.Stream()):
@@ -51,7 +59,7 @@ def test_compiled_layer_serves_every_m(device):
     weight, scale = scaled(144, 256, block=(128, 128))
     bias = integers(144, dtype=BF16)
     layer.load_state_dict({"weight": weight, "weight_scale_inv": scale, "bias": bias})
-    compiled = torch.compile(layer, fullgraph=True, dynamic=True)
+    compiled = compile_whole(layer, device, dynamic=True)
     with torch._dynamo.config.patch(error_on_recompile=True):
         for m in (3, 40):
             x = torch.randn(2, m, 256, dtype=BF16, device=device)
@@ -69,7 +77,7 @@ def test_compiler_keeps_writes_and_options(device):
 
     values, weight, scale, weight_scale = operands(8, 32, 256, device)
     x, d = integers(8, 256, dtype=BF16, device=device), torch.ones(8, 32, device=device)
-    result = torch.compile(step, fullgraph=True)(x, weight, weight_scale, values, scale, d)
+    result = compile_whole(step, device)(x, weight, weight_scale, values, scale, d)
     expected = x.cpu().double() @ dequantize(weight, weight_scale, (128, 128)).T
     assert_rounds_to(result, expected)
     assert_rounds_to(d, expected + 1)

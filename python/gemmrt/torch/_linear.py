@@ -48,7 +48,8 @@ class FP8Linear(torch.nn.Module):
         self._awaited: set[str] = set()
         shape = (out_features, in_features)
         scale = torch.ones(block_counts(*shape, block), dtype=torch.float32, device=device)
-        self.register_buffer("weight", torch.zeros(shape, dtype=torch.float8_e4m3fn, device=device))
+        zeros = torch.zeros(shape, dtype=torch.uint8, device=device)
+        self.register_buffer("weight", zeros.view(torch.float8_e4m3fn))
         self.register_buffer("weight_scale_inv", scale)
         self.register_buffer(
             "bias", torch.zeros(out_features, dtype=dtype, device=device) if bias else None

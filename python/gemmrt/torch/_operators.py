@@ -121,7 +121,7 @@ def _torch_dtype(dtype: Any) -> Any:
 class OperatorTracer:
     def records(self, tensor: Any) -> bool:
         if type(tensor) is Tensor:
-            return torch.compiler.is_compiling()
+            return torch.compiler.is_compiling() or tensor.is_meta
         # A subclass, such as a fake tensor, may have no memory of its own.
         return isinstance(tensor, Tensor)
 
