@@ -20,6 +20,10 @@ core_sources = files(
   'runtime.c',
   'sized.c',
   'timer.c',
+  'tuning.c',
+  'tuning_file.c',
+  'tuning_record.c',
+  'tuning_save.c',
 )
 
 core_symbols = meson.current_source_dir() / 'libgemmrt.map'

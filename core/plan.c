@@ -3,6 +3,7 @@
 #include "common/float_formats.h"
 #include "common/integer_math.h"
 #include "runtime.h"
+#include "tuning.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -177,6 +178,21 @@ static gemmrt_status plan_cheapest(gemmrt_plan *plan)
     return plan_kernel(plan, cheapest.kernel, 0);
 }
 
+/* A tuning file may be older than the plugin, so its kernel may be gone or unfit. */
+static gemmrt_status plan_tuned_or_cheapest(gemmrt_plan *plan)
+{
+    const struct tuning_entry *tuned = find_tuning(plan->device, &plan->problem);
+    if (tuned) {
+        gemmrt_status status = plan_kernel(plan, tuned->kernel, GEMMRT_CANDIDATE_TUNED);
+        if (status == GEMMRT_OK || status == GEMMRT_OUT_OF_MEMORY) {
+            return status;
+        }
+        log_line("using the cost model, not %s as tuned for m=%" PRId64 ": %s", tuned->kernel,
+                 tuned->rows, gemmrt_last_error());
+    }
+    return plan_cheapest(plan);
+}
+
 gemmrt_status build_plan(const struct operation *operation, gemmrt_device *device, const void *desc,
                          const gemmrt_plan_options *options, gemmrt_plan *plan)
 {
@@ -191,7 +207,7 @@ gemmrt_status build_plan(const struct operation *operation, gemmrt_device *devic
         plan->problem.options.kernel = NULL; /* the caller's text was only borrowed */
         return status;
     }
-    return plan_cheapest(plan);
+    return plan_tuned_or_cheapest(plan);
 }
 
 void release_plan(gemmrt_plan *plan)

@@ -7,6 +7,7 @@
 #include "plan.h"
 #include "problem_features.h"
 #include "runtime.h"
+#include "tuning.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +19,7 @@
 /* It has no padding, and unused bytes are zero. */
 struct key {
     uint64_t operation;
+    uint64_t tuning_generation;
     gemmrt_plan_options options; /* without the pointer to the kernel's name */
     union any_desc desc;
 };
@@ -185,6 +187,7 @@ gemmrt_status run_cached(const struct operation *operation, gemmrt_device *devic
     TRY(require(device, "device"));
     TRY(operation->read_call(args, &call));
     TRY(make_lookup(operation, desc, options, &call, &lookup));
+    lookup.key.tuning_generation = tuning_generation(device->runtime);
     lookup.hash = hash_key(&lookup.key);
     lookup.set = (size_t)(lookup.hash >> (64U - SET_BITS));
 

@@ -2,6 +2,7 @@
 
 #include "loader.h"
 #include "sized.h"
+#include "tuning.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,6 +32,9 @@ gemmrt_status gemmrt_runtime_create(const gemmrt_runtime_options *options, gemmr
         return FAIL_NO_MEMORY();
     }
     gemmrt_status status = load_plugins(created, known.plugin_path);
+    if (status == GEMMRT_OK) {
+        status = load_tuning_from_environment(created);
+    }
     if (status != GEMMRT_OK) {
         gemmrt_runtime_destroy(created);
         return status;
@@ -54,6 +58,7 @@ void gemmrt_runtime_destroy(gemmrt_runtime *runtime)
         free(plugin->devices);
         free(plugin);
     }
+    release_tuning(runtime);
     free(runtime);
 }
 

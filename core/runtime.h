@@ -36,7 +36,8 @@ struct plugin {
 };
 
 struct gemmrt_runtime {
-    struct plugin *plugins; /* in order of preference */
+    struct plugin *plugins;              /* in order of preference */
+    struct tuning_table *_Atomic tuning; /* the latest loaded first */
 };
 
 static inline bool is_rejected(const struct plugin *plugin)
