@@ -77,3 +77,5 @@ sim_dep = declare_dependency(link_with: sim_lib, include_directories: '.')
 
 # The plugin tries ROCm 7's name first, and must not find a real runtime under it.
 run_command('ln', '-sf', 'libamdhip64.so.6', sim_dir / 'libamdhip64.so.7', check: true)
+
+subdir('selftest')

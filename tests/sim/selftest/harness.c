@@ -1,0 +1,91 @@
+#include "harness.h"
+
+uint8_t *kernel_image;
+static void *module;
+static uint64_t random_state;
+
+int load_kernels(void **state)
+{
+    (void)state;
+    enum { MOST_BYTES = 4 << 20 };
+    FILE *file = fopen(KERNELS_FILE, "rb");
+    if (!file) {
+        return -1;
+    }
+    kernel_image = malloc(MOST_BYTES);
+    size_t size = kernel_image ? fread(kernel_image, 1, MOST_BYTES, file) : 0;
+    fclose(file);
+    return size && size < MOST_BYTES && !hipModuleLoadData(&module, kernel_image) ? 0 : -1;
+}
+
+int unload_kernels(void **state)
+{
+    (void)state;
+    free(kernel_image);
+    return hipModuleUnload(module) ? -1 : 0;
+}
+
+int reset_simulator(void **state)
+{
+    (void)state;
+    sim_reset();
+    sim_settings settings = sim_get_settings();
+    settings.quiet = true;
+    settings.max_wave_instructions = 100000;
+    sim_set_settings(&settings);
+    return 0;
+}
+
+void *upload(const void *bytes, size_t size)
+{
+    void *device = NULL;
+    assert_int_equal(hipMalloc(&device, size), hipSuccess);
+    if (bytes) {
+        assert_int_equal(hipMemcpy(device, bytes, size, hipMemcpyHostToDevice), hipSuccess);
+    }
+    return device;
+}
+
+void download(void *bytes, const void *device, size_t size)
+{
+    assert_int_equal(hipMemcpy(bytes, device, size, hipMemcpyDeviceToHost), hipSuccess);
+}
+
+hipError_t launch(test_launch what, void *in, void *out)
+{
+    void *function = NULL;
+    void *params[] = {&in, &out, &what.choice};
+    assert_int_equal(hipModuleGetFunction(&function, module, what.kernel), hipSuccess);
+    return hipModuleLaunchKernel(function, what.groups, 1, 1, what.threads, 1, 1, 0, what.stream,
+                                 params, NULL);
+}
+
+sim_fault try_kernel(test_launch what, const void *in, size_t in_size, void *out, size_t out_size)
+{
+    void *device_in = upload(in, in_size);
+    void *device_out = upload(NULL, out_size);
+    assert_int_equal(launch(what, device_in, device_out), hipSuccess);
+    if (hipDeviceSynchronize() == hipSuccess) {
+        download(out, device_out, out_size);
+    }
+    hipFree(device_in);
+    hipFree(device_out);
+    return sim_get_fault();
+}
+
+const sim_report *run_kernel(test_launch what, const void *in, size_t in_size, void *out,
+                             size_t out_size)
+{
+    sim_fault fault = try_kernel(what, in, in_size, out, out_size);
+    if (fault.kind != SIM_FAULT_NONE) {
+        fail_msg("%s", fault.message);
+    }
+    return sim_get_report(sim_launch_count() - 1);
+}
+
+uint64_t next_random(void)
+{
+    random_state = random_state * 6364136223846793005 + 1442695040888963407;
+    uint64_t mixed = (random_state ^ random_state >> 32) * 0x9E3779B97F4A7C15;
+    return mixed ^ mixed >> 29;
+}

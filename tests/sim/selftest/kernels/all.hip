@@ -1,0 +1,3 @@
+#include "broken.hip"
+#include "counted.hip"
+#include "instructions.hip"
