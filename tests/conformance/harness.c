@@ -206,11 +206,10 @@ size_level size_for_work(const char *name, double work)
     if (work > 0x1p30) {
         return SIZE_LARGE;
     }
-    uint64_t lot = hash_text(name) % 6;
-    if (work > 0x1p25 || lot >= 3) {
+    if (work > 0x1p25) {
         return SIZE_MEDIUM;
     }
-    return lot == 0 ? SIZE_QUICK : SIZE_SMALL;
+    return hash_text(name) % 5 == 0 ? SIZE_QUICK : SIZE_SMALL;
 }
 
 void add_case(const char *name, size_level size, case_fn run, const void *spec, size_t spec_bytes)

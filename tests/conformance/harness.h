@@ -37,7 +37,7 @@ typedef void (*case_fn)(const void *spec);
 /* Copies the name and the spec. `size` is the lowest level that runs the case. */
 void add_case(const char *name, size_level size, case_fn run, const void *spec, size_t spec_bytes);
 
-/* The level of a case of this many multiply-adds. The two lowest levels take a sample, which the
+/* The level of a case of this many multiply-adds. The lowest level takes a sample, which the
  * name decides. */
 size_level size_for_work(const char *name, double work);
 

@@ -74,6 +74,7 @@ test(
   'conformance minimal',
   conformance_exe,
   args: ['--plugin', minimal_plugin, '--size', 'small'],
+  suite: 'slow',
   timeout: 120,
 )
 

@@ -107,10 +107,15 @@ static gemmrt_status execute(const gemmrt_plugin_plan *plan, const void *args)
     if (has_fault("faults")) {
         return host->fail(GEMMRT_DEVICE_FAULT, "illegal address");
     }
-    gemmrt_status status = sound->execute(plan->sound, args);
-    if (plan->operation == GEMMRT_OP_GEMM) {
-        spoil_output(&plan->gemm, ((const gemmrt_gemm_args *)args)->d);
+    if (plan->operation != GEMMRT_OP_GEMM) {
+        return sound->execute(plan->sound, args);
     }
+    gemmrt_gemm_args gemm_args = *(const gemmrt_gemm_args *)args;
+    if ((plan->gemm.flags & GEMMRT_GROUPED) == 0) {
+        gemm_args.group_starts = gemm_args.group_rows = NULL;
+    }
+    gemmrt_status status = sound->execute(plan->sound, &gemm_args);
+    spoil_output(&plan->gemm, gemm_args.d);
     return status;
 }
 
