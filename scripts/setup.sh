@@ -93,6 +93,22 @@ set_up_cuda() {
     find_cuda || say "leaving out the NVIDIA plugins: the CUDA Toolkit could not be installed"
 }
 
+# Some tests of the AMD plugin need AMD's own runtime, though no GPU.
+set_up_rocm() {
+    local prefix=$build/rocm
+    [[ ! -d ${ROCM_PATH:-/opt/rocm} ]] || return 0
+    if [[ ! -d $prefix ]] && has micromamba; then
+        say "installing the HIP runtime from conda-forge into $prefix"
+        micromamba create -y -q -p "$prefix" -c conda-forge hip-runtime-amd=6.3.3 >&2 ||
+            rm -rf "$prefix"
+    fi
+    if [[ -d $prefix ]]; then
+        export ROCM_PATH=$prefix
+    else
+        say "leaving out the tests on AMD's runtime: they need ROCm, or micromamba to install it"
+    fi
+}
+
 # Installs scripts/requirements/NAME.txt into the virtual environment, unless it has them.
 require_python() {
     local list=$root/scripts/requirements/$1.txt installed=$venv/gemmrt-$1.txt

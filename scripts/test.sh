@@ -69,6 +69,7 @@ build_test_wheel() {
 
 test_unit() {
     want_packages "the ABI comparison" abigail-tools
+    set_up_rocm
     configure release
     compile release
     meson_test release
