@@ -3,6 +3,8 @@
 #include "fixture.h"
 
 #include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 void *__real_malloc(size_t bytes);
 void *__real_calloc(size_t count, size_t bytes);
@@ -89,7 +91,7 @@ static int failures_seen;
         }                                                                                          \
     } while (0)
 
-static void use_everything(void)
+static void use_everything(const char *tuning_path)
 {
     gemmrt_gemm_desc desc = f16_desc(16, 16, 16);
     gemmrt_gemm_args args = fake_args();
@@ -99,6 +101,8 @@ static void use_everything(void)
     SURVIVES(create_runtime("relative:" PROBE_FILE ":" PROBE_FILE));
     SURVIVES(gemmrt_get_device(runtime, NULL, &device));
     SURVIVES(gemmrt_plan_gemm(device, &desc, NULL, &plan));
+    SURVIVES(gemmrt_tuning_save(plan, 1.0, tuning_path));
+    SURVIVES(gemmrt_tuning_load(runtime, tuning_path));
     SURVIVES(gemmrt_gemm(device, &desc, NULL, &args));
     SURVIVES(gemmrt_alloc(device, 64, &memory));
     SURVIVES(gemmrt_timer_create(device, enqueue_nothing, NULL, &timer));
@@ -111,15 +115,18 @@ static void use_everything(void)
 TEST(each_failed_allocation_is_reported_and_leaks_nothing)
 {
     probe = load_probe(PROBE_FILE);
+    char tuning_path[] = "/tmp/gemmrt-allocation-XXXXXX";
+    assert_int_equal(close(mkstemp(tuning_path)), 0);
     int doomed = 0;
     do {
         allocations_until_failure = doomed++;
-        use_everything();
+        use_everything(tuning_path);
         for (size_t i = 0; i < COUNT_OF(live); i++) {
             assert_null(live[i]);
         }
     } while (allocations_until_failure < 0);
     allocations_until_failure = -1;
+    unlink(tuning_path);
     assert_int_equal(failures_seen, doomed - 1);
     assert_true(failures_seen >= 10);
 }
