@@ -85,6 +85,15 @@ static outcome find_companion(run_operand *operand, const char *suffix)
     return result;
 }
 
+static outcome refuse_tensor(const run_operand *operand, const stored_tensor *stored,
+                             const char *requirement)
+{
+    note("%s: '%s' is %s; %s", operand->role, stored->entry->name,
+         type_of_tensor(stored->entry).text, requirement);
+    list_tensors(&stored->file, stored->entry->name);
+    return BAD_INPUT;
+}
+
 static outcome find_scales(run_operand *operand)
 {
     const char *name = operand->stored.entry->name;
@@ -93,6 +102,12 @@ static outcome find_scales(run_operand *operand)
         result = find_companion(operand, "_scale");
     }
     const tensor *scale = operand->stored_scale.entry;
+    if (result == DONE && scale == NULL && ends_with(name, ".weight")) {
+        /* Without its scales, a checkpoint's weight would give a result that is quietly wrong. */
+        return refuse_tensor(
+            operand, &operand->stored,
+            "its weight_scale_inv is missing; name its scales with --a-scale or --b-scale");
+    }
     if (result == DONE && scale == NULL) {
         note("%s: found no '%s_scale_inv', so the values are used unscaled", operand->role, name);
     } else if (result == DONE) {
@@ -100,15 +115,6 @@ static outcome find_scales(run_operand *operand)
              type_of_tensor(scale).text, operand->stored_scale.file.path);
     }
     return result;
-}
-
-static outcome refuse_tensor(const run_operand *operand, const stored_tensor *stored,
-                             const char *requirement)
-{
-    note("%s: '%s' is %s; %s", operand->role, stored->entry->name,
-         type_of_tensor(stored->entry).text, requirement);
-    list_tensors(&stored->file, stored->entry->name);
-    return BAD_INPUT;
 }
 
 /* The power of two that cuts `extent` into `count` blocks: 0 for the whole axis, -1 for none. */

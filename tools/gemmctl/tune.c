@@ -11,10 +11,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* The library may be built without tuning files. */
-#pragma weak gemmrt_tuning_load
-#pragma weak gemmrt_tuning_save
-
 enum { FINALISTS = 6, BRIEF_LAPS = 3 };
 /* Long enough to hide the cost of starting a graph. */
 #define BRIEF_REPLAY_MICROSECONDS 1000.0
@@ -390,8 +386,7 @@ outcome command_tune(gemmrt_runtime *runtime, const options *given)
     outcome result = open_device_to_time(runtime, given->device, &run.work.device);
     /* Find out now, not after the first sweep, that the file cannot be saved. */
     if (result == DONE && given->output_path != NULL) {
-        result = gemmrt_tuning_save != NULL ? check_output_path(given->output_path)
-                                            : REFUSE("this library has no tuning files");
+        result = check_output_path(given->output_path);
     }
     if (result == DONE && given->output_path != NULL && access(given->output_path, F_OK) == 0) {
         result = outcome_of(gemmrt_tuning_load(runtime, given->output_path), NULL);
