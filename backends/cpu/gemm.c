@@ -1,220 +1,245 @@
-/* A task computes one block of D. For each slice of K it packs its parts of A and B as scaled
- * floats, in the order that the kernel reads, so one kernel serves every dtype and layout. */
+/* A task is one tile of D. For each step of K it widens its parts of A and B to scaled fp32, and
+ * multiplies them in patches that fit the registers.
+ *
+ * An element of D is summed in order of k within a step, then in order of steps, whatever the tile
+ * and the thread. So its bits do not depend on M, or on where its row stands. */
 #include "common/addressing.h"
-#include "common/float_formats.h"
-#include "common/integer_math.h"
-#include "operations.h"
-#include "parallel.h"
-#include "rows.h"
+#include "kernels.h"
+#include "lines.h"
+#include "threads.h"
 
 #include <stdlib.h>
 
-/* Large blocks spread the cost of packing; a slice of A's block still fits the L2 cache. */
-#define BLOCK_ROWS (64 * TILE_ROWS)
-#define BLOCK_COLS (8 * WIDEST_TILE)
-#define SLICE_DEPTH INT64_C(192)
-#define LONGEST_LINE BLOCK_COLS
-#define CACHE_LINE_FLOATS 16
-#define TASKS_PER_THREAD 3
-#define CONVERSIONS_PER_MICROSECOND 1e3
+#if defined(__AVX512F__)
+#include <immintrin.h>
+#define LANES INT64_C(16)
+#define MULTIPLY_ADD(a, b, sum) _mm512_fmadd_ps(_mm512_set1_ps(a), b, sum)
+#elif defined(__AVX2__) && defined(__FMA__)
+#include <immintrin.h>
+#define LANES INT64_C(8)
+#define MULTIPLY_ADD(a, b, sum) _mm256_fmadd_ps(_mm256_set1_ps(a), b, sum)
+#else
+#define LANES INT64_C(4)
+#define MULTIPLY_ADD(a, b, sum) ((a) * (b) + (sum))
+#endif
+
+typedef float vector __attribute__((vector_size(LANES * sizeof(float)), may_alias));
+
+#define PATCH_ROWS INT64_C(6)
+#define PATCH_COLS (2 * LANES)
+#define STEP_K INT64_C(256)
+#define LARGEST_TILE INT64_C(384)
+#define SMALLEST_TILE INT64_C(96)
+#define STRIP_COLS INT64_C(96) /* of B, widened at a time */
+#define CACHE_LINE_FLOATS INT64_C(16)
+/* An odd count of cache lines spreads rows over all the sets of a cache. */
+#define A_PITCH (STEP_K + CACHE_LINE_FLOATS)
+#define B_PITCH (STRIP_COLS + CACHE_LINE_FLOATS)
 
 struct input {
-    gemmrt_matrix matrix;
-    gemmrt_scale scale;
-    const void *data;
+    const gemmrt_matrix *layout;
+    const void *values;
+    const gemmrt_scale *scale_layout;
     const void *scales;
 };
 
-struct product {
+struct job {
     const gemmrt_gemm_desc *desc;
     const gemmrt_gemm_args *args;
-    const struct kernel *kernel;
-    struct input a, b;
-    int64_t block_rows, block_cols;
-    int64_t row_blocks, col_blocks;
+    int64_t tile_rows;
+    int64_t tile_cols;
+    int64_t floats_per_thread;
     float *scratch;
-    int64_t scratch_per_thread;
 };
 
-static void load_scaled_row(const struct input *input, struct row_part part, float *values)
+/* Reads `count` scaled elements from (row, k) on, along K or down the rows. */
+static void load_scaled(const struct input *input, int64_t entry, int64_t row, int64_t k,
+                        bool along_k, int64_t count, float *line)
 {
-    const gemmrt_scale *scale = &input->scale;
-    load_row(&input->matrix, input->data, part, values);
-    for (int64_t i = 0; input->scales && i < part.count;) {
-        int64_t col = part.col + i;
-        int64_t end = min(part.count, i + scale->block_k - col % scale->block_k);
-        float factor = load_element(scale->dtype, input->scales,
-                                    scale_index(scale, part.entry, part.row, col));
-        for (; i < end; i++) {
-            values[i] *= factor;
-        }
+    const gemmrt_matrix *layout = input->layout;
+    int64_t run = layout->packing == GEMMRT_SHUFFLED ? SHUFFLE_TILE : count;
+    for (int64_t done = 0; done < count; done += run) {
+        load_line(layout->dtype, input->values, matrix_index(layout, entry, row, k + done),
+                  along_k ? layout->stride_col : layout->stride_row, min(run, count - done),
+                  line + done);
     }
-}
-
-static struct input transposed(struct input input)
-{
-    struct input result = input;
-    result.matrix.stride_row = input.matrix.stride_col;
-    result.matrix.stride_col = input.matrix.stride_row;
-    result.scale.block_mn = input.scale.block_k;
-    result.scale.block_k = input.scale.block_mn;
-    result.scale.stride_mn = input.scale.stride_k;
-    result.scale.stride_k = input.scale.stride_mn;
-    return result;
-}
-
-/* Packs panels of `width` rows, each as [depth, width], reading along the smaller stride. */
-static void pack(const struct input *input, int64_t entry, struct range rows, struct range slice,
-                 int64_t width, float *packed)
-{
-    int64_t count = rows.end - rows.first;
-    int64_t depth = slice.end - slice.first;
-    float line[LONGEST_LINE];
-    if (count % width != 0) {
-        memset(packed + count / width * width * depth, 0, (size_t)(width * depth) * sizeof *packed);
-    }
-    if (input->matrix.stride_col <= max(input->matrix.stride_row, 1)) {
-        for (int64_t i = 0; i < count; i++) {
-            load_scaled_row(input, (struct row_part){entry, rows.first + i, slice.first, depth},
-                            line);
-            float *column = packed + i / width * width * depth + i % width;
-            for (int64_t k = 0; k < depth; k++) {
-                column[k * width] = line[k];
-            }
-        }
+    if (!input->scales) {
         return;
     }
-    struct input by_column = transposed(*input);
-    for (int64_t k = 0; k < depth; k++) {
-        load_scaled_row(&by_column, (struct row_part){entry, slice.first + k, rows.first, count},
-                        line);
-        for (int64_t i = 0; i < count; i += width) {
-            memcpy(packed + i * depth + k * width, line + i,
-                   (size_t)min(width, count - i) * sizeof *line);
+    const gemmrt_scale *scale = input->scale_layout;
+    int64_t block = along_k ? scale->block_k : scale->block_mn;
+    int64_t index = scale_index(scale, entry, row, k);
+    int64_t block_end = block - (along_k ? k : row) % block;
+    for (int64_t i = 0; i < count; block_end += block) {
+        float factor = load_element(scale->dtype, input->scales, index);
+        for (int64_t end = min(block_end, count); i < end; i++) {
+            line[i] *= factor;
+        }
+        index += along_k ? scale->stride_k : scale->stride_mn;
+    }
+}
+
+/* Copies a block to out[row * row_pitch + k * k_pitch], reading it in the order of memory. */
+static inline void pack(const struct input *input, int64_t entry, struct range rows,
+                        struct range step, float *out, int64_t row_pitch, int64_t k_pitch)
+{
+    bool along_k = input->layout->stride_col <= input->layout->stride_row;
+    int64_t length = along_k ? step.count : rows.count;
+    int64_t pitch = along_k ? k_pitch : row_pitch;
+    float line[LARGEST_TILE];
+    _Static_assert(STEP_K <= LARGEST_TILE, "a line holds a step");
+    for (int64_t i = 0; i < (along_k ? rows.count : step.count); i++) {
+        float *to = out + i * (along_k ? row_pitch : k_pitch);
+        load_scaled(input, entry, rows.first + (along_k ? i : 0), step.first + (along_k ? 0 : i),
+                    along_k, length, pitch == 1 ? to : line);
+        if (pitch != 1) {
+#pragma GCC unroll 8
+            for (int64_t j = 0; j < length; j++) {
+                to[j * pitch] = line[j];
+            }
         }
     }
 }
 
-static void add_row(const gemmrt_matrix *matrix, const void *data, struct row_part part,
-                    float factor, float *sums)
+static void multiply_patch(const float *a, const vector *b, int64_t depth, float *sums,
+                           int64_t sums_pitch)
 {
-    float line[LONGEST_LINE];
-    load_row(matrix, data, part, line);
-    for (int64_t i = 0; i < part.count; i++) {
+    vector patch[PATCH_ROWS][2] = {0};
+    for (int64_t k = 0; k < depth; k++, b += B_PITCH / LANES) {
+#pragma GCC unroll 6
+        for (int64_t row = 0; row < PATCH_ROWS; row++) {
+            patch[row][0] = MULTIPLY_ADD(a[row * A_PITCH + k], b[0], patch[row][0]);
+            patch[row][1] = MULTIPLY_ADD(a[row * A_PITCH + k], b[1], patch[row][1]);
+        }
+    }
+#pragma GCC unroll 6
+    for (int64_t row = 0; row < PATCH_ROWS; row++) {
+        vector *to = (vector *)(sums + row * sums_pitch);
+        to[0] += patch[row][0];
+        to[1] += patch[row][1];
+    }
+}
+
+/* Adds factor * matrix[row, cols] to a row of sums. */
+static void add_row(const gemmrt_matrix *layout, const void *values, int64_t entry, int64_t row,
+                    struct range cols, float factor, float *sums)
+{
+    float line[LARGEST_TILE];
+    load_line(layout->dtype, values, matrix_index(layout, entry, row, cols.first),
+              layout->stride_col, cols.count, line);
+    for (int64_t i = 0; i < cols.count; i++) {
         sums[i] += factor * line[i];
     }
 }
 
-static void finish_row(const struct product *product, struct row_part part, float *sums)
+static void finish_row(const struct job *job, int64_t entry, int64_t row, struct range cols,
+                       float *sums)
 {
-    const gemmrt_gemm_args *args = product->args;
-    for (int64_t i = 0; i < part.count; i++) {
+    const gemmrt_gemm_desc *desc = job->desc;
+    const gemmrt_gemm_args *args = job->args;
+    for (int64_t i = 0; i < cols.count; i++) {
         sums[i] *= args->alpha;
     }
     if (args->c) {
-        add_row(&product->desc->c, args->c, part, args->beta, sums);
+        add_row(&desc->c, args->c, entry, row, cols, args->beta, sums);
     }
     if (args->bias) {
-        struct row_part only_row = {part.entry, 0, part.col, part.count};
-        add_row(&product->desc->bias, args->bias, only_row, 1.0F, sums);
+        add_row(&desc->bias, args->bias, entry, 0, cols, 1.0F, sums);
     }
-    store_row(&product->desc->d, args->d, part, sums);
+    store_line(desc->d.dtype, args->d, matrix_index(&desc->d, entry, row, cols.first),
+               desc->d.stride_col, cols.count, sums);
 }
 
-static void multiply_block(const struct product *product, int64_t entry, struct range rows,
-                           struct range cols, float *scratch)
+/* Adds a_block * b_strip, over `depth`, to `rows` x `cols` sums. */
+static void multiply_strip(const float *a_block, float *b_strip, int64_t rows, int64_t cols,
+                           int64_t depth, float *sums, int64_t sums_pitch)
 {
-    const struct kernel *kernel = product->kernel;
-    int64_t height = round_up(rows.end - rows.first, TILE_ROWS);
-    int64_t width = round_up(cols.end - cols.first, kernel->tile_cols);
-    float *packed_b = scratch;
-    float *sums = packed_b + width * SLICE_DEPTH;
-    float *packed_a = sums + height * width;
-    memset(sums, 0, (size_t)(height * width) * sizeof *sums);
-
-    for (int64_t k = 0; k < product->desc->k; k += SLICE_DEPTH) {
-        int64_t depth = min(SLICE_DEPTH, product->desc->k - k);
-        pack(&product->a, entry, rows, (struct range){k, k + depth}, TILE_ROWS, packed_a);
-        pack(&product->b, entry, cols, (struct range){k, k + depth}, kernel->tile_cols, packed_b);
-        for (int64_t col = 0; col < width; col += kernel->tile_cols) {
-            for (int64_t row = 0; row < height; row += TILE_ROWS) {
-                kernel->multiply(depth, packed_a + row * depth, packed_b + col * depth,
-                                 sums + row * width + col, width);
-            }
+    int64_t padding = round_up(cols, PATCH_COLS) - cols;
+    for (int64_t k = 0; padding > 0 && k < depth; k++) {
+        memset(b_strip + k * B_PITCH + cols, 0, padding * sizeof(float));
+    }
+    for (int64_t col = 0; col < cols; col += PATCH_COLS) {
+        for (int64_t row = 0; row < rows; row += PATCH_ROWS) {
+            multiply_patch(a_block + row * A_PITCH, (const vector *)(b_strip + col), depth,
+                           sums + row * sums_pitch + col, sums_pitch);
         }
     }
-    for (int64_t row = rows.first; row < rows.end; row++, sums += width) {
-        finish_row(product, (struct row_part){entry, row, cols.first, cols.end - cols.first}, sums);
+}
+
+static void multiply_tile(const struct job *job, int64_t entry, struct range rows,
+                          struct range cols, float *scratch)
+{
+    const gemmrt_gemm_desc *desc = job->desc;
+    struct input a = {&desc->a, job->args->a, &desc->a_scale, job->args->a_scale};
+    struct input b = {&desc->b, job->args->b, &desc->b_scale, job->args->b_scale};
+    int64_t padded_rows = round_up(rows.count, PATCH_ROWS);
+    float *b_strip = scratch;
+    float *sums = b_strip + STEP_K * B_PITCH;
+    float *a_block = sums + job->tile_rows * job->tile_cols;
+    memset(sums, 0, padded_rows * job->tile_cols * sizeof(float));
+    /* The padding's sums are never stored, but stray subnormals in it would be slow. */
+    memset(a_block + rows.count * A_PITCH, 0, (padded_rows - rows.count) * A_PITCH * sizeof(float));
+
+    for (int64_t k = 0; k < desc->k; k += STEP_K) {
+        struct range step = {k, min(STEP_K, desc->k - k)};
+        pack(&a, entry, rows, step, a_block, A_PITCH, 1);
+        for (int64_t col = 0; col < cols.count; col += STRIP_COLS) {
+            struct range strip = piece_of(cols, col / STRIP_COLS, STRIP_COLS);
+            pack(&b, entry, strip, step, b_strip, 1, B_PITCH);
+            multiply_strip(a_block, b_strip, rows.count, strip.count, step.count, sums + col,
+                           job->tile_cols);
+        }
+    }
+    for (int64_t row = 0; row < rows.count; row++) {
+        finish_row(job, entry, rows.first + row, cols, sums + row * job->tile_cols);
     }
 }
 
-static void run_task(const void *context, int64_t task, int thread)
+static int64_t tiles_per_entry(const struct job *job)
 {
-    const struct product *product = context;
-    const gemmrt_gemm_args *args = product->args;
-    int64_t entry = task / product->col_blocks / product->row_blocks;
-    struct range active =
-        active_rows(args->group_starts, args->group_rows, entry, product->desc->m);
-    int64_t row =
-        active.first + task / product->col_blocks % product->row_blocks * product->block_rows;
-    int64_t col = task % product->col_blocks * product->block_cols;
-    if (row < active.end) {
-        multiply_block(product, entry,
-                       (struct range){row, min(row + product->block_rows, active.end)},
-                       (struct range){col, min(col + product->block_cols, product->desc->n)},
-                       product->scratch + thread * product->scratch_per_thread);
+    return ceil_div(job->desc->m, job->tile_rows) * ceil_div(job->desc->n, job->tile_cols);
+}
+
+static void run_tile(const void *context, int64_t task, int thread)
+{
+    const struct job *job = context;
+    int64_t entry = task / tiles_per_entry(job);
+    int64_t tile = task % tiles_per_entry(job);
+    int64_t across = ceil_div(job->desc->n, job->tile_cols);
+    struct range entry_rows =
+        rows_of_entry(job->args->group_starts, job->args->group_rows, entry, job->desc->m);
+    struct range rows = piece_of(entry_rows, tile / across, job->tile_rows);
+    struct range cols = piece_of((struct range){0, job->desc->n}, tile % across, job->tile_cols);
+    if (rows.count > 0) {
+        multiply_tile(job, entry, rows, cols, job->scratch + thread * job->floats_per_thread);
     }
 }
 
-/* Equal blocks, as large as leaves each thread a few. */
-static void choose_blocks(struct product *product, int threads)
+/* Large tiles widen each element fewer times, but every thread needs some. */
+static void choose_tile(struct job *job, int threads)
 {
-    const gemmrt_gemm_desc *desc = product->desc;
-    int64_t wanted = threads == 1 ? 1 : ceil_div((int64_t)TASKS_PER_THREAD * threads, desc->batch);
-    int64_t rows = min(desc->m, BLOCK_ROWS);
-    int64_t cols = min(desc->n, BLOCK_COLS);
-    while (ceil_div(desc->m, rows) * ceil_div(desc->n, cols) < wanted &&
-           max(rows, cols) > WIDEST_TILE) {
-        *(rows > cols ? &rows : &cols) = ceil_div(max(rows, cols), 2);
-    }
-    product->block_rows = round_up(ceil_div(desc->m, ceil_div(desc->m, rows)), TILE_ROWS);
-    product->block_cols = round_up(ceil_div(desc->n, ceil_div(desc->n, cols)), WIDEST_TILE);
-    product->row_blocks = ceil_div(desc->m, product->block_rows);
-    product->col_blocks = ceil_div(desc->n, product->block_cols);
+    int64_t tile = LARGEST_TILE;
+    do {
+        job->tile_rows = min(tile, round_up(job->desc->m, PATCH_ROWS));
+        job->tile_cols = min(tile, round_up(job->desc->n, max(PATCH_COLS, CACHE_LINE_FLOATS)));
+        tile /= 2;
+    } while (tile >= SMALLEST_TILE &&
+             job->desc->batch * tiles_per_entry(job) < INT64_C(4) * (threads - 1));
 }
 
-double gemm_microseconds(const gemmrt_gemm_desc *desc, const struct kernel *kernel)
+bool KERNEL(gemm)(const void *desc, const void *args, int threads)
 {
-    int64_t m = desc->flags & GEMMRT_GROUPED ? desc->expected_group_rows : desc->m;
-    double multiplies = (double)(round_up(m, TILE_ROWS) * round_up(desc->n, kernel->tile_cols));
-    double packed = (double)(m * ceil_div(desc->n, BLOCK_COLS) + desc->n * ceil_div(m, BLOCK_ROWS));
-    double conversions = packed * (double)desc->k + (double)(m * desc->n);
-    return (double)desc->batch *
-           (multiplies * (double)desc->k / kernel->multiplies_per_microsecond +
-            conversions / CONVERSIONS_PER_MICROSECOND);
-}
-
-bool run_gemm(const gemmrt_gemm_desc *desc, const gemmrt_gemm_args *args,
-              const struct kernel *kernel, int threads)
-{
-    struct product product = {
-        .desc = desc,
-        .args = args,
-        .kernel = kernel,
-        .a = {desc->a, desc->a_scale, args->a, args->a_scale},
-        .b = {desc->b, desc->b_scale, args->b, args->b_scale},
-    };
-    choose_blocks(&product, threads);
-    int64_t rows = product.block_rows;
-    int64_t cols = product.block_cols;
-    product.scratch_per_thread =
-        round_up(rows * cols + (rows + cols) * SLICE_DEPTH, CACHE_LINE_FLOATS);
-    product.scratch = aligned_alloc(CACHE_LINE_FLOATS * sizeof(float),
-                                    (size_t)(threads * product.scratch_per_thread) * sizeof(float));
-    if (!product.scratch) {
+    struct job job = {.desc = desc, .args = args};
+    choose_tile(&job, threads);
+    int64_t tiles = job.desc->batch * tiles_per_entry(&job);
+    threads = (int)min(threads, tiles);
+    job.floats_per_thread = STEP_K * B_PITCH + job.tile_rows * (job.tile_cols + A_PITCH);
+    job.scratch = aligned_alloc(CACHE_LINE_FLOATS * sizeof(float),
+                                threads * job.floats_per_thread * sizeof(float));
+    if (!job.scratch) {
         return false;
     }
-    run_tasks(run_task, &product, desc->batch * product.row_blocks * product.col_blocks, threads);
-    free(product.scratch);
+    run_tasks(run_tile, &job, tiles, threads);
+    free(job.scratch);
     return true;
 }

@@ -1,26 +1,21 @@
-/* The innermost loop of the product, once for each instruction set. Each sum is one chain of fused
- * multiply-adds in the order of k, so all kernels give the same bits, whatever the tile. */
+/* The kernels, of which there is a copy for each instruction set. */
 #ifndef GEMMRT_CPU_KERNELS_H
 #define GEMMRT_CPU_KERNELS_H
 
+#include <gemmrt/plugin.h>
+
 #include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 
-#define TILE_ROWS INT64_C(6)
-#define WIDEST_TILE INT64_C(64)
+/* Runs an operation's descriptor and arguments to the end. Without memory it returns false, and
+ * has written nothing. */
+typedef bool kernel_fn(const void *desc, const void *args, int threads);
 
-struct kernel {
-    const char *name;
-    int64_t tile_cols; /* a divisor of WIDEST_TILE */
-    double multiplies_per_microsecond;
-    bool (*is_available)(void);
-    /* sums[r * sums_stride + c] += the sum over k of a[k * TILE_ROWS + r] * b[k * tile_cols + c] */
-    void (*multiply)(int64_t depth, const float *a, const float *b, float *sums,
-                     int64_t sums_stride);
-};
+kernel_fn gemm_portable, gemm_avx2, gemm_avx512;
+kernel_fn quantize_portable, quantize_avx2, quantize_avx512;
 
-extern const struct kernel kernels[];
-extern const size_t kernel_count;
+/* KERNEL(gemm) is the name of the copy being compiled. */
+#define KERNEL(operation) JOIN_EXPANDED(operation, INSTRUCTION_SET)
+#define JOIN_EXPANDED(operation, set) JOIN(operation, set)
+#define JOIN(operation, set) operation##_##set
 
 #endif

@@ -1,12 +1,34 @@
+cpu_include = [public_include, common_include, backends_include]
+
+# The kernels are compiled once for each instruction set, and the plugin chooses at run time.
+cpu_instruction_sets = {'portable': []}
+if host_machine.cpu_family() == 'x86_64'
+  cpu_instruction_sets += {
+    'avx2': ['-mavx2', '-mfma'],
+    'avx512': ['-mavx512f', '-mavx512bw', '-mfma'],
+  }
+endif
+
+cpu_kernels = []
+foreach name, flags : cpu_instruction_sets
+  cpu_kernels += static_library(
+    'cpu_' + name,
+    files('gemm.c', 'quantize.c'),
+    c_args: [flags, '-fno-trapping-math', '-DINSTRUCTION_SET=' + name],
+    include_directories: cpu_include,
+    gnu_symbol_visibility: 'hidden',
+    pic: true,
+  )
+endforeach
+
 cpu_plugin = shared_module(
   'cpu',
-  files('gemm.c', 'kernels.c', 'parallel.c', 'plugin.c', 'quantize.c', 'rows.c'),
-  name_prefix: '',
-  include_directories: [public_include, common_include, backends_include],
+  files('host_facts.c', 'plugin.c', 'threads.c'),
+  include_directories: cpu_include,
+  link_with: cpu_kernels,
   dependencies: [libm, threads],
+  name_prefix: '',
   gnu_symbol_visibility: 'hidden',
-  # Its conversion loops rely on the compiler's vectoriser.
-  override_options: ['optimization=3'],
   install: true,
   install_dir: plugin_install_dir,
 )

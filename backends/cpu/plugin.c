@@ -1,35 +1,62 @@
-/* The cpu plugin, and the example for plugin authors. It finishes its work inside `execute`, so it
- * leaves memory, streams and timing to the core. */
-#include "common/float_formats.h"
+/* The cpu plugin: every operation, dtype and layout, on the host's cores. It finishes its work
+ * inside `execute`, so it leaves memory, streams and timers to the core. */
 #include "common/integer_math.h"
-#include "operations.h"
-#include "parallel.h"
+#include "host_facts.h"
+#include "kernels.h"
 
-#include <gemmrt/plugin.h>
-
-#include <sched.h>
-#include <stdio.h>
+#include <math.h>
 #include <stdlib.h>
-#include <sys/utsname.h>
-#include <unistd.h>
+#include <string.h>
 
-#define QUANTIZE_KERNEL "quantize"
-#define EVERY_FEATURE ((GEMMRT_FEATURE_SILU_MUL << 1U) - 1)
-#define GEMM_ONLY_FEATURES                                                                         \
-    (GEMMRT_FEATURE_SCALE_B_1X128 | GEMMRT_FEATURE_SCALE_16BIT | GEMMRT_FEATURE_SHUFFLED |         \
-     GEMMRT_FEATURE_ADD_C | GEMMRT_FEATURE_BIAS | GEMMRT_FEATURE_MIXED_DTYPES)
+#define EVERY_FEATURE ((GEMMRT_FEATURE_SILU_MUL << 1U) - 1U)
+
+/* The cost model, for one core and one lane of its vectors. */
+#define MULTIPLY_ADDS_PER_MICROSECOND 4000.0
+#define QUANTISED_PER_MICROSECOND 120.0
+#define WIDENING_COST_IN_ROWS 20.0 /* widening B takes as long as multiplying it by these */
+#define THREAD_START_MICROSECONDS 30.0
+
+struct kernel_set {
+    const char *name;
+    int lanes;
+    kernel_fn *gemm;
+    kernel_fn *quantize;
+};
+
+/* A processor that runs one of these runs those before it. */
+static const struct kernel_set kernel_sets[] = {
+    {"portable", 4, gemm_portable, quantize_portable},
+#if defined(__x86_64__)
+    {"avx2", 8, gemm_avx2, quantize_avx2},
+    {"avx512", 16, gemm_avx512, quantize_avx512},
+#endif
+};
+
+struct gemmrt_plugin_device {
+    const struct kernel_set *widest;
+};
 
 struct gemmrt_plugin_plan {
+    kernel_fn *kernel;
+    int threads;
     union {
         gemmrt_gemm_desc gemm;
         gemmrt_quantize_desc quantize;
     } desc;
-    const struct kernel *kernel; /* NULL for a quantisation */
-    int threads;
 };
 
-/* Atomic, because several threads may each create a runtime. */
-static const gemmrt_host *_Atomic host;
+/* Atomic, because two threads may create runtimes at once. */
+static const gemmrt_host *_Atomic core;
+
+static const struct kernel_set *widest_kernel_set(void)
+{
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+        return &kernel_sets[__builtin_cpu_supports("avx512bw") ? 2 : 1];
+    }
+#endif
+    return &kernel_sets[0];
+}
 
 static gemmrt_status count_devices(int32_t *count)
 {
@@ -37,135 +64,121 @@ static gemmrt_status count_devices(int32_t *count)
     return GEMMRT_OK;
 }
 
-static void read_model_name(char name[128])
-{
-    FILE *file = fopen("/proc/cpuinfo", "re");
-    char line[256];
-    bool is_found = false;
-    while (file && !is_found && fgets(line, sizeof line, file)) {
-        is_found = sscanf(line, "model name : %127[^\n]", name) == 1;
-    }
-    if (file) {
-        fclose(file);
-    }
-}
-
-static int32_t count_processors(void)
-{
-    cpu_set_t allowed;
-    int64_t count = sched_getaffinity(0, sizeof allowed, &allowed) == 0
-                        ? CPU_COUNT(&allowed)
-                        : sysconf(_SC_NPROCESSORS_ONLN);
-    return (int32_t)clamp(count, 1, MOST_THREADS);
-}
-
 static gemmrt_status describe_device(int32_t index, gemmrt_device_info *info)
 {
-    struct utsname system;
-    snprintf(info->architecture, sizeof info->architecture, "%.31s",
-             uname(&system) == 0 ? system.machine : "unknown");
-    snprintf(info->name, sizeof info->name, "host processor");
-    read_model_name(info->name);
+    read_host_facts(info);
     info->platform = GEMMRT_PLATFORM_HOST;
     info->ordinal = index;
-    info->compute_units = count_processors();
     info->native_fp8 = GEMMRT_F8_E4M3FN;
     info->preferred_packing = GEMMRT_STRIDED;
-    info->memory_bytes = (uint64_t)(max(sysconf(_SC_PHYS_PAGES), 0) * sysconf(_SC_PAGESIZE));
     return GEMMRT_OK;
 }
 
-/* The device has no state, so it needs no handle. */
 static gemmrt_status open_device(int32_t index, gemmrt_plugin_device **device)
 {
     (void)index;
-    *device = NULL;
+    *device = malloc(sizeof **device);
+    if (!*device) {
+        return core->fail(GEMMRT_OUT_OF_MEMORY, "out of host memory");
+    }
+    (*device)->widest = widest_kernel_set();
     return GEMMRT_OK;
 }
 
 static void close_device(gemmrt_plugin_device *device)
 {
-    (void)device;
+    free(device);
 }
 
-/* It takes every dtype that the core lets through. */
 static gemmrt_status device_features(const gemmrt_plugin_device *device, gemmrt_operation operation,
                                      gemmrt_dtype dtype, gemmrt_features *supported,
                                      gemmrt_features *fast)
 {
     (void)device;
-    gemmrt_features meaningless = GEMM_ONLY_FEATURES;
-    if (operation == GEMMRT_OP_GEMM) {
-        meaningless = GEMMRT_FEATURE_SILU_MUL | (is_fp8(dtype) ? 0 : GEMMRT_FEATURE_SHUFFLED);
-    }
-    *supported = EVERY_FEATURE & ~meaningless;
+    (void)dtype;
+    gemmrt_features of_gemm_only = GEMMRT_FEATURE_SCALE_B_1X128 | GEMMRT_FEATURE_SCALE_16BIT |
+                                   GEMMRT_FEATURE_SHUFFLED | GEMMRT_FEATURE_ADD_C |
+                                   GEMMRT_FEATURE_BIAS | GEMMRT_FEATURE_MIXED_DTYPES;
+    *supported =
+        EVERY_FEATURE & ~(operation == GEMMRT_OP_GEMM ? GEMMRT_FEATURE_SILU_MUL : of_gemm_only);
     *fast = *supported;
     return GEMMRT_OK;
 }
 
-/* Describes the request on `kernel` to the visitor, and returns the threads that it would use. */
-static int offer(const gemmrt_request *request, const struct kernel *kernel,
+static double microseconds_on_one_lane(const gemmrt_request *request)
+{
+    if (request->operation == GEMMRT_OP_QUANTIZE) {
+        const gemmrt_quantize_desc *desc = request->desc;
+        int64_t matrices = desc->out.stride_batch ? desc->batch : 1;
+        return (double)matrices * desc->rows * desc->cols / QUANTISED_PER_MICROSECOND;
+    }
+    const gemmrt_gemm_desc *desc = request->desc;
+    int64_t rows = desc->flags & GEMMRT_GROUPED ? desc->expected_group_rows : desc->m;
+    return (rows + WIDENING_COST_IN_ROWS) * desc->batch * desc->n * max(desc->k, 1) /
+           MULTIPLY_ADDS_PER_MICROSECOND;
+}
+
+/* Visits a kernel set's candidate, and gives the threads on which it should run. */
+static int offer(const struct kernel_set *set, const gemmrt_request *request,
                  gemmrt_candidate_fn visit, void *context)
 {
-    double microseconds =
-        kernel ? gemm_microseconds(request->desc, kernel) : quantize_microseconds(request->desc);
-    int threads = threads_worth_starting(microseconds, request->options->compute_units);
+    double work = microseconds_on_one_lane(request) / set->lanes;
+    /* The count that makes work / threads + threads * start least. */
+    double ideal = sqrt(work / THREAD_START_MICROSECONDS);
+    int threads = (int)fmax(1.0, fmin(ideal, request->options->compute_units));
     gemmrt_candidate candidate = {
         .size = sizeof candidate,
-        .kernel = kernel ? kernel->name : QUANTIZE_KERNEL,
-        .note = threads == 1 ? "on the calling thread" : "on several threads",
-        .estimated_microseconds = microseconds / threads,
+        .kernel = set->name,
+        .note = "",
+        .estimated_microseconds = work / threads + (threads - 1) * THREAD_START_MICROSECONDS,
     };
     visit(context, &candidate);
     return threads;
 }
 
+/* Sets may round differently, so batch invariance allows only one. */
+static const struct kernel_set *narrowest_allowed(const gemmrt_plugin_device *device,
+                                                  const gemmrt_request *request)
+{
+    return request->options->flags & GEMMRT_PLAN_BATCH_INVARIANT ? device->widest : kernel_sets;
+}
+
 static gemmrt_status candidates(gemmrt_plugin_device *device, const gemmrt_request *request,
                                 gemmrt_search search, gemmrt_candidate_fn visit, void *context)
 {
-    (void)device;
-    (void)search;
-    if (request->operation == GEMMRT_OP_QUANTIZE) {
-        offer(request, NULL, visit, context);
-        return GEMMRT_OK;
-    }
-    for (size_t i = 0; i < kernel_count; i++) {
-        if (kernels[i].is_available()) {
-            offer(request, &kernels[i], visit, context);
-        }
+    const struct kernel_set *set =
+        search == GEMMRT_SEARCH_BEST ? device->widest : narrowest_allowed(device, request);
+    for (; set <= device->widest; set++) {
+        offer(set, request, visit, context);
     }
     return GEMMRT_OK;
 }
 
-static const struct kernel *find_kernel(const char *name)
-{
-    for (size_t i = 0; i < kernel_count; i++) {
-        if (strcmp(kernels[i].name, name) == 0 && kernels[i].is_available()) {
-            return &kernels[i];
-        }
-    }
-    return NULL;
-}
-
 static gemmrt_status create_plan(gemmrt_plugin_device *device, const gemmrt_request *request,
-                                 const char *name, gemmrt_candidate_fn visit, void *context,
+                                 const char *kernel, gemmrt_candidate_fn visit, void *context,
                                  gemmrt_plugin_plan **plan)
 {
-    (void)device;
-    bool is_gemm = request->operation == GEMMRT_OP_GEMM;
-    const struct kernel *kernel = is_gemm ? find_kernel(name) : NULL;
-    if (is_gemm ? !kernel : strcmp(name, QUANTIZE_KERNEL) != 0) {
-        return host->fail(GEMMRT_UNSUPPORTED, "cpu has no %s kernel '%s' for this processor",
-                          is_gemm ? "GEMM" : "quantisation", name);
+    const struct kernel_set *set = narrowest_allowed(device, request);
+    while (set <= device->widest && strcmp(set->name, kernel) != 0) {
+        set++;
+    }
+    if (set > device->widest) {
+        return core->fail(GEMMRT_UNSUPPORTED,
+                          "cpu has no kernel '%s' for this processor and these options; use '%s'",
+                          kernel, device->widest->name);
     }
     gemmrt_plugin_plan *created = malloc(sizeof *created);
     if (!created) {
-        return host->fail(GEMMRT_OUT_OF_MEMORY, "no memory for a plan");
+        return core->fail(GEMMRT_OUT_OF_MEMORY, "out of host memory");
     }
-    memcpy(&created->desc, request->desc,
-           is_gemm ? sizeof created->desc.gemm : sizeof created->desc.quantize);
-    created->kernel = kernel;
-    created->threads = offer(request, kernel, visit, context);
+    if (request->operation == GEMMRT_OP_GEMM) {
+        created->kernel = set->gemm;
+        created->desc.gemm = *(const gemmrt_gemm_desc *)request->desc;
+    } else {
+        created->kernel = set->quantize;
+        created->desc.quantize = *(const gemmrt_quantize_desc *)request->desc;
+    }
+    created->threads = offer(set, request, visit, context);
     *plan = created;
     return GEMMRT_OK;
 }
@@ -177,19 +190,15 @@ static void destroy_plan(gemmrt_plugin_plan *plan)
 
 static gemmrt_status execute(const gemmrt_plugin_plan *plan, const void *args)
 {
-    if (!plan->kernel) {
-        run_quantize(&plan->desc.quantize, args, plan->threads);
-    } else if (!run_gemm(&plan->desc.gemm, args, plan->kernel, plan->threads)) {
-        return host->fail(GEMMRT_OUT_OF_MEMORY, "no memory for the blocks of %d threads",
-                          plan->threads);
-    }
-    return GEMMRT_OK;
+    return plan->kernel(&plan->desc, args, plan->threads)
+               ? GEMMRT_OK
+               : core->fail(GEMMRT_OUT_OF_MEMORY, "out of host memory for the kernel's tiles");
 }
 
-const gemmrt_plugin *gemmrt_plugin_v1(const gemmrt_host *core)
+const gemmrt_plugin *gemmrt_plugin_v1(const gemmrt_host *host)
 {
-    static const gemmrt_plugin table = {
-        .size = sizeof table,
+    static const gemmrt_plugin plugin = {
+        .size = sizeof plugin,
         .abi_minor = GEMMRT_ABI_MINOR,
         .name = "cpu",
         .priority = GEMMRT_PRIORITY_CPU,
@@ -203,6 +212,6 @@ const gemmrt_plugin *gemmrt_plugin_v1(const gemmrt_host *core)
         .destroy_plan = destroy_plan,
         .execute = execute,
     };
-    host = core;
-    return &table;
+    core = host;
+    return &plugin;
 }

@@ -1,47 +1,48 @@
-/* A task quantises one row of scale blocks. It reads each block twice: for its largest value, and
- * then to convert it. */
+/* A task is a band of whole scale blocks. Each block is read twice: to find its largest value, and
+ * then to scale it. */
 #include "common/addressing.h"
-#include "common/float_formats.h"
-#include "common/integer_math.h"
 #include "common/quantize_math.h"
-#include "operations.h"
-#include "parallel.h"
-#include "rows.h"
+#include "kernels.h"
+#include "lines.h"
+#include "threads.h"
 
-#define LINE INT64_C(512)
-#define ELEMENTS_PER_MICROSECOND 300.0
+#define LINE_LENGTH INT64_C(256)
+#define FEWEST_BAND_ROWS INT64_C(16)
 
-struct quantization {
+struct job {
     const gemmrt_quantize_desc *desc;
     const gemmrt_quantize_args *args;
-    int64_t row_blocks;
+    int64_t band_rows;
 };
 
-static void load_values(const struct quantization *job, struct row_part part, float *values)
+static void load_input(const struct job *job, int64_t entry, int64_t row, struct range cols,
+                       float *line)
 {
-    load_row(&job->desc->in, job->args->in, part, values);
+    const gemmrt_matrix *in = &job->desc->in;
+    int64_t first = matrix_index(in, entry, row, cols.first);
+    load_line(in->dtype, job->args->in, first, in->stride_col, cols.count, line);
     if (job->desc->flags & GEMMRT_QUANTIZE_SILU_MUL) {
-        float up[LINE];
-        part.col += job->desc->cols;
-        load_row(&job->desc->in, job->args->in, part, up);
-        for (int64_t i = 0; i < part.count; i++) {
-            values[i] = quantize_silu_mul(values[i], up[i]);
+        float up[LINE_LENGTH];
+        load_line(in->dtype, job->args->in, first + job->desc->cols * in->stride_col,
+                  in->stride_col, cols.count, up);
+        for (int64_t i = 0; i < cols.count; i++) {
+            line[i] = quantize_silu_mul(line[i], up[i]);
         }
     }
 }
 
-static float largest_in_block(const struct quantization *job, int64_t entry, struct range rows,
-                              struct range cols)
+static float find_largest(const struct job *job, int64_t entry, struct range rows,
+                          struct range cols)
 {
-    float values[LINE];
     /* Magnitudes are ordered as their bits are, and a maximum of integers vectorises. */
     int32_t largest = 0;
-    for (int64_t row = rows.first; row < rows.end; row++) {
-        for (int64_t col = cols.first; col < cols.end; col += LINE) {
-            struct row_part part = {entry, row, col, min(LINE, cols.end - col)};
-            load_values(job, part, values);
-            for (int64_t i = 0; i < part.count; i++) {
-                int32_t bits = (int32_t)float_to_bits(quantize_magnitude(values[i]));
+    float line[LINE_LENGTH];
+    for (int64_t row = rows.first; row < rows.first + rows.count; row++) {
+        for (int64_t index = 0; index * LINE_LENGTH < cols.count; index++) {
+            struct range piece = piece_of(cols, index, LINE_LENGTH);
+            load_input(job, entry, row, piece, line);
+            for (int64_t i = 0; i < piece.count; i++) {
+                int32_t bits = (int32_t)float_to_bits(quantize_magnitude(line[i]));
                 largest = bits > largest ? bits : largest;
             }
         }
@@ -49,49 +50,52 @@ static float largest_in_block(const struct quantization *job, int64_t entry, str
     return bits_to_float((uint32_t)largest);
 }
 
-static void quantize_block(const struct quantization *job, int64_t entry, struct range rows,
+static void quantize_block(const struct job *job, int64_t entry, struct range rows,
                            struct range cols)
 {
     const gemmrt_quantize_desc *desc = job->desc;
-    float values[LINE];
-    float scale = quantize_scale(largest_in_block(job, entry, rows, cols), desc->max);
+    float scale = quantize_scale(find_largest(job, entry, rows, cols), desc->max);
     float inverse = 1.0F / scale;
     ((float *)job->args->scale)[scale_index(&desc->scale, entry, rows.first, cols.first)] = scale;
-    for (int64_t row = rows.first; row < rows.end; row++) {
-        for (int64_t col = cols.first; col < cols.end; col += LINE) {
-            struct row_part part = {entry, row, col, min(LINE, cols.end - col)};
-            load_values(job, part, values);
-            for (int64_t i = 0; i < part.count; i++) {
-                values[i] = quantize_limit(values[i], inverse, desc->max);
+
+    float line[LINE_LENGTH];
+    for (int64_t row = rows.first; row < rows.first + rows.count; row++) {
+        for (int64_t index = 0; index * LINE_LENGTH < cols.count; index++) {
+            struct range piece = piece_of(cols, index, LINE_LENGTH);
+            load_input(job, entry, row, piece, line);
+            for (int64_t i = 0; i < piece.count; i++) {
+                line[i] = quantize_limit(line[i], inverse, desc->max);
             }
-            store_row(&desc->out, job->args->out, part, values);
+            store_line(desc->out.dtype, job->args->out,
+                       matrix_index(&desc->out, entry, row, piece.first), desc->out.stride_col,
+                       piece.count, line);
         }
     }
 }
 
-static void run_task(const void *context, int64_t task, int thread)
+static void run_band(const void *context, int64_t task, int thread)
 {
     (void)thread;
-    const struct quantization *job = context;
-    const gemmrt_quantize_desc *desc = job->desc;
-    int64_t entry = task / job->row_blocks;
-    struct range active =
-        active_rows(job->args->group_starts, job->args->group_rows, entry, desc->rows);
-    int64_t row = active.first + task % job->row_blocks * desc->scale.block_mn;
-    for (int64_t col = 0; row < active.end && col < desc->cols; col += desc->scale.block_k) {
-        quantize_block(job, entry, (struct range){row, min(row + desc->scale.block_mn, active.end)},
-                       (struct range){col, min(col + desc->scale.block_k, desc->cols)});
+    const struct job *job = context;
+    const gemmrt_scale *scale = &job->desc->scale;
+    int64_t bands = ceil_div(job->desc->rows, job->band_rows);
+    int64_t entry = task / bands;
+    struct range entry_rows =
+        rows_of_entry(job->args->group_starts, job->args->group_rows, entry, job->desc->rows);
+    struct range rows = piece_of(entry_rows, task % bands, job->band_rows);
+    struct range cols = {0, job->desc->cols};
+    for (int64_t down = 0; down * scale->block_mn < rows.count; down++) {
+        for (int64_t across = 0; across * scale->block_k < cols.count; across++) {
+            quantize_block(job, entry, piece_of(rows, down, scale->block_mn),
+                           piece_of(cols, across, scale->block_k));
+        }
     }
 }
 
-double quantize_microseconds(const gemmrt_quantize_desc *desc)
+bool KERNEL(quantize)(const void *desc, const void *args, int threads)
 {
-    int64_t matrices = desc->out.stride_batch == 0 ? 1 : desc->batch;
-    return (double)matrices * (double)(desc->rows * desc->cols) / ELEMENTS_PER_MICROSECOND;
-}
-
-void run_quantize(const gemmrt_quantize_desc *desc, const gemmrt_quantize_args *args, int threads)
-{
-    struct quantization job = {desc, args, ceil_div(desc->rows, desc->scale.block_mn)};
-    run_tasks(run_task, &job, desc->batch * job.row_blocks, threads);
+    struct job job = {.desc = desc, .args = args};
+    job.band_rows = round_up(FEWEST_BAND_ROWS, job.desc->scale.block_mn);
+    run_tasks(run_band, &job, job.desc->batch * ceil_div(job.desc->rows, job.band_rows), threads);
+    return true;
 }
