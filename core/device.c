@@ -81,7 +81,7 @@ void close_device(gemmrt_device *device)
 }
 
 /* Extends the thread's message with what each plugin has to offer. */
-static gemmrt_status list_plugins_in_error(const gemmrt_runtime *runtime, bool all_are_started)
+static void list_plugins_in_error(const gemmrt_runtime *runtime, bool all_are_started)
 {
     for (const struct plugin *plugin = runtime->plugins; plugin; plugin = plugin->next) {
         if (is_rejected(plugin)) {
@@ -95,7 +95,6 @@ static gemmrt_status list_plugins_in_error(const gemmrt_runtime *runtime, bool a
                            plugin->name);
         }
     }
-    return GEMMRT_UNAVAILABLE;
 }
 
 static gemmrt_status find_best(gemmrt_runtime *runtime, struct device_place *place)
@@ -116,7 +115,8 @@ static gemmrt_status find_best(gemmrt_runtime *runtime, struct device_place *pla
         }
     }
     record_failure(GEMMRT_UNAVAILABLE, "there is no default device");
-    return list_plugins_in_error(runtime, true);
+    list_plugins_in_error(runtime, true);
+    return GEMMRT_UNAVAILABLE;
 }
 
 static gemmrt_status parse_id(const char *id, size_t *name_length, int32_t *index)
@@ -143,7 +143,8 @@ static gemmrt_status find_named(gemmrt_runtime *runtime, const char *id, struct 
     }
     if (!plugin) {
         record_failure(GEMMRT_UNAVAILABLE, "there is no plugin for the device '%s'", id);
-        return list_plugins_in_error(runtime, false);
+        list_plugins_in_error(runtime, false);
+        return GEMMRT_UNAVAILABLE;
     }
     TRY(start_plugin(runtime, plugin));
     if (plugin->device_count == 0) {

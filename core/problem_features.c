@@ -35,9 +35,9 @@ static bool is_ragged(int64_t extent)
 /* Whether runs of `length` consecutive elements lie apart, each on a 16-byte boundary. */
 static bool has_plain_runs(const gemmrt_matrix *matrix, int64_t run_stride, int64_t length)
 {
-    int64_t multiple = PLAIN_ALIGNMENT / dtype_bytes(matrix->dtype);
-    return run_stride >= length && run_stride % multiple == 0 &&
-           matrix->stride_batch % multiple == 0;
+    int64_t bytes = dtype_bytes(matrix->dtype);
+    return run_stride >= length && run_stride * bytes % PLAIN_ALIGNMENT == 0 &&
+           matrix->stride_batch * bytes % PLAIN_ALIGNMENT == 0;
 }
 
 static gemmrt_features row_major_features(const gemmrt_matrix *matrix, int64_t cols)
