@@ -3,6 +3,7 @@
 #include "random.h"
 #include "report.h"
 
+#include <malloc.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -337,6 +338,8 @@ bool harness_open(FILE *events)
     unsetenv("CMOCKA_MESSAGE_OUTPUT");
     unsetenv("CMOCKA_TEST_ABORT");
     cmocka_set_message_output(CM_OUTPUT_TAP);
+    /* Test runners set MALLOC_PERTURB_, which would touch every page of the sparse operands. */
+    mallopt(M_PERTURB, 0);
 
     const char *problem = open_device();
     if (problem != NULL) {

@@ -294,9 +294,13 @@ void add_quantize(const quantize_spec *spec)
     }
     append(name, sizeof name, "%s%s/%s", spec->silu_mul ? "/silu" : "", spec->loose ? "/loose" : "",
            data_names[spec->data]);
-    /* An element costs about as much as this many multiply-adds of a GEMM. */
+    /* An element and a scale block cost about as much as this many multiply-adds of a GEMM. */
     const double element_work = 256.0;
-    double elements = (double)shape.rows * (double)shape.cols * (double)at_least_one(shape.batch);
-    add_case(name, size_for_work(name, element_work * elements), check_quantize, spec,
-             sizeof *spec);
+    const double block_work = 4096.0;
+    int64_t blocks = block_count(shape.rows, spec->scale.block_mn) *
+                     block_count(shape.cols, spec->scale.block_k);
+    double work =
+        (double)at_least_one(shape.batch) *
+        ((element_work * (double)(shape.rows * shape.cols)) + (block_work * (double)blocks));
+    add_case(name, size_for_work(name, work), check_quantize, spec, sizeof *spec);
 }
