@@ -1,13 +1,31 @@
-backend_test_env = {'GEMMRT_PLUGIN_PATH': cpu_plugin.full_path()}
+test(
+  'cpu',
+  executable(
+    'test_cpu',
+    'test_cpu.c',
+    c_args: '-DCPU_FILE="@0@"'.format(cpu_plugin.full_path()),
+    include_directories: common_include,
+    link_with: core_fixture,
+    dependencies: [gemmrt_dep, core_test_deps],
+  ),
+  depends: cpu_plugin,
+  suite: ['backends', 'threads'],
+  timeout: 120,
+)
 
 # meson test -C BUILD --benchmark --verbose
-openblas = dependency('openblas', required: false)
+openblas = dependency('openblas', required: false, include_type: 'system')
 if openblas.found()
-  compare_openblas = executable(
-    'compare_openblas',
-    'compare_openblas.c',
-    include_directories: common_include,
-    dependencies: [gemmrt_dep, libm, openblas.as_system()],
+  benchmark(
+    'cpu against OpenBLAS',
+    executable(
+      'compare_openblas',
+      'compare_openblas.c',
+      include_directories: common_include,
+      dependencies: [gemmrt_dep, libm, openblas],
+    ),
+    env: {'GEMMRT_PLUGIN_PATH': cpu_plugin.full_path()},
+    depends: cpu_plugin,
+    timeout: 300,
   )
-  benchmark('cpu against OpenBLAS', compare_openblas, env: backend_test_env, depends: cpu_plugin, timeout: 300)
 endif

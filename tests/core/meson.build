@@ -19,6 +19,7 @@ core_tests = {
   'properties': [],
   'soak': ['slow'],
   'threads': ['threads'],
+  'tuning': ['threads'],
   'validation': [],
 }
 
