@@ -112,8 +112,8 @@ typedef struct {
     uint64_t workgroups_run;
     uint64_t waves_run;
     sim_counts total;
-    /* The innermost loop with most of the MFMAs, or most of the instructions if there is no MFMA.
-     * All zero if no loop repeated. */
+    /* The loop that ran most MFMAs, or most instructions if there is no MFMA; an inner loop with
+     * half of its outer loop's is preferred. All zero if no loop repeated. */
     sim_counts hot_loop;
     uint64_t hot_loop_iterations; /* summed over waves */
 } sim_report;

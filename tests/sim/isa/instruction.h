@@ -10,11 +10,13 @@
 #define ALL_LANES UINT64_MAX
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `lane` is a name to declare. */
 /* A loop over a wave whose iterations are independent, so that it compiles to vector code. */
 #define FOR_LANES(lane) _Pragma("omp simd") for (int lane = 0; lane < LANES; lane++)
 #define FOR_ACTIVE_LANES(lane, mask)                                                               \
     for (uint64_t rest_ = (mask), lane; rest_ && (lane = __builtin_ctzll(rest_), true);            \
          rest_ &= rest_ - 1)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Scalar and vector registers share one numbering, which extends the hardware's. */
 enum {

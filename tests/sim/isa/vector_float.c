@@ -105,7 +105,8 @@ static float division_last_step(float a, float b, float quotient, bool moved)
     if (!moved) {
         return fmaf(a, b, quotient);
     }
-    return (float)ldexp(fma(a, b, quotient), exponent_field(quotient) >= 127 ? 64 : -64);
+    double unrounded = (double)a * b + quotient;
+    return (float)ldexp(unrounded, exponent_field(quotient) >= 127 ? 64 : -64);
 }
 
 static float division_fixup(float quotient, float denominator, float numerator)

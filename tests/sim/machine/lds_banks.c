@@ -12,9 +12,9 @@ static uint64_t lane_group(const lds_footprint *footprint, int lanes_per_group, 
 {
     static const uint64_t wide_reads[] = {0x00F0000F, 0x000F00F0, 0xF0000F00, 0x0F00F000};
     if (footprint->size > 8 && footprint->kind == LDS_READ) {
-        return wide_reads[index % 4] << 32 * (index / 4);
+        return wide_reads[index % 4] << (index < 4 ? 0 : 32);
     }
-    return low_bits((uint64_t)lanes_per_group) << lanes_per_group * index;
+    return low_bits((uint64_t)lanes_per_group) << (lanes_per_group * index & (LANES - 1));
 }
 
 static int busiest_bank(const lanes *address, uint64_t group, uint32_t dwords)

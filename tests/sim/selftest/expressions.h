@@ -68,6 +68,11 @@ DEFINE_CASTS(f32x2, f32x2)
     X(bytes, u32, u32,                                                                             \
       (a & 0xFF) << 24 | (b >> 8 & 0xFF) | (a >> 16 & 0xFF) << 8 | (b & 0xFF0000))                 \
     X(byte_arithmetic, u32, u32, (a >> 8 & 0xFF) * (b >> 16) + (u32)((int8_t)(c >> 16) * (i16)a))  \
+    X(and_or, u32, u32, (a & b) | c)                                                               \
+    X(and_not, u32, u32, (a & ~b) | 1U << 20)                                                      \
+    X(mask_of_bits, u32, u32, ((1U << (a & 31)) - 1) << (b & 31))                                  \
+    X(least_signed, i32, i32, LEAST(a, b))                                                         \
+    X(shift16, u16, u16, a << (b & 15))                                                            \
     X(swap_bytes, u32, u32, __builtin_bswap32(a))                                                  \
     X(count32, u32, u32, __builtin_clz(a | 1) + 64 * __builtin_ctz(b | 1U << 31))                  \
     X(count64, u64, u32, __builtin_clzll(a | 1) + 64 * __builtin_popcountll(b))                    \
@@ -101,6 +106,9 @@ DEFINE_CASTS(f32x2, f32x2)
     X(reciprocal, f32, f32, 1.0F / a)                                                              \
     X(root, f32, f32, __builtin_sqrtf(a))                                                          \
     X(limit, f32, f32, a > 240.0F ? 240.0F : a < -240.0F ? -240.0F : a)                            \
+    X(largest, f32, f32, __builtin_fmaxf(__builtin_fmaxf(a *a, b *b), c *c))                       \
+    X(smallest, f32, f32, __builtin_fminf(a *a, __builtin_fmaxf(b *b, 3.0F)))                      \
+    X(unordered, f32, u32, __builtin_isunordered(a, b))                                            \
     X(rounding, f32, f32, __builtin_floorf(a) + __builtin_rintf(b) + __builtin_truncf(c))          \
     X(compare_floats, f32, u32, ORDERINGS(a, b) + 16 * (a != c) + 32 * !(b >= c))                  \
     X(classify, f32, u32, !__builtin_isnormal(a) + 2 * !__builtin_isinf(b) + 4 * (c == c))         \

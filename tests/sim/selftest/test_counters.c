@@ -67,6 +67,23 @@ static void the_hot_loop_is_the_inner_one(void **state)
     assert_int_equal(loop->narrow_loads.loads, 0);
 }
 
+static void every_width_moves_its_bytes(void **state)
+{
+    (void)state;
+    uint8_t in[31 * LANES];
+    uint8_t out[sizeof in];
+    for (size_t i = 0; i < sizeof in; i++) {
+        in[i] = (uint8_t)next_random();
+    }
+    test_launch what = {"copy_every_width", 1, .threads = LANES};
+    const sim_counts *total = &run_kernel(what, in, sizeof in, out, sizeof out)->total;
+    assert_memory_equal(out, in, sizeof in);
+    assert_int_equal(total->bytes_stored, sizeof in);
+    assert_int_equal(total->lds_bytes, 2 * sizeof in);
+    assert_int_equal(total->wide_loads.loads, 1);
+    assert_int_equal(total->narrow_loads.loads, 4);
+}
+
 static bool only_this_one(const sim_launch *what, uint64_t workgroup, void *user)
 {
     (void)what;
@@ -184,6 +201,7 @@ int main(void)
         SIM_TEST(wide_reads_conflict_by_lane_group),
         SIM_TEST(narrow_reads_conflict_by_stride),
         SIM_TEST(the_hot_loop_is_the_inner_one),
+        SIM_TEST(every_width_moves_its_bytes),
         SIM_TEST(one_workgroup_of_a_huge_grid_costs_little),
         SIM_TEST(undefined_results_can_be_dropped),
         SIM_TEST(the_seed_shuffles_workgroups),

@@ -36,6 +36,30 @@ KERNEL(copy_rows)
     out[i] = in[i];
 }
 
+// Copies 31 bytes a thread in pieces of every width, through the LDS and mostly unaligned.
+template <class Piece>
+DEVICE void copy_piece(uint32_t *in, uint32_t *out, uint8_t *tile)
+{
+    uint32_t at = 31 * THREAD + sizeof(Piece) - 1;
+    Piece piece;
+    __builtin_memcpy(&piece, (uint8_t *)in + at, sizeof piece);
+    ((Piece *)tile)[THREAD] = piece;
+    wait_for_all();
+    piece = ((Piece *)tile)[THREAD];
+    wait_for_all();
+    __builtin_memcpy((uint8_t *)out + at, &piece, sizeof piece);
+}
+
+KERNEL(copy_every_width)
+{
+    SHARED uint8_t tile[16 * 64];
+    copy_piece<uint8_t>(in, out, tile);
+    copy_piece<uint16_t>(in, out, tile);
+    copy_piece<uint32_t>(in, out, tile);
+    copy_piece<uint64_t>(in, out, tile);
+    copy_piece<Chunk>(in, out, tile);
+}
+
 // Lists the workgroups in the order in which they ran; in[0] starts at zero.
 KERNEL(list_order)
 {
