@@ -92,7 +92,7 @@ static void write_inputs(void)
                                        {"rows", GEMMRT_F32, N, 1, scale_value},
                                        {"one", GEMMRT_F32, 1, 1, scale_value},
                                        {"\033[2J\n", GEMMRT_F32, 3, 4, scale_value},
-                                       {NULL}});
+                                       {0}});
 }
 
 static void multiplies_16_bit_tensors(void **state)
@@ -134,9 +134,9 @@ static void runs_a_checkpoint_layer(void **state)
                               {"up.weight", GEMMRT_F8_E4M3FN, N, K, b_value},
                               {"up.weight_scale_inv", GEMMRT_BF16, 2, 3, scale_value},
                               {"down.weight", GEMMRT_F8_E4M3FN, N, K, b_value},
-                              {NULL}});
+                              {0}});
     write_matrices("model/2.safetensors",
-                   (matrix[]){{"down.weight_scale_inv", GEMMRT_F32, 2, 3, scale_value}, {NULL}});
+                   (matrix[]){{"down.weight_scale_inv", GEMMRT_F32, 2, 3, scale_value}, {0}});
     expect_refusal("run --a in.st:x --b model/1.safetensors:down.weight -o d.st",
                    "weight_scale_inv is missing");
     write_text("model/model.safetensors.index.json",
@@ -163,7 +163,7 @@ static void empty_operands_are_valid(void **state)
                                        {"b", GEMMRT_F8_E4M3FN, N, 0, NULL},
                                        {"no_rows", GEMMRT_BF16, 0, K, NULL},
                                        {"w", GEMMRT_F8_E4M3FN, N, K, NULL},
-                                       {NULL}});
+                                       {0}});
     expect_text(gemmctl(0, "run --a in.st:no_rows --b in.st:w -o d.st").err, "BF16 [0, 200]");
     expect_text(gemmctl(0, "run --a in.st:a --b in.st:b -o d.st").err, "BF16 [5, 200]");
 }

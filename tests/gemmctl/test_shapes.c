@@ -74,8 +74,7 @@ static void tables_as_people_save_them(void **state)
         " m , n , k \n 16 , 4096.0 , 512 \n+1,02,3\n",
         "# M  N  K\n  16 4096   512\n1 2 3\n",
         "| M | N | K |\n|---|--:|---|\n| 16 | 4096 | 512 |\n| 1 | 2 | 3 |\n",
-        "layer;M;N;K\nup;16;4\xC2\xA0"
-        "096;512\ndown;1;2;3\nTotal;17;4098;515\n",
+        "layer;M;N;K\nup;16;4\302\240096;512\ndown;1;2;3\nTotal;17;4098;515\n",
         "M,N,K\n16,4096,512\n16,4096,512\nK,N,M\n3,2,1\n",
     };
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
@@ -151,11 +150,11 @@ static void models_give_their_distinct_shapes(void **state)
                               {"0.attn.q_a_proj.weight_scale_inv", GEMMRT_F32, 12, 56, NULL},
                               {"0.mlp.gate_proj.weight", fp8, 2048, 7168, NULL},
                               {"0.mlp.up_proj.weight", fp8, 2048, 7168, NULL},
-                              {NULL}});
+                              {0}});
     write_matrices("model/2.safetensors",
                    (matrix[]){{"0.mlp.down_proj.weight", fp8, 7168, 2048, NULL},
                               {"lm_head.weight", GEMMRT_BF16, 129281, 7168, NULL},
-                              {NULL}});
+                              {0}});
     finished run = gemmctl(0, EXPLAIN "fp8 --model model --m 1,8");
     expect_shapes(run.json, "1x1536x7168 1x2048x7168 1x7168x2048 8x1536x7168 8x2048x7168 "
                             "8x7168x2048");

@@ -129,7 +129,8 @@ static void multiply_row(const gemmrt_plugin_plan *plan, const gemmrt_gemm_args 
                          int64_t entry, int64_t row)
 {
     const gemmrt_gemm_desc *desc = &plan->desc;
-    int64_t first_k = plan->kernel == DROPS_K_BLOCK ? 128 / dtype_bytes(desc->a.dtype) : 0;
+    int64_t k_block = is_fp8(desc->a.dtype) ? 128 : 64;
+    int64_t first_k = plan->kernel == DROPS_K_BLOCK ? k_block : 0;
     for (int64_t col = 0; col < desc->n; col++) {
         double sum = 0;
         for (int64_t k = first_k; k < desc->k; k++) {
