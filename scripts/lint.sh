@@ -33,7 +33,8 @@ lint_mypy() {
 
 lint_shellcheck() {
     require_packages shellcheck
-    sources dev .ci/run '*.sh' | xargs -d '\n' shellcheck --external-sources
+    git grep --untracked -lE '^(#!.*[/ ](ba)?sh$|# shellcheck shell=)' |
+        xargs -d '\n' shellcheck --external-sources
 }
 
 enter_checkout() {

@@ -39,6 +39,8 @@ meson_test() {
     meson test -C "$build/$1" --no-rebuild --print-errorlogs \
         ${GEMMRT_JOBS:+--num-processes "$GEMMRT_JOBS"} "${@:2}" || status=$?
     cp "$log" "$step.json"
+    # Meson prints only the end of a failed test's output.
+    ((status == 0)) || grep -m 10 -A 4 '^not ok' "${log%.json}.txt" || true
     return "$status"
 }
 
