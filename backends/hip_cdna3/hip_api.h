@@ -72,12 +72,13 @@ typedef struct hip_device_properties {
        void **params, void **extra))                                                               \
     X(hipMalloc, (void **memory, size_t bytes))                                                    \
     X(hipFree, (void *memory))                                                                     \
-    X(hipMemcpyAsync, (void *to, const void *from, size_t bytes, int kind, hip_stream stream))     \
+    X(hipMemcpyAsync,                                                                              \
+      (void *to, const void *from, size_t bytes, unsigned kind, hip_stream stream))                \
     X(hipMemsetAsync, (void *memory, int value, size_t bytes, hip_stream stream))                  \
     X(hipStreamCreateWithFlags, (hip_stream * stream, unsigned flags))                             \
     X(hipStreamDestroy, (hip_stream stream))                                                       \
     X(hipStreamSynchronize, (hip_stream stream))                                                   \
-    X(hipStreamBeginCapture, (hip_stream stream, int mode))                                        \
+    X(hipStreamBeginCapture, (hip_stream stream, unsigned mode))                                   \
     X(hipStreamEndCapture, (hip_stream stream, hip_graph * graph))                                 \
     X(hipGraphInstantiateWithFlags,                                                                \
       (hip_graph_exec * executable, hip_graph graph, unsigned long long flags))                    \

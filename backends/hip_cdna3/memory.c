@@ -29,7 +29,7 @@ gemmrt_status cdna3_copy(gemmrt_plugin_device *device, void *to, const void *fro
     hip_scope scope;
     gemmrt_status status = hip_enter(device->ordinal, &scope);
     if (status == GEMMRT_OK) {
-        hip_error error = hip.hipMemcpyAsync(to, from, bytes, (int)kind, stream);
+        hip_error error = hip.hipMemcpyAsync(to, from, bytes, kind, stream);
         if (error == HIP_SUCCESS && kind != GEMMRT_DEVICE_TO_DEVICE) {
             error = hip.hipStreamSynchronize(stream);
         }

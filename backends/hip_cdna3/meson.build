@@ -44,7 +44,7 @@ hip_cdna3_code_object = custom_target(
   ],
 )
 
-embedded_code_object = custom_target(
+hip_cdna3_embedded_code = custom_target(
   'code_object.o',
   input: ['code_object.S', hip_cdna3_code_object],
   output: 'code_object.o',
@@ -68,7 +68,7 @@ hip_cdna3_plugin = shared_module(
     'timer.c',
   ),
   hip_cdna3_kernel_table,
-  embedded_code_object,
+  hip_cdna3_embedded_code,
   name_prefix: '',
   include_directories: [public_include, common_include],
   dependencies: [libdl, threads],

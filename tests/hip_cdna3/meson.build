@@ -1,0 +1,90 @@
+if not hip_cdna3_found
+  subdir_done()
+endif
+
+cdna3_test_include = [public_include, common_include, backends_include]
+cdna3_test_env = {'GEMMRT_PLUGIN_PATH': hip_cdna3_plugin.full_path()}
+
+test(
+  'cdna3_code_object',
+  executable(
+    'test_code_object',
+    'test_code_object.c',
+    hip_cdna3_kernel_table,
+    hip_cdna3_embedded_code,
+    include_directories: cdna3_test_include,
+    dependencies: [cmocka, libdl],
+  ),
+  suite: 'cdna3',
+)
+
+test(
+  'cdna3_hip_headers',
+  executable(
+    'test_hip_headers',
+    'test_hip_headers.c',
+    c_args: ['-D__HIP_PLATFORM_AMD__', '-idirafter', '/opt/rocm/include'],
+    include_directories: cdna3_test_include,
+  ),
+  suite: 'cdna3',
+)
+
+test_runtimes = executable('test_runtimes', 'test_runtimes.c', dependencies: [cmocka, gemmrt_dep, libdl])
+test(
+  'cdna3_old_runtime',
+  test_runtimes,
+  args: shared_module('amdhip64_old', 'old_runtime.c'),
+  env: cdna3_test_env,
+  depends: hip_cdna3_plugin,
+  suite: 'cdna3',
+)
+# AMD's runtime never frees what it starts with, which the sanitizers would report.
+test(
+  'cdna3_amd_runtime',
+  test_runtimes,
+  env: cdna3_test_env,
+  depends: hip_cdna3_plugin,
+  suite: ['cdna3', 'slow'],
+)
+
+if not sim_found
+  subdir_done()
+endif
+
+cdna3_test_deps = [cmocka, gemmrt_dep, sim_dep, libm, threads]
+cdna3_harness = static_library(
+  'cdna3_harness',
+  files('harness.c', 'product.c', 'sampling.c'),
+  hip_cdna3_kernel_table,
+  include_directories: cdna3_test_include,
+  dependencies: cdna3_test_deps,
+)
+
+# program: [test name, arguments, suites beside cdna3]...
+foreach program, runs : {
+  'driver': [['driver', [], ['threads']]],
+  'planner': [['planner', [], []]],
+  'quantize': [['quantize', [], []]],
+  'gemm': [['gemm', [], ['slow']]],
+  'counts': [['counts', [], ['slow']]],
+  'deepseek': [['deepseek_plain', ['plain'], ['slow']], ['deepseek_shuffled', ['shuffled'], ['slow']]],
+}
+  test_program = executable(
+    'test_' + program,
+    'test_' + program + '.c',
+    include_directories: cdna3_test_include,
+    link_with: cdna3_harness,
+    dependencies: cdna3_test_deps,
+  )
+  foreach run : runs
+    test(
+      'cdna3_' + run[0],
+      test_program,
+      args: run[1],
+      env: cdna3_test_env,
+      depends: hip_cdna3_plugin,
+      suite: ['cdna3'] + run[2],
+      timeout: 600,
+    )
+  endforeach
+endforeach

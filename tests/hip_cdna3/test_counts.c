@@ -1,0 +1,92 @@
+/* What can be shown of the kernels' speed without the hardware. It prints the counts that
+ * docs/cdna3.md gives. */
+#include "product.h"
+
+enum { STEPS = 32 };
+
+/* One workgroup of a kernel, on a full tile. */
+static sim_report run_one_tile(const cdna3_kernel *kernel, convention weights)
+{
+    int64_t k = (int64_t)STEPS * CDNA3_STEP_BYTES / dtype_bytes(kernel->input);
+    gemmrt_gemm_desc desc =
+        is_fp8(kernel->input)
+            ? block_scaled_desc(kernel->tile_m, kernel->tile_n, k, weights)
+            : gemmrt_make_gemm_desc(kernel->tile_m, kernel->tile_n, k, kernel->input, GEMMRT_BF16);
+    if (kernel->family == FAMILY_tiled_kn) {
+        desc.b = gemmrt_col_major(kernel->input, desc.n);
+    }
+    product self = product_create(&desc);
+    sim_reset();
+    product_run(&self, kernel->name);
+    sim_report report = *sim_get_report(0);
+    product_destroy(&self);
+    return report;
+}
+
+static void check_main_loop(const cdna3_kernel *kernel, convention weights)
+{
+    sim_report report = run_one_tile(kernel, weights);
+    const sim_counts *loop = &report.hot_loop;
+    double mfmas = (double)loop->instructions[SIM_CLASS_MFMA];
+    double valu_per_mfma = (double)loop->instructions[SIM_CLASS_VALU] / mfmas;
+    double lds_busy = 4.0 * (double)loop->lds_cycles / (double)loop->mfma_cycles;
+    double mfmas_per_step = (double)report.total.instructions[SIM_CLASS_MFMA] / STEPS /
+                            (kernel->family == FAMILY_stream ? 1 : kernel->waves);
+    double steps_ahead = (double)loop->wide_loads.min_mfmas / mfmas_per_step;
+    print_message("%-22s %-8s %3u registers, %2u KiB LDS, %.2f VALU/MFMA, LDS busy %3.0f%%, "
+                  "%d conflicts, loads %.2f steps ahead\n",
+                  kernel->name, weights == SHUFFLED_WEIGHTS ? "shuffled" : "plain",
+                  report.launch.vector_registers, report.launch.lds_bytes / 1024, valu_per_mfma,
+                  100.0 * lds_busy, (int)loop->lds_conflict_cycles, steps_ahead);
+
+    assert_true(mfmas > 0.0);
+    assert_int_equal(loop->lds_conflict_cycles, 0);
+    assert_int_equal(loop->packed_f32_instructions, 0);
+    assert_true(steps_ahead >= 1.0);
+    if (kernel->family != FAMILY_stream) {
+        assert_true(valu_per_mfma <= 2.0);
+    }
+    if (kernel->tile_n == 256) {
+        assert_true(lds_busy <= 0.70);
+    }
+}
+
+static void test_main_loops(void **state)
+{
+    (void)state;
+    for (const cdna3_kernel *kernel = cdna3_kernels; kernel->family != FAMILY_sweep; kernel++) {
+        if (kernel->family != FAMILY_general) {
+            check_main_loop(kernel, PLAIN_WEIGHTS);
+        }
+        if (kernel->family != FAMILY_general && is_fp8(kernel->input)) {
+            check_main_loop(kernel, SHUFFLED_WEIGHTS);
+        }
+    }
+}
+
+static void test_small_m_loads_each_weight_byte_once(void **state)
+{
+    (void)state;
+    const int64_t rows[] = {1, 16, 17, 32};
+    for (size_t i = 0; i < 2 * COUNT_OF(rows); i++) {
+        gemmrt_gemm_desc desc =
+            block_scaled_desc(rows[i / 2], 80, 1168, i % 2 ? SHUFFLED_WEIGHTS : PLAIN_WEIGHTS);
+        product self = product_create(&desc);
+        kernel_names list = product_candidates(&self, GEMMRT_SEARCH_BEST);
+        for (int j = 0; j < list.count; j++) {
+            sim_reset();
+            product_run(&self, list.names[j]);
+            assert_int_equal(sim_get_traffic(self.b.memory).bytes_loaded, desc.n * desc.k);
+        }
+        product_destroy(&self);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_main_loops),
+        cmocka_unit_test(test_small_m_loads_each_weight_byte_once),
+    };
+    return cmocka_run_group_tests(tests, open_device, close_device);
+}
