@@ -156,7 +156,7 @@ static void prepare_reduce(gemmrt_plugin_plan *plan, const gemmrt_request *reque
     tiling tiles = {
         .rows = desc->m,
         .batch = desc->batch,
-        .tile_rows = CDNA3_SWEEP_WAVES,
+        .tile_rows = 1,
         .tiles_across = ceil_div(desc->n, CDNA3_WAVE_COLS),
         .splits = 1,
         .band_height = 1,

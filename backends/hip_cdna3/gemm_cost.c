@@ -29,8 +29,8 @@ static double step_time(const gemmrt_gemm_desc *desc, const cdna3_kernel *kernel
 static double reduce_time(const gemmrt_gemm_desc *desc, int64_t splits, int64_t units)
 {
     double partial_bytes = 4.0 * (double)desc->batch * (double)desc->m * (double)desc->n;
-    double workgroups = (double)desc->batch * (double)ceil_div(desc->m, CDNA3_SWEEP_WAVES) *
-                        (double)ceil_div(desc->n, CDNA3_WAVE_COLS);
+    double workgroups =
+        (double)desc->batch * (double)desc->m * (double)ceil_div(desc->n, CDNA3_WAVE_COLS);
     double bandwidth = UNIT_BANDWIDTH * (workgroups < units ? workgroups : (double)units);
     double bytes = partial_bytes * (double)splits;
     return LAUNCH_TIME + MEMORY_LATENCY + slower_of(bytes / bandwidth, bytes / MEMORY_BANDWIDTH);

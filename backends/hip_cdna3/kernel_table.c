@@ -13,11 +13,11 @@
      waves,                                                                                        \
      residents},
 
-#define SWEEP_KERNEL(name)                                                                         \
-    {name, FAMILY_sweep, GEMMRT_DTYPE_NONE, 0, 0, CDNA3_SWEEP_WAVES, CDNA3_SWEEP_RESIDENTS}
+#define SWEEP_KERNEL(name, waves)                                                                  \
+    {name, FAMILY_sweep, GEMMRT_DTYPE_NONE, 0, 0, waves, 4 * CDNA3_SWEEP_WAVES_PER_SIMD / (waves)}
 
 const cdna3_kernel cdna3_kernels[KERNEL_COUNT] = {
-    CDNA3_GEMM_KERNELS(GEMM_KERNEL)[KERNEL_REDUCE] = SWEEP_KERNEL("reduce"),
-    [KERNEL_QUANTIZE_ROWS] = SWEEP_KERNEL("quantize_rows"),
-    [KERNEL_QUANTIZE_BLOCKS] = SWEEP_KERNEL("quantize_blocks"),
+    CDNA3_GEMM_KERNELS(GEMM_KERNEL)[KERNEL_REDUCE] = SWEEP_KERNEL("reduce", 1),
+    [KERNEL_QUANTIZE_ROWS] = SWEEP_KERNEL("quantize_rows", CDNA3_QUANTIZE_WAVES),
+    [KERNEL_QUANTIZE_BLOCKS] = SWEEP_KERNEL("quantize_blocks", CDNA3_QUANTIZE_WAVES),
 };

@@ -30,7 +30,7 @@ static bool block_fits_a_wave(const gemmrt_quantize_desc *desc)
 /* Enough lanes to cover a row of a block, up to a whole workgroup. */
 static uint32_t lanes_log2(const gemmrt_quantize_desc *desc)
 {
-    int64_t lanes = min(ceil_div(block_cols(desc), CDNA3_RUN), CDNA3_SWEEP_THREADS);
+    int64_t lanes = min(ceil_div(block_cols(desc), CDNA3_RUN), CDNA3_QUANTIZE_THREADS);
     uint32_t power = 0;
     while (INT64_C(1) << power < lanes) {
         power++;
@@ -46,7 +46,7 @@ static tiling tiling_of(const gemmrt_quantize_desc *desc, config choice)
     return (tiling){
         .rows = desc->rows,
         .batch = desc->batch,
-        .tile_rows = rows ? CDNA3_SWEEP_WAVES : block_rows(desc),
+        .tile_rows = rows ? CDNA3_QUANTIZE_WAVES : block_rows(desc),
         .tiles_across = ceil_div(blocks_across, rows ? CDNA3_WAVE >> lanes_log2(desc) : 1),
         .splits = choice.splits,
         .band_height = 1,
@@ -84,7 +84,7 @@ static double estimate_microseconds(const gemmrt_request *request, config choice
     /* Each thread has one run in flight. */
     int64_t runs =
         ceil_div(block_rows(desc), choice.splits) * ceil_div(block_cols(desc), CDNA3_RUN);
-    double waiting = passes * MEMORY_LATENCY * (double)ceil_div(runs, CDNA3_SWEEP_THREADS) *
+    double waiting = passes * MEMORY_LATENCY * (double)ceil_div(runs, CDNA3_QUANTIZE_THREADS) *
                      (double)ceil_div(items, 2 * units * choice.kernel->residents);
     return (choice.splits > 1 ? 2.0 : 1.0) * (LAUNCH_TIME + MEMORY_LATENCY) +
            slower_of(waiting, bytes / MEMORY_BANDWIDTH);

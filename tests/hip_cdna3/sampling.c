@@ -62,8 +62,7 @@ static bool is_sampled(const sim_launch *launch, uint64_t workgroup, void *user)
         return touches_sample(self, tile_of_workgroup(self, index, launch->grid[0]));
     }
     int64_t across = ceil_div(self->n, CDNA3_WAVE_COLS);
-    return touches_sample(
-        self, tile_at(self, index / across, index % across, CDNA3_SWEEP_WAVES, CDNA3_WAVE_COLS));
+    return touches_sample(self, tile_at(self, index / across, index % across, 1, CDNA3_WAVE_COLS));
 }
 
 static sample choose_tiles(const product *self)

@@ -7,7 +7,12 @@
 #endif
 
 #if defined(HIP_VERSION_MAJOR) && HIP_VERSION_MAJOR >= 6
+/* HIP has these two names for another purpose. */
+#define HIP_SUCCESS THEIR_SUCCESS
+#define HIP_ERROR_INVALID_VALUE THEIR_INVALID_VALUE
 #include <hip/hip_runtime_api.h>
+#undef HIP_SUCCESS
+#undef HIP_ERROR_INVALID_VALUE
 
 #define SAME(ours, theirs) _Static_assert((long)(ours) == (long)(theirs), #theirs)
 #define SAME_FIELD(ours, theirs)                                                                   \

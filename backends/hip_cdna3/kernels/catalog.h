@@ -24,6 +24,7 @@
     X(tiled, fp8, 64, 64, 4, 2, 4)                                                                 \
     X(stream, fp8, 16, 16, 8, 2, 2)                                                                \
     X(stream, fp8, 16, 32, 8, 2, 2)                                                                \
+    X(stream, fp8, 32, 16, 8, 2, 2)                                                                \
     X(stream, fp8, 32, 32, 8, 2, 1)                                                                \
     X(stream, fp8, 32, 64, 4, 2, 2)                                                                \
     X(general, fp8, 64, 64, 4, 1, 2)                                                               \
@@ -33,10 +34,10 @@
 enum {
     /* The waves of a tiled or general kernel form this many rows. */
     CDNA3_WAVE_ROWS = 2,
-    /* The kernels that only move data: the split-K sum and quantisation. */
-    CDNA3_SWEEP_WAVES = 4,
-    CDNA3_SWEEP_THREADS = CDNA3_SWEEP_WAVES * CDNA3_WAVE,
-    CDNA3_SWEEP_RESIDENTS = 4,
+    CDNA3_QUANTIZE_WAVES = 4,
+    CDNA3_QUANTIZE_THREADS = CDNA3_QUANTIZE_WAVES * CDNA3_WAVE,
+    /* For the kernels that only move data: the split-K sum and quantisation. */
+    CDNA3_SWEEP_WAVES_PER_SIMD = 4,
     CDNA3_WAVE_COLS = CDNA3_WAVE * CDNA3_RUN,
 };
 

@@ -21,17 +21,17 @@ DEVICE void run_with_lds()
     }
 CDNA3_GEMM_KERNELS(DEFINE_GEMM_KERNEL)
 
-KERNEL(CDNA3_SWEEP_THREADS, CDNA3_SWEEP_RESIDENTS) reduce(cdna3_reduce_params)
+KERNEL(CDNA3_WAVE, CDNA3_SWEEP_WAVES_PER_SIMD) reduce(cdna3_reduce_params)
 {
     for_each_work_item([](const Work &work) { reduce_splits(work); });
 }
 
-KERNEL(CDNA3_SWEEP_THREADS, CDNA3_SWEEP_RESIDENTS) quantize_rows(cdna3_quantize_params)
+KERNEL(CDNA3_QUANTIZE_THREADS, CDNA3_SWEEP_WAVES_PER_SIMD) quantize_rows(cdna3_quantize_params)
 {
     for_each_work_item([](const Work &work) { quantize_row_blocks(work); });
 }
 
-KERNEL(CDNA3_SWEEP_THREADS, CDNA3_SWEEP_RESIDENTS) quantize_blocks(cdna3_quantize_params)
+KERNEL(CDNA3_QUANTIZE_THREADS, CDNA3_SWEEP_WAVES_PER_SIMD) quantize_blocks(cdna3_quantize_params)
 {
     run_with_lds<BlockQuantizer>();
 }

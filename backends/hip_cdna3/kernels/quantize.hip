@@ -125,7 +125,7 @@ DEVICE void quantize_row_blocks(const Work &work)
 class BlockQuantizer
 {
   public:
-    static constexpr int lds_bytes = CDNA3_SWEEP_WAVES * sizeof(float);
+    static constexpr int lds_bytes = CDNA3_QUANTIZE_WAVES * sizeof(float);
 
     static DEVICE void run(char *lds, const Work &work)
     {
@@ -134,7 +134,7 @@ class BlockQuantizer
         float largest = 0.0F;
         if (params.phase == CDNA3_QUANTIZE_STORE) {
             for (uint32_t i = thread.index; i < params.schedule.splits.value;
-                 i += CDNA3_SWEEP_THREADS) {
+                 i += CDNA3_QUANTIZE_THREADS) {
                 largest = __builtin_fmaxf(largest, load_global<float>(maximum_of(params, work, i)));
             }
         } else {
@@ -181,7 +181,7 @@ class BlockQuantizer
         uint32_t first_row = work.split * params.split_rows;
         uint32_t end_row = min(first_row + params.split_rows, work.rows);
         for (uint32_t row = first_row + (thread.index >> params.lanes_log2); row < end_row;
-             row += CDNA3_SWEEP_THREADS >> params.lanes_log2) {
+             row += CDNA3_QUANTIZE_THREADS >> params.lanes_log2) {
             for (uint32_t col = first_col + (thread.index & (lanes - 1)) * CDNA3_RUN; col < end_col;
                  col += lanes * CDNA3_RUN) {
                 visit(InputRun{params, work.batch, work.first_row + row, col, int(end_col - col)});
@@ -197,7 +197,7 @@ class BlockQuantizer
         }
         sync_workgroup();
 #pragma unroll
-        for (int wave = 0; wave < CDNA3_SWEEP_WAVES; wave++) {
+        for (int wave = 0; wave < CDNA3_QUANTIZE_WAVES; wave++) {
             largest = __builtin_fmaxf(largest, lds_at<float>(lds, wave * sizeof(float)));
         }
         return largest;

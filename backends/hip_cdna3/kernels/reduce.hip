@@ -4,16 +4,15 @@
 #include "catalog.h"
 #include "epilogue.hip"
 
-// A wave takes CDNA3_WAVE_COLS columns of one row.
+// A workgroup is one wave on one row, so that even a small D spreads over many compute units.
 DEVICE void reduce_splits(const Work &work)
 {
     const auto &params = kernel_params<cdna3_reduce_params>();
-    Thread thread;
-    uint32_t col = work.tile_col * CDNA3_WAVE_COLS + thread.lane * CDNA3_RUN;
-    if (thread.wave >= work.rows || col >= params.epilogue.cols) {
+    uint32_t col = work.tile_col * CDNA3_WAVE_COLS + Thread().lane * CDNA3_RUN;
+    if (col >= params.epilogue.cols) {
         return;
     }
-    uint64_t address = address_of(params.partials, work.batch, work.first_row + thread.wave, col);
+    uint64_t address = address_of(params.partials, work.batch, work.first_row, col);
     constexpr uint32_t in_flight = 8;
     Run sums = 0.0F;
     for (uint32_t first = 0; first < params.splits; first += in_flight) {
@@ -29,5 +28,5 @@ DEVICE void reduce_splits(const Work &work)
             sums += part;
         }
     }
-    RunFinisher(params.epilogue, work, col).finish(thread.wave, sums);
+    RunFinisher(params.epilogue, work, col).finish(0, sums);
 }
