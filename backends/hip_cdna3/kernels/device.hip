@@ -44,6 +44,21 @@ DEVICE const Params &kernel_params()
     return *(const Params *)address;
 }
 
+// Asks for every cache line of the argument at once. The kernel reads it a part at a time, and
+// would otherwise wait for one miss after another.
+template <class Params>
+DEVICE void prefetch_params()
+{
+    constexpr int line_words = 16;
+    const uint32_t *words = &kernel_params<uint32_t>();
+    uint32_t all = 0;
+#pragma unroll
+    for (uint32_t i = 0; i < sizeof(Params) / sizeof *words; i += line_words) {
+        all |= words[i];
+    }
+    asm volatile("" : : "s"(all));
+}
+
 // Puts a value that all lanes share in a scalar register.
 DEVICE uint32_t uniform(uint32_t value)
 {

@@ -106,10 +106,12 @@ class GroupSearch
     }
 };
 
-// Calls process(work) for each of this workgroup's items. Params begins with its schedule.
-template <class Process>
+// Calls process(work) for each of this workgroup's items.
+template <class Params, class Process>
 DEVICE void for_each_work_item(Process process)
 {
+    static_assert(__builtin_offsetof(Params, schedule) == 0);
+    prefetch_params<Params>();
     GroupSearch groups;
     for (uint32_t item = __builtin_amdgcn_workgroup_id_x();;) {
         const auto &schedule = kernel_params<cdna3_schedule>();
