@@ -56,7 +56,7 @@ DEVICE void prefetch_params()
     for (uint32_t i = 0; i < sizeof(Params) / sizeof *words; i += line_words) {
         all |= words[i];
     }
-    asm volatile("" : : "s"(all));
+    asm volatile("" : : "s"(all), "s"(words)); // no load may wait to reuse the address's register
 }
 
 // Puts a value that all lanes share in a scalar register.
