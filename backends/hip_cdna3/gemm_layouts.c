@@ -9,7 +9,7 @@ static bool within_reach(int64_t count, int64_t stride, int64_t size)
 
 static bool whole_chunks(int64_t elements, const gemmrt_matrix *matrix)
 {
-    return elements % (CDNA3_CHUNK_BYTES / dtype_bytes(matrix->dtype)) == 0;
+    return elements % CDNA3_CHUNK_BYTES * dtype_bytes(matrix->dtype) % CDNA3_CHUNK_BYTES == 0;
 }
 
 static bool aligned_lines(const gemmrt_matrix *matrix, int64_t stride)
@@ -81,7 +81,7 @@ static const char *b_scale_obstacle(const gemmrt_gemm_desc *desc, const cdna3_ke
     }
     int64_t wave_cols = kernel->family == FAMILY_stream
                             ? kernel->tile_n
-                            : kernel->tile_n / (kernel->waves / CDNA3_WAVE_ROWS);
+                            : kernel->tile_n * CDNA3_WAVE_ROWS / kernel->waves;
     if (desc->b_scale.block_mn < desc->n && desc->b_scale.block_mn % wave_cols != 0) {
         return "B's scale changes within the columns of a wave";
     }

@@ -18,10 +18,11 @@ void cdna3_free(gemmrt_plugin_device *device, void *memory)
     hip_ignore(hip.hipFree(memory));
 }
 
-_Static_assert((int)GEMMRT_HOST_TO_DEVICE == HIP_MEMCPY_HOST_TO_DEVICE &&
-                   (int)GEMMRT_DEVICE_TO_HOST == HIP_MEMCPY_DEVICE_TO_HOST &&
-                   (int)GEMMRT_DEVICE_TO_DEVICE == HIP_MEMCPY_DEVICE_TO_DEVICE,
-               "a copy's kind is passed on as it is");
+static const unsigned hip_copy_kinds[] = {
+    [GEMMRT_HOST_TO_DEVICE] = HIP_MEMCPY_HOST_TO_DEVICE,
+    [GEMMRT_DEVICE_TO_HOST] = HIP_MEMCPY_DEVICE_TO_HOST,
+    [GEMMRT_DEVICE_TO_DEVICE] = HIP_MEMCPY_DEVICE_TO_DEVICE,
+};
 
 gemmrt_status cdna3_copy(gemmrt_plugin_device *device, void *to, const void *from, size_t bytes,
                          gemmrt_copy_kind kind, gemmrt_stream stream)
@@ -29,7 +30,7 @@ gemmrt_status cdna3_copy(gemmrt_plugin_device *device, void *to, const void *fro
     hip_scope scope;
     gemmrt_status status = hip_enter(device->ordinal, &scope);
     if (status == GEMMRT_OK) {
-        hip_error error = hip.hipMemcpyAsync(to, from, bytes, kind, stream);
+        hip_error error = hip.hipMemcpyAsync(to, from, bytes, hip_copy_kinds[kind], stream);
         if (error == HIP_SUCCESS && kind != GEMMRT_DEVICE_TO_DEVICE) {
             error = hip.hipStreamSynchronize(stream);
         }

@@ -32,7 +32,7 @@ int close_device(void **state)
 
 void *allocate(int64_t count, size_t size)
 {
-    void *memory = calloc((size_t)max(count, 1), size);
+    void *memory = calloc((size_t)count * size + 1, 1);
     if (memory == NULL) {
         abort();
     }

@@ -47,7 +47,7 @@ test(
   suite: ['cdna3', 'slow'],
 )
 
-if not sim_found
+if not get_variable('sim_found', false)
   subdir_done()
 endif
 

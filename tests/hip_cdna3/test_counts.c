@@ -7,7 +7,7 @@ enum { STEPS = 32 };
 /* One workgroup of a kernel, on a full tile. */
 static sim_report run_one_tile(const cdna3_kernel *kernel, convention weights)
 {
-    int64_t k = (int64_t)STEPS * CDNA3_STEP_BYTES / dtype_bytes(kernel->input);
+    int64_t k = (int64_t)STEPS * CDNA3_STEP_BYTES / (is_fp8(kernel->input) ? 1 : 2);
     gemmrt_gemm_desc desc =
         is_fp8(kernel->input)
             ? block_scaled_desc(kernel->tile_m, kernel->tile_n, k, weights)

@@ -258,7 +258,7 @@ static void test_batch_invariance(void **state)
         assert_true(list.count >= 4);
         for (int j = 0; j < list.count; j++) {
             product_run(&self, list.names[j]);
-            void *row = host_copy_of(self.d.memory + (M - 1) * ROW_BYTES, ROW_BYTES);
+            void *row = host_copy_of(self.d.memory + (ptrdiff_t)(M - 1) * ROW_BYTES, ROW_BYTES);
             assert_memory_equal(row, expected, ROW_BYTES);
             free(row);
         }
