@@ -4,7 +4,7 @@
 /* Whether `count` strides of `size`-byte elements fit the kernels' 32-bit offsets. */
 static bool within_reach(int64_t count, int64_t stride, int64_t size)
 {
-    return count == 0 || stride < CDNA3_OFFSET_LIMIT / size / count;
+    return (double)count * (double)stride * (double)size < CDNA3_OFFSET_LIMIT;
 }
 
 static bool whole_chunks(int64_t elements, const gemmrt_matrix *matrix)
@@ -46,7 +46,7 @@ static const char *b_obstacle(const gemmrt_gemm_desc *desc, const cdna3_kernel *
     if (by_columns && !whole_chunks(desc->n, b)) {
         return "B is stored as [K, N], and N is not a multiple of 8";
     }
-    if (!within_reach(by_columns ? CDNA3_STEP_BYTES / size : kernel->tile_n, stride, size)) {
+    if (!within_reach(by_columns ? CDNA3_STEP_BYTES / 2 : kernel->tile_n, stride, size)) {
         return "a tile of B spans 1 GiB or more";
     }
     return NULL;

@@ -8,6 +8,7 @@ struct gemmrt_plugin_timer {
     hip_stream stream;
     hip_event start;
     hip_event stop;
+    hip_graph captured;
     hip_graph_exec graph;
 };
 
@@ -29,13 +30,9 @@ static hip_error begin_capture(gemmrt_plugin_timer *timer)
 /* The capture ends even if enqueueing failed, and that failure is the one to report. */
 static gemmrt_status end_capture(gemmrt_plugin_timer *timer, gemmrt_status enqueued)
 {
-    hip_graph graph = NULL;
-    hip_error error = hip.hipStreamEndCapture(timer->stream, &graph);
+    hip_error error = hip.hipStreamEndCapture(timer->stream, &timer->captured);
     if (error == HIP_SUCCESS && enqueued == GEMMRT_OK) {
-        error = hip.hipGraphInstantiateWithFlags(&timer->graph, graph, 0);
-    }
-    if (graph != NULL) {
-        hip_ignore(hip.hipGraphDestroy(graph));
+        error = hip.hipGraphInstantiateWithFlags(&timer->graph, timer->captured, 0);
     }
     hip_ignore(error);
     return enqueued != GEMMRT_OK ? enqueued : hip_check(error, "capturing a graph");
@@ -99,6 +96,7 @@ gemmrt_status cdna3_timer_run(gemmrt_plugin_timer *timer, double *microseconds)
 void cdna3_timer_destroy(gemmrt_plugin_timer *timer)
 {
     hip_ignore(timer->graph != NULL ? hip.hipGraphExecDestroy(timer->graph) : HIP_SUCCESS);
+    hip_ignore(timer->captured != NULL ? hip.hipGraphDestroy(timer->captured) : HIP_SUCCESS);
     hip_ignore(timer->stream != NULL ? hip.hipStreamDestroy(timer->stream) : HIP_SUCCESS);
     hip_ignore(timer->stop != NULL ? hip.hipEventDestroy(timer->stop) : HIP_SUCCESS);
     hip_ignore(timer->start != NULL ? hip.hipEventDestroy(timer->start) : HIP_SUCCESS);

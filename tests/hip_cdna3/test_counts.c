@@ -2,12 +2,12 @@
  * docs/cdna3.md gives. */
 #include "product.h"
 
-enum { STEPS = 32 };
+enum { STEPS = 64 };
 
 /* One workgroup of a kernel, on a full tile. */
-static sim_report run_one_tile(const cdna3_kernel *kernel, convention weights)
+static sim_report run_one_tile(const cdna3_kernel *kernel, convention weights, int64_t steps)
 {
-    int64_t k = (int64_t)STEPS * CDNA3_STEP_BYTES / (is_fp8(kernel->input) ? 1 : 2);
+    int64_t k = steps * CDNA3_STEP_BYTES / (is_fp8(kernel->input) ? 1 : 2);
     gemmrt_gemm_desc desc =
         is_fp8(kernel->input)
             ? block_scaled_desc(kernel->tile_m, kernel->tile_n, k, weights)
@@ -25,14 +25,18 @@ static sim_report run_one_tile(const cdna3_kernel *kernel, convention weights)
 
 static void check_main_loop(const cdna3_kernel *kernel, convention weights)
 {
-    sim_report report = run_one_tile(kernel, weights);
+    sim_report report = run_one_tile(kernel, weights, STEPS);
     const sim_counts *loop = &report.hot_loop;
     double mfmas = (double)loop->instructions[SIM_CLASS_MFMA];
     double valu_per_mfma = (double)loop->instructions[SIM_CLASS_VALU] / mfmas;
     double lds_busy = 4.0 * (double)loop->lds_cycles / (double)loop->mfma_cycles;
     double mfmas_per_step = (double)report.total.instructions[SIM_CLASS_MFMA] / STEPS /
                             (kernel->family == FAMILY_stream ? 1 : kernel->waves);
-    double steps_ahead = (double)loop->wide_loads.min_mfmas / mfmas_per_step;
+
+    /* The last steps issue empty loads, which the epilogue drains. A shorter run has them too. */
+    sim_load_lead ends = run_one_tile(kernel, weights, STEPS / 2).hot_loop.wide_loads;
+    double steps_ahead = (double)(loop->wide_loads.total_mfmas - ends.total_mfmas) /
+                         (double)(loop->wide_loads.loads - ends.loads) / mfmas_per_step;
     print_message("%-22s %-8s %3u registers, %2u KiB LDS, %.2f VALU/MFMA, LDS busy %3.0f%%, "
                   "%d conflicts, loads %.2f steps ahead\n",
                   kernel->name, weights == SHUFFLED_WEIGHTS ? "shuffled" : "plain",

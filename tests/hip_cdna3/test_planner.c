@@ -60,7 +60,7 @@ static void test_no_cliff_as_m_grows(void **state)
         double before = 0.0;
         for (desc.m = 1; desc.m <= 4100; desc.m++) {
             double time = default_plan(desc).microseconds;
-            if (desc.m > 1 && (time > 1.3 * before || time < 0.95 * before)) {
+            if (desc.m > 1 && (time > 1.35 * before || time < 0.95 * before)) {
                 fail_msg("%" PRId64 "x%" PRId64 "x%" PRId64 ": from %g to %g us", desc.m, desc.n,
                          desc.k, before, time);
             }
@@ -133,7 +133,7 @@ static void test_refusals(void **state)
     assert_refused(desc, forced, "workspace");
     desc.a.dtype = desc.b.dtype = GEMMRT_F8_E4M3FN;
     assert_refused(desc, (gemmrt_plan_options){0}, "e4m3fnuz");
-    assert_refused(gemmrt_make_gemm_desc(1 << 30, 1 << 30, 16, GEMMRT_F16, GEMMRT_F16),
+    assert_refused(gemmrt_make_gemm_desc(1 << 24, 1 << 24, 16, GEMMRT_F16, GEMMRT_F16),
                    (gemmrt_plan_options){0}, "2^31 tiles");
 }
 

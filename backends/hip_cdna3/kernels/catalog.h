@@ -20,6 +20,7 @@
 #define CDNA3_GEMM_KERNELS(X)                                                                      \
     X(tiled, fp8, 128, 256, 8, 1, 1)                                                               \
     X(tiled, fp8, 128, 128, 4, 1, 2)                                                               \
+    X(tiled, fp8, 96, 128, 4, 1, 2)                                                                \
     X(tiled, fp8, 64, 128, 4, 2, 2)                                                                \
     X(tiled, fp8, 64, 64, 4, 2, 4)                                                                 \
     X(stream, fp8, 16, 16, 8, 2, 2)                                                                \
