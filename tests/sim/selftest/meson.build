@@ -32,5 +32,5 @@ foreach name : ['arithmetic', 'checks', 'counters', 'lanes', 'matrix', 'runtime'
     link_with: selftest_harness,
     dependencies: [sim_dep, cmocka, libm],
   )
-  test('simulator ' + name, program, depends: selftest_kernels, timeout: 120)
+  test('simulator ' + name, program, depends: selftest_kernels, suite: 'simulator', timeout: 120)
 endforeach
