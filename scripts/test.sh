@@ -60,7 +60,7 @@ sanitized_test() {
 
 run_pytest() {
     cd "$root" || return
-    "$venv/bin/python" -m pytest -q -p no:cacheprovider "--junitxml=$step.xml" "$@"
+    "$venv/bin/python" -m pytest -q --tb=short -p no:cacheprovider "--junitxml=$step.xml" "$@"
 }
 
 build_test_wheel() {

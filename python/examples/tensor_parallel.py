@@ -14,6 +14,7 @@ from pathlib import Path
 import torch
 import torch.distributed as dist
 from torch import Tensor
+from torch.multiprocessing.spawn import start_processes
 
 import gemmrt
 from gemmrt.torch import FP8Linear
@@ -101,9 +102,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         settings = (arguments.processes, arguments.device, Path(folder, "meeting"))
         # No driver has started yet, so forking is safe, and it saves importing PyTorch again.
-        torch.multiprocessing.start_processes(
-            run_rank, settings, arguments.processes, start_method="fork"
-        )
+        start_processes(run_rank, settings, arguments.processes, start_method="fork")
 
 
 if __name__ == "__main__":
