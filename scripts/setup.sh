@@ -15,6 +15,11 @@ has() { command -v "$1" >/dev/null; }
 has_library() { has pkg-config && pkg-config --exists "$1"; }
 has_nvidia_gpu() { [[ -e /dev/nvidiactl || -e /dev/dxg ]]; }
 
+has_recent_rocm_clang() {
+    local version
+    version=$(/opt/rocm/llvm/bin/clang -dumpversion 2>/dev/null) && ((${version%%.*} >= 19))
+}
+
 is_installed() {
     case $1 in
     build-essential) has cc && has c++ ;;
@@ -124,7 +129,7 @@ require_python() {
 set_up_for() {
     mkdir -p "$build"
     require_packages build-essential meson ninja-build pkg-config python3 libjansson-dev
-    [[ -x /opt/rocm/llvm/bin/clang ]] || want_packages "the AMD plugin" clang-19 lld-19
+    has_recent_rocm_clang || want_packages "the AMD plugin" clang-19 lld-19
     set_up_cuda
     if [[ $1 == testing ]]; then
         require_packages libcmocka-dev
