@@ -22,7 +22,10 @@ WRONG_PLUGINS = {
     "crashes": ("--group edges --size quick", r"kernel \S+: crashed: Segmentation fault"),
     "drops_k_tail": ("--group edges --size quick", r"\d+ of \d+ elements are wrong: D\[\d+,\d+\]"),
     "faults": ("--group edges --size quick", r"kernel \S+: executing gave .*illegal address"),
-    "hangs": ("--group edges --case e4m3fn-bf16/2x3x5/,e4m3fn-f32/2x3x5/ --timeout 1", r"kernel \S+: hung"),
+    "hangs": (
+        "--group edges --case e4m3fn-bf16/2x3x5/,e4m3fn-f32/2x3x5/ --timeout 1",
+        r"kernel \S+: hung",
+    ),
     "ignores_maximum": ("--group quantize --case /max.", r"bytes of the scales are wrong"),
     "ignores_scale_stride": ("--group scales --size quick", r"sa\.\S+\.t.*elements are wrong"),
     "mixes_encodings": ("--group values --case codes", r"e4m3fn.*elements are wrong"),
@@ -59,30 +62,30 @@ def faulty(name):
 class FaultyPlugins(unittest.TestCase):
     def test_every_built_fault_is_tested(self):
         built = {path.stem for path in Path(FAULTY_FOLDER).glob("*.so")}
-        self.assertEqual(built, WRONG_PLUGINS.keys() | UNLOADABLE_PLUGINS.keys())
+        assert built == WRONG_PLUGINS.keys() | UNLOADABLE_PLUGINS.keys()
 
     def test_the_suite_catches_wrong_plugins(self):
         for name, (arguments, complaint) in WRONG_PLUGINS.items():
             with self.subTest(name):
                 result = conformance(faulty(name), arguments)
-                self.assertEqual(result.returncode, 1, result.stdout)
-                self.assertRegex(result.stdout, f"FAIL .*{complaint}")
+                assert result.returncode == 1, result.stdout
+                assert re.search(f"FAIL .*{complaint}", result.stdout), result.stdout
 
     def test_the_suite_reports_unloadable_plugins(self):
         for name, reason in UNLOADABLE_PLUGINS.items():
             with self.subTest(name):
                 result = conformance(faulty(name), "")
-                self.assertEqual(result.returncode, 1)
-                self.assertRegex(result.stdout, f"no device to test: .*{reason}")
-                self.assertIn("0 passed, 1 failed", result.stdout)
+                assert result.returncode == 1
+                assert re.search(f"no device to test: .*{reason}", result.stdout), result.stdout
+                assert "0 passed, 1 failed" in result.stdout
 
     def test_unloadable_plugins_do_not_stop_the_others(self):
         path = ":".join([*map(faulty, UNLOADABLE_PLUGINS), CPU_PLUGIN])
         info = json.loads(run([GEMMCTL, "info", "--json"], GEMMRT_PLUGIN_PATH=path).stdout)
-        self.assertEqual([device["id"] for device in info["devices"]], ["cpu:0"])
+        assert [device["id"] for device in info["devices"]] == ["cpu:0"]
         reasons = {Path(plugin["path"]).stem: plugin.get("reason") for plugin in info["plugins"]}
         for name, reason in UNLOADABLE_PLUGINS.items():
-            self.assertRegex(reasons[name], reason)
+            assert re.search(reason, reasons[name])
 
 
 class Reports(unittest.TestCase):
@@ -90,20 +93,20 @@ class Reports(unittest.TestCase):
         first = conformance(faulty("drops_k_tail"), "--group random --size quick --seed 7").stdout
         failure, command = re.search(r"(FAIL .*)\n +repeat: (.*)", first).groups()
         again = run(shlex.split(command))
-        self.assertEqual(again.returncode, 1)
-        self.assertIn(failure, again.stdout)
-        self.assertIn("0 passed, 1 failed", again.stdout)
+        assert again.returncode == 1
+        assert failure in again.stdout
+        assert "0 passed, 1 failed" in again.stdout
 
     def test_groups_go_on_after_a_crash(self):
         result = conformance(faulty("crashes"), "--group edges,device --size quick --jobs 1")
-        self.assertRegex(result.stdout, r"device +[1-9]\d* passed +0 failed")
-        self.assertIn("an earlier crash leaves no kernel to run", result.stdout)
+        assert re.search(r"device +[1-9]\d* passed +0 failed", result.stdout)
+        assert "an earlier crash leaves no kernel to run" in result.stdout
 
     def test_a_run_of_no_cases_fails(self):
         for arguments in ("--case no-such-case", "--kernel no-such-name"):
             result = conformance(CPU_PLUGIN, f"--group edges {arguments}")
-            self.assertEqual(result.returncode, 1)
-            self.assertIn("no case ran", result.stdout)
+            assert result.returncode == 1
+            assert "no case ran" in result.stdout
 
     def test_tap_and_junit_agree(self):
         with tempfile.TemporaryDirectory() as folder:
@@ -113,12 +116,13 @@ class Reports(unittest.TestCase):
             suite = ElementTree.parse(path).getroot()
         failed = sum(line.startswith("not ok ") for line in lines)
         skipped = sum("# SKIP needs --size" in line for line in lines)
-        self.assertTrue(failed and skipped)
-        self.assertTrue(all(re.match(r"#|ok |not ok ", line) for line in lines[:-1]))
-        self.assertEqual(lines[-1], f"1..{len(suite)}")
-        self.assertEqual(len(suite.findall("testcase/failure")), failed)
-        self.assertEqual(len(suite.findall("testcase/skipped")), skipped)
-        self.assertEqual(suite.get("failures"), str(failed))
+        assert failed
+        assert skipped
+        assert all(re.match(r"#|ok |not ok ", line) for line in lines[:-1])
+        assert lines[-1] == f"1..{len(suite)}"
+        assert len(suite.findall("testcase/failure")) == failed
+        assert len(suite.findall("testcase/skipped")) == skipped
+        assert suite.get("failures") == str(failed)
 
     def test_bad_usage_names_the_cause(self):
         for arguments, cause in {
@@ -129,8 +133,8 @@ class Reports(unittest.TestCase):
             "--junit /no/such/report.xml": "cannot write",
         }.items():
             result = conformance(CPU_PLUGIN, arguments)
-            self.assertEqual(result.returncode, 2, arguments)
-            self.assertIn(cause, result.stderr)
+            assert result.returncode == 2, arguments
+            assert cause in result.stderr
 
 
 if __name__ == "__main__":
