@@ -14,7 +14,9 @@ import unittest
 from pathlib import Path
 from xml.etree import ElementTree
 
-CONFORMANCE, GEMMCTL, CPU_PLUGIN, FAULTY_FOLDER = sys.argv[1:5]
+CONFORMANCE, GEMMCTL, CPU_PLUGIN, FAULTY_FOLDER = (
+    str(Path(each).absolute()) for each in sys.argv[1:5]
+)
 
 # Each fault, the cases that show it, and what the failure must say.
 WRONG_PLUGINS = {
