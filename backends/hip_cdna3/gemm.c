@@ -138,8 +138,8 @@ static assessment assess(const gemmrt_plugin_device *device, const gemmrt_reques
         return found;
     }
     found.discouraged = expected_rows(desc) <= DECODE_ROWS && expected_rows(desc) > kernel->tile_m;
-    found.note = kernel->family == FAMILY_stream ? "weights go straight to registers"
-                                                 : "both operands go through the LDS";
+    found.note = weights_bypass_lds(kernel) ? "weights go straight to registers"
+                                            : "both operands go through the LDS";
     if (choice.splits > 1) {
         found.note = "a second launch adds the fp32 partial sums in order";
         found.workspace_bytes =

@@ -29,6 +29,11 @@ static inline bool has_column_scale(const gemmrt_gemm_desc *desc)
     return desc->b_scale.block_mn == 1 && desc->b_scale.block_k >= desc->k;
 }
 
+static inline bool weights_bypass_lds(const cdna3_kernel *kernel)
+{
+    return kernel->family == FAMILY_stream || kernel->family == FAMILY_direct;
+}
+
 gemmrt_status check_gemm_dtype(gemmrt_dtype dtype);
 
 /* Why the kernel cannot take the operands' layouts, or NULL. */

@@ -6,6 +6,8 @@
 #define SCATTERED_LOAD 1.75
 /* A lone workgroup of four waves leaves the matrix cores idle while it reads the LDS. */
 #define UNCOVERED_STEP 1.3
+/* With half the LDS traffic and barriers of a tiled kernel. */
+#define DIRECT_STEP 0.92
 #define GENERAL_STEP 8.0
 
 /* Multiplying and loading overlap in time but compete for power, so their costs add. */
@@ -15,12 +17,17 @@ static double step_time(const gemmrt_gemm_desc *desc, const cdna3_kernel *kernel
     double b_rows = (double)min(kernel->tile_n, desc->n);
     if (kernel->family == FAMILY_stream) {
         a_rows *= SCATTERED_LOAD;
-        b_rows *= desc->b.packing == GEMMRT_SHUFFLED ? 1.0 : SCATTERED_LOAD;
+    }
+    if (weights_bypass_lds(kernel) && desc->b.packing != GEMMRT_SHUFFLED) {
+        b_rows *= SCATTERED_LOAD;
     }
     double mfmas = 4.0 * kernel->tile_m * kernel->tile_n / (CDNA3_FRAGMENT * CDNA3_FRAGMENT);
     double time = mfmas * MFMA_TIME + (a_rows + b_rows) * CDNA3_STEP_BYTES / UNIT_BANDWIDTH;
     if (kernel->family == FAMILY_general) {
         return time * GENERAL_STEP;
+    }
+    if (kernel->family == FAMILY_direct) {
+        time *= DIRECT_STEP;
     }
     bool uncovered = kernel->family != FAMILY_stream && kernel->waves * sharing < 8;
     return uncovered ? time * UNCOVERED_STEP : time;

@@ -74,15 +74,24 @@ static const char *scale_obstacle(const gemmrt_gemm_desc *desc, const gemmrt_sca
     return NULL;
 }
 
+static int wave_cols(const cdna3_kernel *kernel)
+{
+    switch (kernel->family) {
+    case FAMILY_stream:
+        return kernel->tile_n;
+    case FAMILY_direct:
+        return kernel->tile_n / kernel->waves;
+    default:
+        return kernel->tile_n * CDNA3_WAVE_ROWS / kernel->waves;
+    }
+}
+
 static const char *b_scale_obstacle(const gemmrt_gemm_desc *desc, const cdna3_kernel *kernel)
 {
     if (has_column_scale(desc)) {
         return NULL;
     }
-    int64_t wave_cols = kernel->family == FAMILY_stream
-                            ? kernel->tile_n
-                            : kernel->tile_n * CDNA3_WAVE_ROWS / kernel->waves;
-    if (desc->b_scale.block_mn < desc->n && desc->b_scale.block_mn % wave_cols != 0) {
+    if (desc->b_scale.block_mn < desc->n && desc->b_scale.block_mn % wave_cols(kernel) != 0) {
         return "B's scale changes within the columns of a wave";
     }
     return scale_obstacle(desc, &desc->b_scale, 0);

@@ -9,6 +9,7 @@
 typedef enum kernel_family {
     FAMILY_tiled,
     FAMILY_tiled_kn,
+    FAMILY_direct,
     FAMILY_stream,
     FAMILY_general,
     FAMILY_sweep,

@@ -2,7 +2,7 @@
  * docs/cdna3.md gives. */
 #include "product.h"
 
-enum { STEPS = 64 };
+enum { STEPS = 96 };
 
 /* One workgroup of a kernel, on a full tile. */
 static sim_report run_one_tile(const cdna3_kernel *kernel, convention weights, int64_t steps)

@@ -23,6 +23,9 @@
     X(tiled, fp8, 96, 128, 4, 1, 2)                                                                \
     X(tiled, fp8, 64, 128, 4, 2, 2)                                                                \
     X(tiled, fp8, 64, 64, 4, 2, 4)                                                                 \
+    X(direct, fp8, 64, 256, 4, 2, 2)                                                               \
+    X(direct, fp8, 64, 128, 4, 3, 2)                                                               \
+    X(direct, fp8, 32, 128, 4, 3, 3)                                                               \
     X(stream, fp8, 16, 16, 8, 2, 2)                                                                \
     X(stream, fp8, 16, 32, 8, 2, 2)                                                                \
     X(stream, fp8, 32, 16, 8, 2, 2)                                                                \

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "matrix.hip"
+#include "multiply.hip"
 #include "schedule.hip"
 
 // The bytes of each row that a work item covers.
@@ -39,6 +40,15 @@ class ChunkFetcher
                           (chunk * k_pitch + row_in_tile) * CDNA3_CHUNK_BYTES;
         offsets[index] = row < rows ? offset : OUT_OF_RANGE;
         k_in_step[index] = int(chunk * CDNA3_CHUNK_BYTES);
+    }
+
+    // Aims the loads at the chunks that this lane holds of fragments.
+    DEVICE void aim_at_fragments(uint32_t lane)
+    {
+#pragma unroll
+        for (int i = 0; i < Count; i++) {
+            aim(i, Fragments<Count / 2>::row(lane, i), Fragments<Count / 2>::chunk(lane, i));
+        }
     }
 
     // Aims the loads at eight rows of a column-major 16-bit matrix, one load for each k from `k`.

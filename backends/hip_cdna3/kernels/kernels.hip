@@ -1,5 +1,6 @@
 // The entry points of the code object.
 #include "catalog.h"
+#include "direct.hip"
 #include "general.hip"
 #include "quantize.hip"
 #include "reduce.hip"

@@ -32,15 +32,6 @@ class stream
     }
 
   private:
-    template <int Count>
-    static DEVICE void aim_at_fragments(ChunkFetcher<2 * Count> &fetcher, uint32_t lane)
-    {
-#pragma unroll
-        for (int i = 0; i < 2 * Count; i++) {
-            fetcher.aim(i, Fragments<Count>::row(lane, i), Fragments<Count>::chunk(lane, i));
-        }
-    }
-
     static DEVICE void multiply(Tile &tile, const Work &work)
     {
         constexpr int stride = Waves * CDNA3_STEP_BYTES;
@@ -55,8 +46,8 @@ class stream
         ChunkFetcher<2 * down> a(params.a, work.batch, work.first_row, work.rows, k_range);
         ChunkFetcher<2 * across> b(params.b, work.batch, first_col, params.n - first_col, k_range);
         Scales scales(params, work, thread.lane % CDNA3_FRAGMENT, first_col, k_range);
-        aim_at_fragments<down>(a, thread.lane);
-        aim_at_fragments<across>(b, thread.lane);
+        a.aim_at_fragments(thread.lane);
+        b.aim_at_fragments(thread.lane);
 
         auto fetch = [&](Stage &stage, int k) {
             b.fetch_all(stage.b.chunks, k);
