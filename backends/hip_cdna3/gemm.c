@@ -65,7 +65,7 @@ static const char *split_obstacle(const gemmrt_gemm_desc *desc, config choice)
     if (choice.splits > MAX_SPLITS) {
         return "K is split at most 32 ways";
     }
-    if (ceil_div(steps, ceil_div(steps, choice.splits)) != choice.splits) {
+    if ((choice.splits - 1) * ceil_div(steps, choice.splits) >= steps) {
         return "that many splits would leave one of them empty";
     }
     if (desc->m * desc->n > INT32_MAX / desc->batch) {

@@ -44,7 +44,7 @@ static void test_suite_fills_the_device(void **state)
         assert_int_not_equal(plan.kernel->family, FAMILY_general);
         assert_true(desc.m > 32 || desc.m <= plan.kernel->tile_m);
         /* docs/cdna3.md says why 192 are faster for this one weight. */
-        int64_t least = desc.n == 3072 && desc.k == 1536 ? 192 : 200;
+        int64_t least = desc.m <= 256 && desc.n == 3072 && desc.k == 1536 ? 192 : 200;
         if (desc.k >= 1536 && plan.workgroups < least) {
             fail_msg("%" PRId64 "x%" PRId64 "x%" PRId64 " runs %s on %" PRId64 " workgroups",
                      desc.m, desc.n, desc.k, plan.name, plan.workgroups);
