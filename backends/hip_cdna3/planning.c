@@ -42,7 +42,7 @@ static void format_name(config named, char name[NAME_BYTES])
     if (named.splits > 1) {
         (void)snprintf(name, NAME_BYTES, "%s_split%" PRId64, named.kernel->name, named.splits);
     } else {
-        (void)snprintf(name, NAME_BYTES, "%s", named.kernel->name);
+        (void)memccpy(name, named.kernel->name, '\0', NAME_BYTES);
     }
 }
 

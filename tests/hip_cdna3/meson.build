@@ -56,6 +56,7 @@ cdna3_harness = static_library(
   'cdna3_harness',
   files('harness.c', 'product.c', 'sampling.c'),
   hip_cdna3_kernel_table,
+  c_args: sim_args, # the reference takes longer than the simulation
   include_directories: cdna3_test_include,
   dependencies: cdna3_test_deps,
 )

@@ -162,6 +162,7 @@ static expectation dot(const double *a, const double *b, int64_t length)
     double sums[LANES] = {0};
     double magnitudes[LANES] = {0};
     for (int64_t k = 0; k < length; k += LANES) {
+#pragma omp simd
         for (int i = 0; i < LANES; i++) {
             sums[i] += a[k + i] * b[k + i];
             magnitudes[i] += fabs(a[k + i] * b[k + i]);
