@@ -3,6 +3,7 @@
 
 results=$build/results
 test_wheel_dir=$build/test-wheel
+test_launcher=()
 
 # Runs the function PREFIX_NAME for each name, and goes on after a failure, which it records.
 run_steps() {
@@ -36,7 +37,7 @@ run_steps() {
 meson_test() {
     local log=$build/$1/meson-logs/testlog.json status=0
     rm -f "$log"
-    meson test -C "$build/$1" --no-rebuild --print-errorlogs \
+    "${test_launcher[@]}" meson test -C "$build/$1" --no-rebuild --print-errorlogs \
         ${GEMMRT_JOBS:+--num-processes "$GEMMRT_JOBS"} "${@:2}" || status=$?
     cp "$log" "$step.json"
     # Meson prints only the end of a failed test's output.
@@ -46,16 +47,15 @@ meson_test() {
 
 # Takes the build's name, the sanitizers, then options for `meson test`.
 sanitized_test() {
-    local -a wrapper=()
     # The Hopper kernels take minutes to compile, and no sanitizer sees into them.
     configure "$1" "-Db_sanitize=$2" -Db_lundef=false -Dbuildtype=debugoptimized -Dhopper=disabled
     compile "$1"
     # Before GCC 14 the sanitizers cannot start in an address space as random as newer kernels make.
-    if setarch -R true 2>/dev/null; then wrapper=(--wrapper "setarch -R"); fi
+    if setarch -R true 2>/dev/null; then test_launcher=(setarch -R); fi
     export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 TSAN_OPTIONS=halt_on_error=1
     # The NVIDIA driver maps memory where ASan would keep a gap.
     if has_nvidia_gpu; then export ASAN_OPTIONS=protect_shadow_gap=0; fi
-    meson_test "$1" "${wrapper[@]}" --timeout-multiplier 4 "${@:3}"
+    meson_test "$1" --timeout-multiplier 4 "${@:3}"
 }
 
 run_pytest() {
