@@ -61,8 +61,9 @@ static CUresult load_gemm_kernels(gemmrt_plugin_device *device)
         result = cuda.ModuleGetFunction(function, module_of(device, &gemm_kernels[i]),
                                         gemm_kernels[i].symbol);
         if (result == CUDA_SUCCESS) {
-            result = cuda.FuncSetAttribute(*function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                           device->facts.shared_bytes);
+            result =
+                cuda.FuncSetAttribute(*function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                      device->facts.shared_bytes);
         }
     }
     return result;
@@ -80,7 +81,7 @@ static CUresult count_resident_clusters(gemmrt_plugin_device *device)
             .gridDimX = size,
             .gridDimY = 1,
             .gridDimZ = 1,
-            .blockDimX = hopper_threads(HOPPER_FORM_tiled, 2),
+            .blockDimX = hopper_threads(gemm_kernels[0].form, gemm_kernels[0].consumers),
             .blockDimY = 1,
             .blockDimZ = 1,
             .sharedMemBytes = facts->shared_bytes,

@@ -2,9 +2,13 @@
 
 #include "common/integer_math.h"
 
-#define DESCRIBE_KERNEL(input, form, rows, width)                                                  \
-    {"gemmrt_" #input "_" #form "_" #rows "x" #width, HOPPER_INPUT_##input, HOPPER_FORM_##form,    \
-     rows, width},
+#define DESCRIBE_KERNEL(input, form, rows, width, consumers)                                       \
+    {"gemmrt_" #input "_" #form "_" #rows "x" #width "x" #consumers,                               \
+     HOPPER_INPUT_##input,                                                                         \
+     HOPPER_FORM_##form,                                                                           \
+     rows,                                                                                         \
+     width,                                                                                        \
+     consumers},
 const gemm_kernel gemm_kernels[GEMM_KERNEL_COUNT] = {HOPPER_GEMM_KERNELS(DESCRIBE_KERNEL)};
 
 enum {
@@ -32,9 +36,8 @@ const char *gemm_kernel_objection(const gemm_problem *problem, const gemm_kernel
 
 bool gemm_stores_by_tma(const gemm_problem *problem, const gemm_config *config)
 {
-    const hopper_form form = config->kernel->form;
     return problem->tma_stores && config->k_splits == 1 &&
-           (form == HOPPER_FORM_tiled || form == HOPPER_FORM_columns);
+           hopper_stages_stores(config->kernel->form, config->kernel->width);
 }
 
 void gemm_tile_extents(const gemm_config *config, int *tile_m, int *tile_n)
@@ -103,7 +106,6 @@ const char *gemm_tile(const gemm_problem *problem, const gemm_config *config, ge
     }
     tiling->span_m = tiling->tile_m * (config->pair == PAIR_M ? 2 : 1);
     tiling->span_n = tiling->tile_n * (config->pair == PAIR_N ? 2 : 1);
-    tiling->consumers = config->share == SHARE_SOLO ? 1 : 2;
     tiling->cluster_size = config->k_splits * (config->pair == PAIR_NONE ? 1 : 2);
     if (tiling->cluster_size > min(HOPPER_MAX_CLUSTER, problem->options->compute_units) ||
         problem->facts->resident_clusters[tiling->cluster_size] == 0) {
@@ -111,7 +113,8 @@ const char *gemm_tile(const gemm_problem *problem, const gemm_config *config, ge
     }
     tiling->a_bytes = block_bytes(tiling->tile_m, problem->a_mn_major);
     tiling->b_bytes = block_bytes(tiling->tile_n, problem->b_mn_major);
-    tiling->k_steps = max(1, ceil_div(desc->k, (int64_t)problem->block_k * config->blocks_per_stage));
+    tiling->k_steps =
+        max(1, ceil_div(desc->k, (int64_t)problem->block_k * config->blocks_per_stage));
     tiling->spans_m = ceil_div(problem->expected_rows, tiling->span_m);
     tiling->spans_n = ceil_div(desc->n, tiling->span_n);
     const int64_t product_spans = ceil_div(desc->m, tiling->span_m) * tiling->spans_n;
@@ -123,8 +126,9 @@ const char *gemm_tile(const gemm_problem *problem, const gemm_config *config, ge
         tiling->clusters = tiling->most_spans;
         return split_objection(problem, config, tiling);
     }
-    tiling->clusters = min(min(tiling->most_spans, problem->facts->resident_clusters[tiling->cluster_size]),
-                           problem->options->compute_units / tiling->cluster_size);
+    tiling->clusters =
+        min(min(tiling->most_spans, problem->facts->resident_clusters[tiling->cluster_size]),
+            problem->options->compute_units / tiling->cluster_size);
     return NULL;
 }
 
@@ -140,19 +144,17 @@ static uint32_t take(gemm_shared_layout *layout, int64_t bytes)
     return (uint32_t)offset;
 }
 
-static void lay_out_staging(const gemm_config *config, const gemm_tiling *tiling,
-                            gemm_shared_layout *layout)
+static void lay_out_staging(const gemm_config *config, gemm_shared_layout *layout)
 {
-    const int64_t warps = (int64_t)tiling->consumers * CONSUMER_WARPS;
-    const int64_t patches =
-        config->kernel->rows / HOPPER_MMA_ROWS * config->kernel->width / HOPPER_PATCH;
+    const gemm_kernel *kernel = config->kernel;
     if (config->k_splits > 1) {
-        layout->staging_offset =
-            take(layout, round_up(warps * patches, config->k_splits) * HOPPER_PATCH_BYTES);
-        return;
+        const int patches = kernel->rows / HOPPER_MMA_ROWS * kernel->width / HOPPER_PATCH;
+        layout->staging_bytes =
+            CONSUMER_WARPS * round_up(patches, config->k_splits) * HOPPER_PATCH_BYTES;
+    } else {
+        layout->staging_bytes = HOPPER_MMA_ROWS * config->store_columns * 2 * config->store_buffers;
     }
-    layout->staging_warp_bytes = HOPPER_PATCH * config->store_columns * 2 * config->store_buffers;
-    layout->staging_offset = take(layout, warps * layout->staging_warp_bytes);
+    layout->staging_offset = take(layout, (int64_t)kernel->consumers * layout->staging_bytes);
 }
 
 /* Slots of eight steps use whole sectors of row-major scales; fewer are taken when memory is short,
@@ -166,7 +168,8 @@ static void lay_out_scales(const gemm_problem *problem, const gemm_config *confi
     const int64_t step_bytes = (round_up(tiling->tile_m + tiling->tile_n / group - 4, 32) + 4) * 4;
     const int64_t spare = problem->facts->shared_bytes - layout->bytes;
     int steps_log2 = 3;
-    while (steps_log2 > 1 && (steps <= 1 << (steps_log2 - 1) || (2 * step_bytes << steps_log2) > spare)) {
+    while (steps_log2 > 1 &&
+           (steps <= 1 << (steps_log2 - 1) || (2 * step_bytes << steps_log2) > spare)) {
         steps_log2--;
     }
     const int64_t slot_bytes = step_bytes << steps_log2;
@@ -187,15 +190,16 @@ gemm_shared_layout gemm_lay_out_shared(const gemm_problem *problem, const gemm_c
     layout.stages.slots = (uint32_t)config->stages;
     layout.stages.slot_bytes = (tiling->a_bytes + tiling->b_bytes) * config->blocks_per_stage;
     layout.stages.data_offset = take(&layout, (int64_t)config->stages * layout.stages.slot_bytes);
-    lay_out_staging(config, tiling, &layout);
+    lay_out_staging(config, &layout);
     layout.stages.barrier_offset = take(&layout, config->stages * slot_barrier_bytes);
-    layout.sum_barrier_offset = take(&layout, HOPPER_BARRIER_BYTES);
+    layout.sum_barrier_offset = take(&layout, 2 * CONSUMER_WARPS * HOPPER_BARRIER_BYTES);
 
     /* With one step in a tile, the loader can be a tile ahead for each stage and each consumer. */
     while (layout.tile_records < layout.stages.slots + 3) {
         layout.tile_records *= 2;
     }
-    layout.tile_records_offset = take(&layout, (int64_t)layout.tile_records * HOPPER_TILE_RECORD_BYTES);
+    layout.tile_records_offset =
+        take(&layout, (int64_t)layout.tile_records * HOPPER_TILE_RECORD_BYTES);
     if (problem->input != HOPPER_INPUT_half) {
         layout.scales.barrier_offset = take(&layout, MAX_SCALE_SLOTS * slot_barrier_bytes);
         lay_out_scales(problem, config, tiling, &layout);

@@ -3,7 +3,6 @@
 #define GEMMRT_HOPPER_GEMM_CONFIG_H
 
 #include "cuda_hopper/gemm_problem.h"
-#include "cuda_hopper/kernels/gemm_params.h"
 
 typedef struct gemm_kernel {
     const char *symbol;
@@ -11,10 +10,13 @@ typedef struct gemm_kernel {
     hopper_form form;
     int rows;
     int width;
+    int consumers;
 } gemm_kernel;
 
-#define HOPPER_GEMM_KERNELS(X) HOPPER_HALF_KERNELS(X) HOPPER_FP8_KERNELS(X) HOPPER_GENERAL_KERNELS(X)
-#define HOPPER_KERNEL_INDEX(input, form, rows, width) KERNEL_##input##_##form##_##rows##x##width,
+#define HOPPER_GEMM_KERNELS(X)                                                                     \
+    HOPPER_HALF_KERNELS(X) HOPPER_FP8_KERNELS(X) HOPPER_GENERAL_KERNELS(X)
+#define HOPPER_KERNEL_INDEX(input, form, rows, width, consumers)                                   \
+    KERNEL_##input##_##form##_##rows##x##width##x##consumers,
 enum { HOPPER_GEMM_KERNELS(HOPPER_KERNEL_INDEX) GEMM_KERNEL_COUNT };
 extern const gemm_kernel gemm_kernels[GEMM_KERNEL_COUNT];
 
@@ -51,7 +53,6 @@ typedef struct gemm_tiling {
     int tile_n;
     int span_m; /* of a cluster */
     int span_n;
-    int consumers;
     int cluster_size;
     int a_bytes; /* of one K block */
     int b_bytes;
@@ -68,7 +69,7 @@ typedef struct gemm_shared_layout {
     uint32_t scale_steps_log2;
     uint32_t scale_step_bytes;
     uint32_t staging_offset;
-    uint32_t staging_warp_bytes;
+    uint32_t staging_bytes; /* of each consumer */
     uint32_t sum_barrier_offset;
     uint32_t tile_records_offset;
     uint32_t tile_records;

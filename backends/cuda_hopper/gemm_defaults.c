@@ -9,7 +9,8 @@
 int gemm_most_stages(const gemm_problem *problem, const gemm_config *config,
                      const gemm_tiling *tiling, int bytes)
 {
-    const int64_t stage_bytes = (int64_t)(tiling->a_bytes + tiling->b_bytes) * config->blocks_per_stage;
+    const int64_t stage_bytes =
+        (int64_t)(tiling->a_bytes + tiling->b_bytes) * config->blocks_per_stage;
     const int64_t steps = ceil_div(tiling->k_steps, config->k_splits) *
                           ceil_div(tiling->most_spans, tiling->clusters);
     gemm_config trial = *config;

@@ -19,7 +19,8 @@ static gemmrt_status encode_maps(const gemm_plan *plan, const gemmrt_gemm_args *
     CUresult result = encode_map(&plan->a_map, args->a, &maps->a);
     result = result != CUDA_SUCCESS ? result : encode_map(&plan->b_map, args->b, &maps->b);
     result = result != CUDA_SUCCESS ? result : encode_map(&plan->d_map, args->d, &maps->d);
-    result = result != CUDA_SUCCESS ? result : encode_map(&plan->d_rest_map, args->d, &maps->d_rest);
+    result =
+        result != CUDA_SUCCESS ? result : encode_map(&plan->d_rest_map, args->d, &maps->d_rest);
     return cuda_check(result, "describing the operands to TMA");
 }
 
@@ -46,6 +47,8 @@ static void bind_arguments(const gemmrt_gemm_args *args, hopper_gemm_params *par
     epilogue->beta = args->beta;
     epilogue->has_terms = args->alpha != 1.0F || epilogue->c.data != NULL ||
                           epilogue->bias.data != NULL || epilogue->column_scale.values.data != NULL;
+    epilogue->plain = !epilogue->has_terms && epilogue->d.vectorised &&
+                      epilogue->d.dtype != GEMMRT_F32 && params->n % 4 == 0;
 }
 
 gemmrt_status gemm_launch(const gemm_plan *plan, const gemmrt_gemm_args *args)
@@ -61,7 +64,8 @@ gemmrt_status gemm_launch(const gemm_plan *plan, const gemmrt_gemm_args *args)
     CUlaunchAttribute attributes[] = {
         {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
          .value.programmaticStreamSerializationAllowed = 1},
-        {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, .value.clusterDim = {plan->cluster_size, 1, 1}},
+        {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+         .value.clusterDim = {plan->cluster_size, 1, 1}},
     };
     const CUlaunchConfig launch = {
         .gridDimX = plan->ctas,

@@ -47,7 +47,8 @@ static bool accept(name_reader *reader, const char *text)
     return true;
 }
 
-static int read_word(name_reader *reader, const char *before, const char *const *words, size_t count)
+static int read_word(name_reader *reader, const char *before, const char *const *words,
+                     size_t count)
 {
     if (accept(reader, before)) {
         for (size_t i = 0; i < count; i++) {
@@ -84,6 +85,7 @@ static bool find_kernel(const gemm_problem *problem, hopper_form form, int tile_
         config->kernel = &gemm_kernels[i];
         gemm_tile_extents(config, &kernel_m, &kernel_n);
         if (config->kernel->input == problem->input && config->kernel->form == form &&
+            (config->kernel->consumers == 1) == (config->share == SHARE_SOLO) &&
             kernel_m == tile_m && kernel_n == tile_n) {
             return true;
         }

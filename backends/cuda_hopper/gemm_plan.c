@@ -43,7 +43,9 @@ static hopper_scale make_scale(const gemm_problem *problem, const gemmrt_scale *
         return (hopper_scale){0};
     }
     return (hopper_scale){
-        .values = {NULL, scale->stride_mn, scale->stride_k, scale->stride_batch, scale->dtype, 0, 0},
+        .values = {NULL, scale->stride_mn, scale->stride_k, scale->stride_batch, scale->dtype, 0,
+                   0},
+        .per_row = scale->dtype == GEMMRT_F32 && scale->block_mn == 1,
         .block_mn = make_divisor(scale->block_mn),
         .block_k = make_divisor(scale->block_k),
     };
@@ -129,7 +131,7 @@ static void plan_stores(const gemm_problem *problem, const gemm_config *config, 
     plan->d_map = make_map(problem, &desc->d, desc->m, desc->n);
     plan->d_map.promotion = CU_TENSOR_MAP_L2_PROMOTION_NONE;
     plan->d_map.box[0] = config->store_columns;
-    plan->d_map.box[1] = HOPPER_PATCH;
+    plan->d_map.box[1] = HOPPER_MMA_ROWS;
     if (config->store_columns == 32) {
         plan->d_map.swizzle = CU_TENSOR_MAP_SWIZZLE_64B;
     }
@@ -154,7 +156,6 @@ static hopper_gemm_params make_params(const gemm_problem *problem, const gemm_co
         .blocks_per_stage = config->blocks_per_stage,
         .block_bytes = tiling->a_bytes + tiling->b_bytes,
         .pair = config->pair == PAIR_NONE ? 1 : 2,
-        .consumers = tiling->consumers,
         .consumer_m = config->share == SHARE_SPLIT_M ? tiling->tile_m / 2 : 0,
         .consumer_n = config->share == SHARE_SPLIT_N ? tiling->tile_n / 2 : 0,
         .alternate = config->share == SHARE_ALTERNATE,
@@ -175,7 +176,7 @@ static hopper_gemm_params make_params(const gemm_problem *problem, const gemm_co
                      .band_width = config->band_width,
                      .clusters = (uint32_t)tiling->clusters},
         .epilogue = {.staging_offset = layout->staging_offset,
-                     .staging_warp_bytes = layout->staging_warp_bytes,
+                     .staging_bytes = layout->staging_bytes,
                      .sum_barrier_offset = layout->sum_barrier_offset},
     };
 }
@@ -205,7 +206,7 @@ gemmrt_status gemm_plan_init(const gemm_problem *problem, const CUfunction *func
     *plan = (gemm_plan){
         .function = functions[config.kernel - gemm_kernels],
         .ctas = (unsigned)(tiling.clusters * tiling.cluster_size),
-        .threads = hopper_threads(config.kernel->form, tiling.consumers),
+        .threads = hopper_threads(config.kernel->form, config.kernel->consumers),
         .cluster_size = tiling.cluster_size,
         .shared_bytes = layout.bytes,
         .params = make_params(problem, &config, &tiling, &layout),
@@ -216,11 +217,18 @@ gemmrt_status gemm_plan_init(const gemm_problem *problem, const CUfunction *func
     if (getenv("KNOBS")) {
         const unsigned knobs = (unsigned)strtoul(getenv("KNOBS"), NULL, 16);
         const uint64_t policies[] = {L2_EVICT_NORMAL, L2_EVICT_FIRST, L2_EVICT_LAST, 0};
-        if (knobs & 3) plan->params.a.cache_policy = policies[(knobs & 3) % 3];
-        if (knobs >> 2 & 3) plan->params.b.cache_policy = policies[(knobs >> 2 & 3) % 3];
-        if (knobs >> 4 & 3) plan->params.epilogue.cache_policy = policies[(knobs >> 4 & 3) % 3];
-        if (knobs & 0x40) plan->a_map.promotion = plan->b_map.promotion = CU_TENSOR_MAP_L2_PROMOTION_L2_128B;
-        if (knobs & 0x80) plan->shared_bytes = problem->facts->shared_bytes;
+        if (knobs & 3)
+            plan->params.a.cache_policy = policies[(knobs & 3) % 3];
+        if (knobs >> 2 & 3)
+            plan->params.b.cache_policy = policies[(knobs >> 2 & 3) % 3];
+        if (knobs >> 4 & 3)
+            plan->params.epilogue.cache_policy = policies[(knobs >> 4 & 3) % 3];
+        if (knobs & 0x40)
+            plan->a_map.promotion = plan->b_map.promotion = CU_TENSOR_MAP_L2_PROMOTION_L2_128B;
+        if (knobs & 0x10000)
+            plan->a_map.promotion = plan->b_map.promotion = CU_TENSOR_MAP_L2_PROMOTION_NONE;
+        if (knobs & 0x80)
+            plan->shared_bytes = problem->facts->shared_bytes;
         plan->params.knobs = knobs >> 8;
     }
     /*END KNOBS*/

@@ -5,7 +5,6 @@
 
 #include "common/integer_math.h"
 #include "cuda_common/cuda_device.h"
-#include "cuda_hopper/kernels/gemm_params.h"
 
 enum { TMA_ALIGNMENT = 16 };
 #define TMA_STRIDE_LIMIT (INT64_C(1) << 40)
@@ -63,7 +62,8 @@ static void check_tma_operand(gemm_problem *problem, const char *name, const gem
     char *reason = problem->general_reason;
     const int64_t stride = mn_major ? matrix->stride_col : matrix->stride_row;
     if (matrix->packing != GEMMRT_STRIDED) {
-        snprintf(reason, HOPPER_REASON_BYTES, "%s is pre-shuffled; Hopper prefers plain rows", name);
+        snprintf(reason, HOPPER_REASON_BYTES, "%s is pre-shuffled; Hopper prefers plain rows",
+                 name);
     } else if (mn_major && (matrix->stride_row != 1 || problem->element_bytes == 1)) {
         snprintf(reason, HOPPER_REASON_BYTES, "%s is not contiguous along K%s", name,
                  problem->element_bytes == 1 ? ", as fp8 must be" : " or across it");
@@ -91,9 +91,9 @@ static int64_t greatest_common_divisor(int64_t a, int64_t b)
 /* The longest run of K, up to `limit`, that never crosses the edge of a scale block. */
 static int common_block_k(const gemmrt_gemm_desc *desc, int limit)
 {
-    const int64_t edges =
-        greatest_common_divisor(varies_along_k(&desc->a_scale, desc->k) ? desc->a_scale.block_k : 0,
-                                varies_along_k(&desc->b_scale, desc->k) ? desc->b_scale.block_k : 0);
+    const int64_t edges = greatest_common_divisor(
+        varies_along_k(&desc->a_scale, desc->k) ? desc->a_scale.block_k : 0,
+        varies_along_k(&desc->b_scale, desc->k) ? desc->b_scale.block_k : 0);
     int run = limit;
     while (edges % run != 0) {
         run--;
@@ -111,6 +111,9 @@ static void find_general_reason(gemm_problem *problem)
         snprintf(reason, HOPPER_REASON_BYTES, "the 16-bit operands have scales");
     } else if (problem->block_k * problem->element_bytes != HOPPER_BLOCK_BYTES) {
         snprintf(reason, HOPPER_REASON_BYTES, "scale blocks along K are not multiples of 128");
+    } else if (problem->grouped && problem->a_mn_major) {
+        snprintf(reason, HOPPER_REASON_BYTES,
+                 "A is column-major, and TMA cannot start at any row that a group may");
     } else if (problem->options->alignment < TMA_ALIGNMENT) {
         snprintf(reason, HOPPER_REASON_BYTES, "pointers are aligned to %u bytes; TMA needs 16",
                  problem->options->alignment);

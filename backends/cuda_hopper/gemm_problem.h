@@ -7,8 +7,9 @@
 #include <gemmrt/plugin.h>
 
 #include "cuda_hopper/kernels/gemm_kernel_list.h"
+#include "cuda_hopper/kernels/gemm_params.h"
 
-enum { HOPPER_MAX_CLUSTER = 8, HOPPER_REASON_BYTES = 192 };
+enum { HOPPER_REASON_BYTES = 192 };
 
 /* All that choosing a kernel knows of a device. */
 typedef struct hopper_facts {

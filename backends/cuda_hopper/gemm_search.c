@@ -54,15 +54,17 @@ static void offer(const search_state *state, const choice *option)
 }
 
 /* Each legal share, pair and K split of one kernel. Splits stop once they overfill the device. */
-static void for_each_tiling(search_state *state, const gemm_kernel *kernel, choice_fn take, void *own)
+static void for_each_tiling(search_state *state, const gemm_kernel *kernel, choice_fn take,
+                            void *own)
 {
     const gemm_problem *problem = state->problem;
     if (gemm_kernel_objection(problem, kernel) != NULL) {
         return;
     }
-    const int64_t room = (int64_t)problem->facts->units *
-                         hopper_ctas_per_unit(kernel->form, kernel->rows, kernel->width);
-    for (int share = 0; share < SHARE_COUNT; share++) {
+    const int64_t room = (int64_t)problem->facts->units * hopper_ctas_per_unit(kernel->consumers);
+    const bool solo = kernel->consumers == 1;
+    for (int share = solo ? SHARE_SOLO : SHARE_SPLIT_M;
+         share <= (solo ? SHARE_SOLO : SHARE_ALTERNATE); share++) {
         for (int pair = 0; pair < PAIR_COUNT; pair++) {
             for (int splits = 1; splits <= HOPPER_MAX_CLUSTER; splits++) {
                 choice option = {.config = {kernel, share, pair, splits, .blocks_per_stage = 1}};
@@ -142,7 +144,8 @@ static void offer_other_pipelines(const search_state *state)
     const gemm_problem *problem = state->problem;
     const gemm_config *best = &state->best.config;
     const int limits[] = {problem->facts->shared_bytes, gemm_half_unit_bytes(problem->facts)};
-    const bool deep = problem->input == HOPPER_INPUT_half && best->kernel->form != HOPPER_FORM_general;
+    const bool deep =
+        problem->input == HOPPER_INPUT_half && best->kernel->form != HOPPER_FORM_general;
     for (int variant = 0; variant < (deep ? 8 : 4); variant++) {
         choice option = state->best;
         option.config.store_columns = variant & 1 ? 64 : 32;

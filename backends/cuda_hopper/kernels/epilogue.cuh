@@ -2,14 +2,8 @@
 // cluster first when K is split.
 #pragma once
 
+#include "split_sum.cuh"
 #include "tma_store.cuh"
-
-// The CTA's patches are dealt in turn to the splits, which each sum and store their own.
-template <typename Shape>
-DEVICE uint32_t owned_patches(const hopper_gemm_params &p, uint32_t split)
-{
-    return divide(p.consumers * 4 * Shape::PATCHES + p.k_splits - 1 - split, p.by_k_splits);
-}
 
 template <typename Shape>
 class Epilogue
@@ -17,127 +11,94 @@ class Epilogue
   public:
     DEVICE Epilogue(const hopper_gemm_params &p, const hopper_gemm_maps &maps,
                     const ClusterPlace &place, uint32_t warp)
-        : p(p), place(place), warp(warp), tma(p, maps, staging())
+        : p(p), place(place), warp(warp), tma(p, maps, staging(), warp)
     {
     }
 
-    DEVICE void store(const Tile &tile, float *sums)
+    DEVICE void store(const Tile &tile, float *sums) const
     {
+        const uint32_t consumer = Shape::CONSUMERS == 2 ? warp / 4 : 0;
+        const Tile part = shifted(tile, {consumer * p.consumer_m, consumer * p.consumer_n});
+        const uint32_t row = warp % 4 * HOPPER_PATCH;
+        const Tile corner = shifted(part, Shape::SWAPPED ? uint2{0, row} : uint2{row, 0});
         if (Shape::SPLITS_K && p.k_splits > 1) {
-            send_to_owners(sums);
-            sum_owned_patches(tile);
+            store_split(corner, sums);
             return;
         }
-        const Tile corner = locate_patch<Shape>(p, tile, warp, 0);
-        if (corner.m >= corner.m_end || corner.n >= p.n) {
-            return;
-        }
-        if constexpr (USES_TMA) {
-            if (tma.takes(corner)) {
-                tma.store(corner, sums);
+        if constexpr (Shape::STAGES_STORES) {
+            if (part.m >= part.m_end || part.n >= p.n) {
+                return;
+            }
+            if (tma.takes(part)) {
+                tma.store(part, sums);
                 return;
             }
             tma.drain();
+        } else if (p.epilogue.plain) {
+            const NarrowRows<Shape::SWAPPED> rows(p, corner);
+#pragma unroll
+            for (int patch = 0; patch < Shape::PATCHES; patch++) {
+                const uint2 offset = patch_offset<Shape>(patch);
+                rows.store(offset.x, offset.y, sums + patch * 8);
+            }
+            return;
         }
-        store_patches(tile, sums);
+        store_patches(corner, sums);
     }
 
+    // Shared memory must outlast the stores that read it.
     DEVICE void finish() const
     {
-        if constexpr (USES_TMA) {
-            tma.drain();
+        if constexpr (Shape::STAGES_STORES) {
+            wait_for_tma_stores<0>();
         }
     }
 
   private:
-    static constexpr bool USES_TMA = !Shape::SWAPPED && !Shape::GATHERED;
-    static constexpr uint32_t HALF_PATCH_BYTES = HOPPER_PATCH_BYTES / 2;
-
     DEVICE uint32_t staging() const
     {
-        return shared_base() + p.epilogue.staging_offset + warp * p.epilogue.staging_warp_bytes;
+        return shared_base() + p.epilogue.staging_offset + warp / 4 * p.epilogue.staging_bytes;
+    }
+
+    DEVICE void store_split(const Tile &corner, const float *sums) const
+    {
+        const SplitSum<Shape> split(p, place, warp);
+        split.send(sums);
+        if (p.epilogue.plain) {
+            const NarrowRows<Shape::SWAPPED> rows(p, corner);
+            split.for_each_total(
+                [&](uint2 offset, float *values) { rows.store(offset.x, offset.y, values); });
+        } else {
+            split.for_each_total([&](uint2 offset, float *values) {
+                store_patch<Shape::SWAPPED>(p, shifted(corner, offset), values);
+            });
+        }
     }
 
     // Registers cannot be indexed, so patches pass through shared memory to keep this loop rolled.
-    DEVICE void store_patches(const Tile &tile, const float *sums) const
+    DEVICE void store_patches(const Tile &corner, const float *sums) const
     {
-        const uint32_t own = staging() + lane_index() * 16;
+        const uint32_t own =
+            staging() + warp % 4 * HOPPER_STAGED_PATCHES * HOPPER_PATCH_BYTES + lane_index() * 16;
+        const auto parked = [&](uint32_t patch) {
+            return own + patch % HOPPER_STAGED_PATCHES * HOPPER_PATCH_BYTES;
+        };
 #pragma unroll 1
         for (uint32_t patch = 0; patch < Shape::PATCHES; patch++) {
 #pragma unroll
-            for (int half = 0; half < 2 * Shape::PATCHES; half++) {
-                if (half / 2 / HOPPER_STAGED_PATCHES * HOPPER_STAGED_PATCHES == patch) {
-                    store_shared4(own + half % (2 * HOPPER_STAGED_PATCHES) * HALF_PATCH_BYTES,
-                                  sums + half * 4);
+            for (int next = 0; next < Shape::PATCHES; next++) {
+                if (next / HOPPER_STAGED_PATCHES * HOPPER_STAGED_PATCHES == patch) {
+                    park_patch(parked(next), sums + next * 8);
                 }
             }
             float values[8];
-            load_patch(own + patch % HOPPER_STAGED_PATCHES * HOPPER_PATCH_BYTES, values);
-            store_patch<Shape::SWAPPED>(p, locate_patch<Shape>(p, tile, warp, patch), values);
-        }
-    }
-
-    static DEVICE void load_patch(uint32_t address, float *values)
-    {
-        load_shared4(address, values);
-        load_shared4(address + HALF_PATCH_BYTES, values + 4);
-    }
-
-    DEVICE uint32_t inbox(uint32_t owned, uint32_t split) const
-    {
-        return shared_base() + p.epilogue.staging_offset +
-               (owned * p.k_splits + split) * HOPPER_PATCH_BYTES + lane_index() * 16;
-    }
-
-    DEVICE uint32_t inbox_barrier() const { return shared_base() + p.epilogue.sum_barrier_offset; }
-
-    // A launch with split K has one tile for each cluster, so an inbox is written only once.
-    DEVICE void send_to_owners(const float *sums) const
-    {
-        uint32_t first = warp * Shape::PATCHES;
-        if constexpr (Shape::PATCHES > 2) {
-            // Hoisted above the main loop, these addresses would take too many registers.
-            asm volatile("" : "+r"(first));
-        }
-#pragma unroll
-        for (int patch = 0; patch < Shape::PATCHES; patch++) {
-            const uint32_t dealt = first + patch;
-            const uint32_t owned = divide(dealt, p.by_k_splits);
-            const uint32_t owner = (dealt - owned * p.k_splits) * p.pair + place.pair_rank;
-            const uint32_t to = address_in_rank(inbox(owned, place.split), owner);
-            const uint32_t barrier = address_in_rank(inbox_barrier(), owner);
-            send_to_rank(to, sums + patch * 8, barrier);
-            send_to_rank(to + HALF_PATCH_BYTES, sums + patch * 8 + 4, barrier);
-        }
-    }
-
-    // Always in the order of the splits, so that every run gives the same bits.
-    DEVICE void sum_owned_patches(const Tile &tile) const
-    {
-        const uint32_t count = owned_patches<Shape>(p, place.split);
-        barrier_wait(inbox_barrier(), 0);
-#pragma unroll 1
-        for (uint32_t owned = warp; owned < count; owned += p.consumers * 4) {
-            float values[8];
-            load_patch(inbox(owned, 0), values);
-#pragma unroll 2
-            for (uint32_t split = 1; split < p.k_splits; split++) {
-                float addends[8];
-                load_patch(inbox(owned, split), addends);
-#pragma unroll
-                for (int i = 0; i < 8; i++) {
-                    values[i] += addends[i];
-                }
-            }
-            const uint32_t dealt = owned * p.k_splits + place.split;
-            store_patch<Shape::SWAPPED>(
-                p, locate_patch<Shape>(p, tile, dealt / Shape::PATCHES, dealt % Shape::PATCHES),
-                values);
+            load_patch(parked(patch), values);
+            store_patch<Shape::SWAPPED>(p, shifted(corner, patch_offset<Shape>(patch)), values);
         }
     }
 
     const hopper_gemm_params &p;
     const ClusterPlace &place;
     const uint32_t warp;
-    TmaStore<Shape> tma;
+    const TmaStore<Shape> tma;
 };

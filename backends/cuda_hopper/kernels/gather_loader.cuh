@@ -45,7 +45,8 @@ DEVICE uint4 gather_chunk(const hopper_strided &matrix, const GatherWindow &wind
         uint32_t bits = 0;
         if (k + i < k_end) {
             if constexpr (ELEMENT_BYTES == 1) {
-                bits = *element_at<const uint8_t>(matrix, line + gathered_index(matrix, 0, 0, k + i));
+                bits =
+                    *element_at<const uint8_t>(matrix, line + gathered_index(matrix, 0, 0, k + i));
             } else {
                 bits = *element_at<const uint16_t>(matrix, line + (k + i) * matrix.stride_col);
             }
@@ -65,7 +66,9 @@ DEVICE void gather_block(const hopper_strided &matrix, const GatherWindow &windo
     if (matrix.vectorised && (window.k | window.k_end) % CHUNK_ELEMENTS == 0) {
         const uint32_t chunk = thread % LINE_CHUNKS;
         const uint32_t k = window.k + chunk * CHUNK_ELEMENTS;
-        const auto line = [&](int round) { return (thread + round * GATHER_THREADS) / LINE_CHUNKS; };
+        const auto line = [&](int round) {
+            return (thread + round * GATHER_THREADS) / LINE_CHUNKS;
+        };
         uint4 chunks[ROUNDS] = {};
 #pragma unroll
         for (int round = 0; round < ROUNDS; round++) {
@@ -129,5 +132,6 @@ DEVICE void run_gather_loader(const hopper_gemm_params &p)
             barrier_arrive(stage.full());
         }
     };
-    for_each_tile(p, place, [](const Tile &) {}, gather_tile);
+    wait_for_previous_kernel();
+    for_each_tile(p, place, gather_tile);
 }

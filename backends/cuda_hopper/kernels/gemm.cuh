@@ -13,21 +13,20 @@ template <typename Shape>
 DEVICE void set_up_barriers(const hopper_gemm_params &p, const hopper_gemm_maps &maps,
                             uint32_t warp)
 {
-    const uint32_t reading_warps = p.alternate ? 4 : p.consumers * 4;
+    const uint32_t reading_warps = p.alternate ? 4 : Shape::CONSUMERS * 4;
     if (elect_one()) {
         if (warp == 0 && !Shape::GATHERED) {
             prefetch_map(maps.b);
             prefetch_map(maps.a);
         }
-        init_ring(p.stages, warp, Shape::GATHERED ? GATHER_THREADS : 1, reading_warps * p.pair);
+        init_ring<Shape::WARPS>(p.stages, warp, Shape::GATHERED ? GATHER_THREADS : 1,
+                                reading_warps * p.pair);
         if constexpr (Shape::SCALED) {
-            init_ring(p.scales, blockDim.x / 32 - 1 - warp, SCALE_THREADS, reading_warps);
+            init_ring<Shape::WARPS>(p.scales, Shape::WARPS - 1 - warp, SCALE_THREADS,
+                                    reading_warps);
         }
-        if (warp == 5 && p.k_splits > 1) {
-            const uint32_t barrier = shared_base() + p.epilogue.sum_barrier_offset;
-            barrier_init(barrier, 1);
-            barrier_arrive_expecting(barrier, owned_patches<Shape>(p, ClusterPlace(p).split) *
-                                                  p.k_splits * HOPPER_PATCH_BYTES);
+        if (warp - 4 < Shape::CONSUMERS * 4 && p.k_splits > 1) {
+            SplitSum<Shape>(p, ClusterPlace(p), warp - 4).set_up_barrier();
         }
     }
     publish_barrier_inits();
@@ -38,6 +37,22 @@ DEVICE void set_up_barriers(const hopper_gemm_params &p, const hopper_gemm_maps 
     // Without multicast, only the consumers touch another CTA, and they wait on their own.
     if (p.pair == 2) {
         cluster_wait();
+    }
+}
+
+// Every launch's parameters are new to the constant cache, and the epilogue should not be the one
+// to wait for them. The comparison, never true, keeps the loads from being dropped.
+DEVICE void warm_parameters(const hopper_gemm_params &p)
+{
+    constexpr int LINE_WORDS = 16;
+    const uint32_t *words = reinterpret_cast<const uint32_t *>(&p);
+    uint32_t common_bits = p.k_splits;
+#pragma unroll
+    for (int word = 0; word < offsetof(hopper_gemm_params, epilogue.c) / 4; word += LINE_WORDS) {
+        common_bits |= words[word];
+    }
+    if (common_bits == 0) {
+        __trap();
     }
 }
 
@@ -53,28 +68,30 @@ DEVICE void run_consumer(const hopper_gemm_params &p, const hopper_gemm_maps &ma
             prefetch_map(maps.d_rest);
         }
     }
+    warm_parameters(p);
     if (p.pair == 1 && p.k_splits > 1) {
         cluster_wait();
     }
     wait_for_previous_kernel();
     let_next_kernel_start();
 
+    const bool alternate = Shape::CONSUMERS == 2 && p.alternate;
     const uint32_t consumer = warp / 4;
     const uint32_t spans = count_spans(p);
     uint32_t ordinal = 0;
 #pragma unroll 1
     for (uint32_t span = cluster_index(); span < spans; span += p.schedule.clusters, ordinal++) {
-        if (p.alternate && ordinal % 2 != consumer) {
+        if (alternate && ordinal % 2 != consumer) {
             mainloop.skip_tile();
             continue;
         }
         // A barrier's parity tells only adjacent laps apart, so alternating consumers take turns.
-        if (p.alternate && ordinal > 0) {
+        if (alternate && ordinal > 0) {
             wait_for_turn(consumer);
         }
         float sums[Shape::ACCUMULATORS];
         mainloop.multiply(sums);
-        if (p.alternate && span + p.schedule.clusters < spans) {
+        if (alternate && span + p.schedule.clusters < spans) {
             pass_turn(consumer);
         }
         epilogue.store(recorded_tile(p, ordinal), sums);
@@ -105,14 +122,13 @@ DEVICE void run_gemm(const hopper_gemm_params &p, const hopper_gemm_maps &maps)
     }
 }
 
-#define DEFINE_GEMM_KERNEL(input, form, rows, width)                                               \
-    using input##_##form##_##rows##x##width =                                                      \
-        KernelShape<HOPPER_INPUT_##input, HOPPER_FORM_##form, rows, width>;                        \
-    extern "C" __global__ void __launch_bounds__(                                                  \
-        input##_##form##_##rows##x##width::MAX_THREADS,                                            \
-        input##_##form##_##rows##x##width::CTAS_PER_UNIT)                                          \
-        gemmrt_##input##_##form##_##rows##x##width(const __grid_constant__ hopper_gemm_params p,   \
-                                                   const __grid_constant__ hopper_gemm_maps maps)  \
+#define DEFINE_GEMM_KERNEL(input, form, rows, width, consumers)                                    \
+    extern "C" __global__ void __launch_bounds__(hopper_threads(HOPPER_FORM_##form, consumers),    \
+                                                 hopper_ctas_per_unit(consumers))                  \
+        gemmrt_##input##_##form##_##rows##x##width##x##consumers(                                  \
+            const __grid_constant__ hopper_gemm_params p,                                          \
+            const __grid_constant__ hopper_gemm_maps maps)                                         \
     {                                                                                              \
-        run_gemm<input##_##form##_##rows##x##width>(p, maps);                                      \
+        run_gemm<KernelShape<HOPPER_INPUT_##input, HOPPER_FORM_##form, rows, width, consumers>>(   \
+            p, maps);                                                                              \
     }

@@ -1,7 +1,7 @@
 /* Every compiled GEMM kernel, for host and device. A kernel fixes only what must sit in registers:
  * one consumer's tile. All else in a configuration is a launch parameter.
  *
- * X(input, form, rows, width): wgmma covers rows x width of the tile, in blocks of 64 rows.
+ * X(input, form, rows, width, consumers): each consumer covers rows x width, in blocks of 64 rows.
  *   tiled    rows run along M
  *   swapped  rows run along N, so that few tokens waste little of the instruction
  *   columns  tiled, with a scale for each row of B
@@ -29,46 +29,63 @@ typedef enum hopper_form {
 } hopper_form;
 
 #define HOPPER_HALF_KERNELS(X)                                                                     \
-    X(half, tiled, 64, 32)                                                                         \
-    X(half, tiled, 64, 64)                                                                         \
-    X(half, tiled, 64, 96)                                                                         \
-    X(half, tiled, 64, 128)                                                                        \
-    X(half, tiled, 64, 160)                                                                        \
-    X(half, tiled, 64, 192)                                                                        \
-    X(half, tiled, 64, 208)                                                                        \
-    X(half, tiled, 64, 224)                                                                        \
-    X(half, tiled, 64, 256)                                                                        \
-    X(half, tiled, 128, 128)                                                                       \
-    X(half, swapped, 64, 16)                                                                       \
-    X(half, swapped, 64, 32)                                                                       \
-    X(half, swapped, 64, 64)
+    X(half, tiled, 64, 32, 1)                                                                      \
+    X(half, tiled, 64, 64, 1)                                                                      \
+    X(half, tiled, 64, 128, 1)                                                                     \
+    X(half, tiled, 128, 64, 1)                                                                     \
+    X(half, tiled, 64, 64, 2)                                                                      \
+    X(half, tiled, 64, 96, 2)                                                                      \
+    X(half, tiled, 64, 128, 2)                                                                     \
+    X(half, tiled, 64, 160, 2)                                                                     \
+    X(half, tiled, 64, 192, 2)                                                                     \
+    X(half, tiled, 64, 208, 2)                                                                     \
+    X(half, tiled, 64, 224, 2)                                                                     \
+    X(half, tiled, 64, 256, 2)                                                                     \
+    X(half, tiled, 128, 128, 2)                                                                    \
+    X(half, swapped, 64, 16, 1)                                                                    \
+    X(half, swapped, 64, 32, 1)                                                                    \
+    X(half, swapped, 64, 64, 1)                                                                    \
+    X(half, swapped, 128, 16, 1)                                                                   \
+    X(half, swapped, 128, 32, 1)
 
 #define HOPPER_FP8_KERNELS(X)                                                                      \
-    X(fp8, tiled, 64, 16)                                                                          \
-    X(fp8, tiled, 64, 32)                                                                          \
-    X(fp8, tiled, 64, 48)                                                                          \
-    X(fp8, tiled, 64, 64)                                                                          \
-    X(fp8, tiled, 64, 80)                                                                          \
-    X(fp8, tiled, 64, 96)                                                                          \
-    X(fp8, tiled, 64, 112)                                                                         \
-    X(fp8, tiled, 64, 128)                                                                         \
-    X(fp8, tiled, 64, 144)                                                                         \
-    X(fp8, tiled, 64, 160)                                                                         \
-    X(fp8, tiled, 64, 192)                                                                         \
-    X(fp8, tiled, 64, 224)                                                                         \
-    X(fp8, tiled, 64, 256)                                                                         \
-    X(fp8, tiled, 128, 128)                                                                        \
-    X(fp8, swapped, 64, 16)                                                                        \
-    X(fp8, swapped, 64, 32)                                                                        \
-    X(fp8, swapped, 64, 48)                                                                        \
-    X(fp8, swapped, 64, 64)                                                                        \
-    X(fp8, columns, 64, 32)                                                                        \
-    X(fp8, columns, 64, 128)
+    X(fp8, tiled, 64, 16, 1)                                                                       \
+    X(fp8, tiled, 64, 32, 1)                                                                       \
+    X(fp8, tiled, 64, 48, 1)                                                                       \
+    X(fp8, tiled, 64, 64, 1)                                                                       \
+    X(fp8, tiled, 64, 80, 1)                                                                       \
+    X(fp8, tiled, 64, 96, 1)                                                                       \
+    X(fp8, tiled, 64, 112, 1)                                                                      \
+    X(fp8, tiled, 64, 128, 1)                                                                      \
+    X(fp8, tiled, 64, 32, 2)                                                                       \
+    X(fp8, tiled, 64, 48, 2)                                                                       \
+    X(fp8, tiled, 64, 64, 2)                                                                       \
+    X(fp8, tiled, 64, 80, 2)                                                                       \
+    X(fp8, tiled, 64, 96, 2)                                                                       \
+    X(fp8, tiled, 64, 112, 2)                                                                      \
+    X(fp8, tiled, 64, 128, 2)                                                                      \
+    X(fp8, tiled, 64, 144, 2)                                                                      \
+    X(fp8, tiled, 64, 160, 2)                                                                      \
+    X(fp8, tiled, 64, 192, 2)                                                                      \
+    X(fp8, tiled, 64, 224, 2)                                                                      \
+    X(fp8, tiled, 64, 256, 2)                                                                      \
+    X(fp8, tiled, 128, 128, 2)                                                                     \
+    X(fp8, swapped, 64, 16, 1)                                                                     \
+    X(fp8, swapped, 64, 32, 1)                                                                     \
+    X(fp8, swapped, 64, 48, 1)                                                                     \
+    X(fp8, swapped, 64, 64, 1)                                                                     \
+    X(fp8, swapped, 128, 16, 1)                                                                    \
+    X(fp8, swapped, 128, 32, 1)                                                                    \
+    X(fp8, swapped, 64, 16, 2)                                                                     \
+    X(fp8, swapped, 64, 32, 2)                                                                     \
+    X(fp8, swapped, 64, 64, 2)                                                                     \
+    X(fp8, columns, 64, 32, 1)                                                                     \
+    X(fp8, columns, 64, 128, 2)
 
 #define HOPPER_GENERAL_KERNELS(X)                                                                  \
-    X(half, general, 64, 64)                                                                       \
-    X(fp8, general, 64, 64)                                                                        \
-    X(scaled_half, general, 64, 64)
+    X(half, general, 64, 64, 2)                                                                    \
+    X(fp8, general, 64, 64, 2)                                                                     \
+    X(scaled_half, general, 64, 64, 2)
 
 /* How many adjacent rows of B share one scale inside a kernel. */
 HOPPER_CONSTEXPR int hopper_weight_group(hopper_form form, int width)
@@ -82,11 +99,16 @@ HOPPER_CONSTEXPR int hopper_weight_group(hopper_form form, int width)
     return width % 128 == 0 ? 128 : width & -width;
 }
 
-/* Two CTAs fit an SM's registers when the tile is small, so that the next launch can set itself up
- * beside this one. */
-HOPPER_CONSTEXPR int hopper_ctas_per_unit(hopper_form form, int rows, int width)
+/* Two CTAs of one consumer fit an SM's registers, so the next launch can set itself up early. */
+HOPPER_CONSTEXPR int hopper_ctas_per_unit(int consumers)
 {
-    return form != HOPPER_FORM_general && rows * width <= 64 * 64 ? 2 : 1;
+    return consumers == 1 ? 2 : 1;
+}
+
+/* Small tiles reach D sooner straight from registers. */
+HOPPER_CONSTEXPR int hopper_stages_stores(hopper_form form, int width)
+{
+    return (form == HOPPER_FORM_tiled || form == HOPPER_FORM_columns) && width >= 64;
 }
 
 /* A K split needs shared memory for the whole tile in fp32. */

@@ -8,6 +8,7 @@
 enum {
     HOPPER_BLOCK_BYTES = 128, /* of K in each row of a block: one swizzle span */
     HOPPER_MMA_ROWS = 64,
+    HOPPER_MAX_CLUSTER = 8,
     HOPPER_PATCH = 16, /* the epilogue moves 16x16 patches: 8 values in each lane of a warp */
     HOPPER_PATCH_BYTES = HOPPER_PATCH * HOPPER_PATCH * 4,
     HOPPER_STAGED_PATCHES = 2, /* a warp's staging holds at least these */
@@ -66,6 +67,7 @@ typedef struct hopper_strided {
 
 typedef struct hopper_scale {
     hopper_strided values; /* data is NULL for a scale of 1 */
+    uint32_t per_row;      /* f32 with block_mn 1, the case worth a loop of its own */
     hopper_divisor block_mn;
     hopper_divisor block_k;
 } hopper_scale;
@@ -75,11 +77,12 @@ typedef struct hopper_epilogue {
     uint64_t cache_policy;
     float alpha;
     float beta;
-    uint32_t has_terms; /* D is not just the sums */
-    uint32_t tma_columns;      /* of one TMA store; 0 if D cannot take them */
+    uint32_t has_terms;   /* D is not just the sums */
+    uint32_t plain;       /* no terms, and rows of 16-bit values that take 8-byte stores */
+    uint32_t tma_columns; /* of one TMA store; 0 if D cannot take them */
     uint32_t tma_buffers;
     uint32_t staging_offset; /* also where a K split's partial sums arrive */
-    uint32_t staging_warp_bytes;
+    uint32_t staging_bytes;  /* of each consumer */
     uint32_t sum_barrier_offset;
     hopper_strided c;
     hopper_strided bias;
@@ -96,8 +99,7 @@ typedef struct hopper_gemm_params {
     hopper_divisor by_k_splits;
     uint32_t blocks_per_stage;
     uint32_t block_bytes;
-    uint32_t pair; /* CTAs that share an operand: 1 or 2 */
-    uint32_t consumers;
+    uint32_t pair;       /* CTAs that share an operand: 1 or 2 */
     uint32_t consumer_m; /* where the second consumer's part of the tile starts */
     uint32_t consumer_n;
     uint32_t alternate; /* the consumers take whole tiles in turn */

@@ -17,8 +17,8 @@ class Mainloop
         const uint32_t n = warp / 4 * p.consumer_n;
         const uint32_t a_offset = p.a.block_offset + m * HOPPER_BLOCK_BYTES;
         const uint32_t b_offset = p.b.block_offset + n * HOPPER_BLOCK_BYTES;
-        x_offset = Shape::SWAPPED ? b_offset : a_offset;
-        y_offset = Shape::SWAPPED ? a_offset : b_offset;
+        first_x = mma_place(stage.data() + (Shape::SWAPPED ? b_offset : a_offset));
+        first_y = mma_place(stage.data() + (Shape::SWAPPED ? a_offset : b_offset));
 
         const uint32_t own_row = warp % 4 * HOPPER_PATCH + lane_index() / 4;
         const uint32_t own_column = lane_index() % 4 * 2;
@@ -28,7 +28,8 @@ class Mainloop
 
         // Lane r tells the pair's CTA r that this warp has finished with a stage.
         releases = lane_index() < p.pair;
-        first_empty = address_in_rank(stage.empty(), place.split * p.pair + releases * lane_index());
+        first_empty =
+            address_in_rank(stage.empty(), place.split * p.pair + releases * lane_index());
     }
 
     DEVICE void multiply(float *sums)
@@ -52,6 +53,8 @@ class Mainloop
     }
 
   private:
+    DEVICE uint32_t stage_place() const { return stage.slot * (p.stages.slot_bytes / 16); }
+
     DEVICE void release(uint32_t slot) const
     {
         barrier_arrive_in_cluster_if(releases, first_empty + slot * 2 * HOPPER_BARRIER_BYTES);
@@ -87,9 +90,9 @@ class Mainloop
 #pragma unroll 1
         do {
             const uint32_t within = block & last_block;
-            const uint32_t data = stage.data() + within * p.block_bytes;
-            const MmaOperand<X_MN_MAJOR> x(data + x_offset);
-            const MmaOperand<Y_MN_MAJOR> y(data + y_offset);
+            const uint32_t place = stage_place() + within * (p.block_bytes / 16);
+            const MmaOperand<X_MN_MAJOR> x(first_x + place);
+            const MmaOperand<Y_MN_MAJOR> y(first_y + place);
             stage.wait_until_full();
             mma_begin();
 #pragma unroll
@@ -134,69 +137,117 @@ class Mainloop
         float columns[COLUMN_SCALES];
     };
 
-    // While one consumer scales its product, the other's wgmmas keep the tensor cores busy.
+    struct Product {
+        float values[PART_VALUES];
+        PartScales scales;
+        uint32_t slot;
+    };
+
+    // With registers for two products, one is scaled while the tensor cores work on the next.
+    // Without, the other consumer's wgmmas have to fill that time.
+    static constexpr bool TWO_PRODUCTS =
+        !Shape::GATHERED && Shape::ACCUMULATORS + 2 * (PART_VALUES + COLUMN_SCALES) <= 208 &&
+        Shape::ACCUMULATORS + 2 * PART_VALUES <= 192;
+    static_assert(PARTS <= 2);
+
     template <MmaType TYPE>
     DEVICE void multiply_scaled(float *sums)
     {
+        constexpr int LAST = PARTS - 1;
 #pragma unroll
         for (int i = 0; i < Shape::ACCUMULATORS; i++) {
             sums[i] = 0.0F;
         }
+        unread_steps = steps;
+        slot_steps = 0;
+        Product even;
+        if constexpr (TWO_PRODUCTS) {
+            Product odd;
+            uint32_t left = steps * PARTS - 1;
+            start<TYPE, 0>(even);
 #pragma unroll 1
-        for (uint32_t left = steps; left > 0; scales.advance()) {
-            const uint32_t slot_steps = min(left, 1U << p.scale_steps_log2);
-            uint32_t step_scales = scales.data();
-            scales.wait_until_full();
+            for (; left >= 2; left -= 2) {
+                start<TYPE, LAST>(odd);
+                add<0, 1>(even, sums);
+                start<TYPE, 0>(even);
+                add<LAST, 1>(odd, sums);
+            }
+            if (PARTS == 2 || left == 1) {
+                start<TYPE, LAST>(odd);
+                add<0, 1>(even, sums);
+                add<LAST, 0>(odd, sums);
+            } else {
+                add<0, 0>(even, sums);
+            }
+        } else {
 #pragma unroll 1
-            for (uint32_t step = 0; step < slot_steps; step++, stage.advance()) {
-                PartScales part_scales[PARTS];
-#pragma unroll
-                for (int part = 0; part < PARTS; part++) {
-                    part_scales[part] = load_scales(step_scales, part);
+            do {
+                start<TYPE, 0>(even);
+                add<0, 0>(even, sums);
+                if constexpr (PARTS == 2) {
+                    start<TYPE, 1>(even);
+                    add<1, 0>(even, sums);
                 }
-                stage.wait_until_full();
-#pragma unroll
-                for (int part = 0; part < PARTS; part++) {
-                    add_part<TYPE>(sums + part * PART_VALUES, part, part_scales[part]);
-                }
-                step_scales += p.scale_step_bytes;
-            }
-            left -= slot_steps;
-            __syncwarp();
-            if (lane_index() == 0) {
-                barrier_arrive(scales.empty());
-            }
+            } while (unread_steps > 0);
         }
     }
 
-    template <MmaType TYPE>
-    DEVICE void add_part(float *sums, int part, const PartScales &scales) const
+    template <MmaType TYPE, int PART>
+    DEVICE void start(Product &product)
     {
-        const MmaOperand<false> x(stage.data() + x_offset);
-        const MmaOperand<false> y(stage.data() + y_offset);
-        float product[PART_VALUES];
+        const MmaOperand<false> x(first_x + stage_place());
+        const MmaOperand<false> y(first_y + stage_place());
+        if constexpr (PART == 0) {
+            stage.wait_until_full();
+        }
         mma_begin();
 #pragma unroll
         for (int mma = 0; mma < MMAS_PER_BLOCK; mma++) {
             Mma<PART_WIDTH>::template issue<TYPE, false, false>(
-                product, x.descriptor(part_row(part), mma), y.descriptor(part_column(part), mma),
-                mma > 0);
+                product.values, x.descriptor(part_row(PART), mma),
+                y.descriptor(part_column(PART), mma), mma > 0);
         }
         mma_commit();
-        mma_wait<0>();
-        pin_registers<PART_VALUES>(product);
-        if (part == PARTS - 1) {
-            release(stage.slot);
+
+        if (PART == 0 && slot_steps == 0) {
+            scales.wait_until_full();
+            step_scales = scales.data();
+            slot_steps = min(unread_steps, 1U << p.scale_steps_log2);
+        }
+        product.scales = load_scales(PART);
+        if constexpr (PART == PARTS - 1) {
+            product.slot = stage.slot;
+            stage.advance();
+            step_scales += p.scale_step_bytes;
+            unread_steps--;
+            if (--slot_steps == 0) {
+                __syncwarp();
+                barrier_arrive_if(lane_index() == 0, scales.empty());
+                scales.advance();
+            }
+        }
+    }
+
+    template <int PART, int PENDING>
+    DEVICE void add(Product &product, float *all_sums) const
+    {
+        float *sums = all_sums + PART * PART_VALUES;
+        const PartScales &factors = product.scales;
+        mma_wait<PENDING>();
+        pin_registers<PART_VALUES>(product.values);
+        if constexpr (PART == PARTS - 1) {
+            release(product.slot);
         }
 #pragma unroll
         for (int i = 0; i < PART_VALUES; i++) {
             const int column = PER_COLUMN ? i / 4 * 2 + i % 2 : i / 4 * 8 / PART_GROUP;
-            sums[i] = fmaf(product[i], scales.rows[i / 2 % 2] * scales.columns[column], sums[i]);
+            sums[i] =
+                fmaf(product.values[i], factors.rows[i / 2 % 2] * factors.columns[column], sums[i]);
         }
         pin_registers<PART_VALUES>(sums);
     }
 
-    DEVICE PartScales load_scales(uint32_t step_scales, int part) const
+    DEVICE PartScales load_scales(int part) const
     {
         const uint32_t a = step_scales + a_scale_offset;
         const uint32_t b = step_scales + b_scale_offset;
@@ -230,8 +281,11 @@ class Mainloop
     const uint32_t steps;
     RingCursor stage;
     RingCursor scales;
-    uint32_t x_offset;
-    uint32_t y_offset;
+    uint32_t first_x;
+    uint32_t first_y;
+    uint32_t step_scales;
+    uint32_t unread_steps; // of the tile
+    uint32_t slot_steps;   // unread in the current slot of scales
     uint32_t a_scale_offset;
     uint32_t b_scale_offset;
     uint32_t first_empty;

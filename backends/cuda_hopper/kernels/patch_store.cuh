@@ -4,15 +4,31 @@
 
 #include "scheduler.cuh"
 
-// Where patch `patch` of consumer warp `warp` starts.
+// How far a warp's patch is from its first, along M and N.
 template <typename Shape>
-DEVICE Tile locate_patch(const hopper_gemm_params &p, Tile tile, uint32_t warp, uint32_t patch)
+DEVICE uint2 patch_offset(uint32_t patch)
 {
-    const uint32_t row = patch / Shape::BLOCK_PATCHES * HOPPER_MMA_ROWS + warp % 4 * HOPPER_PATCH;
+    const uint32_t row = patch / Shape::BLOCK_PATCHES * HOPPER_MMA_ROWS;
     const uint32_t column = patch % Shape::BLOCK_PATCHES * HOPPER_PATCH;
-    tile.m += warp / 4 * p.consumer_m + (Shape::SWAPPED ? column : row);
-    tile.n += warp / 4 * p.consumer_n + (Shape::SWAPPED ? row : column);
-    return tile;
+    return Shape::SWAPPED ? uint2{column, row} : uint2{row, column};
+}
+
+DEVICE Tile shifted(Tile tile, uint2 offset)
+{
+    return {tile.m + offset.x, tile.n + offset.y, tile.batch, tile.m_end};
+}
+
+// A patch in shared memory is two runs of 16 bytes from each lane; `address` is the lane's first.
+DEVICE void park_patch(uint32_t address, const float *values)
+{
+    store_shared4(address, values);
+    store_shared4(address + HOPPER_PATCH_BYTES / 2, values + 4);
+}
+
+DEVICE void load_patch(uint32_t address, float *values)
+{
+    load_shared4(address, values);
+    load_shared4(address + HOPPER_PATCH_BYTES / 2, values + 4);
 }
 
 template <bool SWAPPED>
@@ -53,25 +69,44 @@ DEVICE void apply_terms(const hopper_gemm_params &p, PatchPlace<SWAPPED> at, flo
     }
 }
 
-// Lanes trade values until each holds four adjacent columns, so that every store fills sectors.
+// Writes 16-bit patches near one corner. Lanes trade values until each holds four adjacent columns,
+// so that every store fills whole sectors. N must be a multiple of 4.
 template <bool SWAPPED>
-DEVICE void store_narrow_rows(const hopper_strided &d, const Tile &patch, const uint32_t *pairs)
+class NarrowRows
 {
-    const bool odd = lane_index() % 2;
-    const uint32_t m = patch.m + lane_index() / 4;
-    const uint32_t n = patch.n + odd * 8 + lane_index() / 2 % 2 * 4;
-    uint16_t *to = element_at<uint16_t>(d, patch.batch * d.stride_batch + m * d.stride_row + n);
+  public:
+    DEVICE NarrowRows(const hopper_gemm_params &p, const Tile &corner) : d(p.epilogue.d)
+    {
+        const uint32_t m = corner.m + lane_index() / 4;
+        const uint32_t n = corner.n + lane_index() % 2 * 8 + lane_index() / 2 % 2 * 4;
+        first = element_at<uint16_t>(d, corner.batch * d.stride_batch + m * d.stride_row + n);
+        rows = corner.m_end - m;
+        columns = p.n - n;
+    }
+
+    DEVICE void store(int32_t m, int32_t n, const float *values) const
+    {
+        const bool odd = lane_index() % 2;
+        uint32_t pairs[4];
+        narrow_pairs<4>(values, d.dtype == GEMMRT_BF16, pairs);
 #pragma unroll
-    for (int half = 0; half < 2; half++) {
-        const uint32_t left = SWAPPED ? transpose_matrix(pairs[2 * half]) : pairs[half];
-        const uint32_t right = SWAPPED ? transpose_matrix(pairs[2 * half + 1]) : pairs[half + 2];
-        const uint32_t traded = __shfl_xor_sync(ALL_LANES, odd ? left : right, 1);
-        if (m + half * 8 < patch.m_end) {
-            *reinterpret_cast<uint2 *>(to + half * 8 * d.stride_row) =
-                odd ? uint2{traded, right} : uint2{left, traded};
+        for (int half = 0; half < 2; half++) {
+            const uint32_t left = SWAPPED ? transpose_matrix(pairs[2 * half]) : pairs[half];
+            const uint32_t right =
+                SWAPPED ? transpose_matrix(pairs[2 * half + 1]) : pairs[half + 2];
+            const uint32_t traded = __shfl_xor_sync(ALL_LANES, odd ? left : right, 1);
+            store_global_if(m + half * 8 < rows && n < columns,
+                            first + (m + half * 8) * d.stride_row + n,
+                            odd ? uint2{traded, right} : uint2{left, traded});
         }
     }
-}
+
+  private:
+    const hopper_strided &d;
+    uint16_t *first;
+    int32_t rows; // from this lane's first element to the edge
+    int32_t columns;
+};
 
 template <bool SWAPPED>
 DEVICE void store_patch(const hopper_gemm_params &p, const Tile &patch, float *values)
@@ -86,20 +121,20 @@ DEVICE void store_patch(const hopper_gemm_params &p, const Tile &patch, float *v
     }
 
     const bool whole_rows = d.vectorised && patch.n + HOPPER_PATCH <= p.n;
-    uint32_t pairs[4];
-    narrow_pairs<4>(values, d.dtype == GEMMRT_BF16, pairs);
     if (whole_rows && d.dtype != GEMMRT_F32) {
-        store_narrow_rows<SWAPPED>(d, patch, pairs);
+        NarrowRows<SWAPPED>(p, patch).store(0, 0, values);
     } else if (whole_rows && !SWAPPED) {
         float *to = element_at<float>(d, element_index(d, patch.batch, at.m(0), 0) + at.n(0));
 #pragma unroll
         for (int i = 0; i < 8; i += 2) {
             if (at.m(i) < patch.m_end) {
-                *reinterpret_cast<float2 *>(to + i / 2 % 2 * 8 * d.stride_row + i / 4 * 8) = {
-                    values[i], values[i + 1]};
+                *reinterpret_cast<float2 *>(to + i / 2 % 2 * 8 * d.stride_row +
+                                            i / 4 * 8) = {values[i], values[i + 1]};
             }
         }
     } else {
+        uint32_t pairs[4];
+        narrow_pairs<4>(values, d.dtype == GEMMRT_BF16, pairs);
 #pragma unroll
         for (int i = 0; i < 8; i++) {
             const int64_t index = element_index(d, patch.batch, at.m(i), at.n(i));

@@ -126,7 +126,15 @@ DEVICE void barrier_arrive(uint32_t barrier)
     asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
 }
 
-// Predicated in place: a branch here would cost the main loop a reconvergence.
+// These two are predicated in place: a branch would cost the main loop a reconvergence.
+DEVICE void barrier_arrive_if(bool arrives, uint32_t barrier)
+{
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0;\n"
+                 "@p mbarrier.arrive.shared::cta.b64 _, [%0]; }" ::"r"(barrier),
+                 "r"(static_cast<uint32_t>(arrives))
+                 : "memory");
+}
+
 DEVICE void barrier_arrive_in_cluster_if(bool arrives, uint32_t barrier)
 {
     asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0;\n"
@@ -158,6 +166,15 @@ DEVICE void pass_turn(uint32_t own)
         asm volatile("bar.arrive 2, 256;" ::: "memory");
     } else {
         asm volatile("bar.arrive 1, 256;" ::: "memory");
+    }
+}
+
+DEVICE void sync_warpgroup(uint32_t own)
+{
+    if (own == 0) {
+        asm volatile("bar.sync 3, 128;" ::: "memory");
+    } else {
+        asm volatile("bar.sync 4, 128;" ::: "memory");
     }
 }
 
@@ -237,6 +254,15 @@ DEVICE void fence_for_async_readers()
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 
+DEVICE void store_global_if(bool stores, void *address, uint2 value)
+{
+    asm volatile(
+        "{ .reg .pred p; setp.ne.u32 p, %3, 0; @p st.global.v2.u32 [%0], {%1, %2}; }" ::"l"(
+            address),
+        "r"(value.x), "r"(value.y), "r"(static_cast<uint32_t>(stores))
+        : "memory");
+}
+
 // ---- Asynchronous copies
 
 DEVICE void copy_word_async(uint32_t to, const void *from)
@@ -272,12 +298,11 @@ DEVICE void tma_load(uint32_t to, const CUtensorMap &map, uint3 at, uint32_t bar
 DEVICE void tma_load_multicast(uint32_t to, const CUtensorMap &map, uint3 at, uint32_t barrier,
                                uint16_t ranks, uint64_t cache_policy)
 {
-    asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
-                 ".multicast::cluster.L2::cache_hint [%0], [%1, {%2, %3, %4}], [%5], %6, %7;" ::"r"(
-                     to),
-                 "l"(&map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(barrier), "h"(ranks),
-                 "l"(cache_policy)
-                 : "memory");
+    asm volatile(
+        "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+        ".multicast::cluster.L2::cache_hint [%0], [%1, {%2, %3, %4}], [%5], %6, %7;" ::"r"(to),
+        "l"(&map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(barrier), "h"(ranks), "l"(cache_policy)
+        : "memory");
 }
 
 DEVICE void tma_prefetch(const CUtensorMap &map, uint3 at)
@@ -290,10 +315,14 @@ DEVICE void tma_prefetch(const CUtensorMap &map, uint3 at)
 DEVICE void tma_store(const CUtensorMap &map, uint3 at, uint32_t from, uint64_t cache_policy)
 {
     asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group.L2::cache_hint "
-                 "[%0, {%1, %2, %3}], [%4], %5;\n"
-                 "cp.async.bulk.commit_group;" ::"l"(&map),
+                 "[%0, {%1, %2, %3}], [%4], %5;" ::"l"(&map),
                  "r"(at.x), "r"(at.y), "r"(at.z), "r"(from), "l"(cache_policy)
                  : "memory");
+}
+
+DEVICE void commit_tma_stores()
+{
+    asm volatile("cp.async.bulk.commit_group;" ::: "memory");
 }
 
 // Returns once all but this thread's latest PENDING stores have left shared memory.

@@ -43,11 +43,12 @@ struct RingCursor {
 };
 
 // A warp sets up barriers only one after another, so one lane of every warp takes a few slots.
+template <int WARPS>
 DEVICE void init_ring(const hopper_ring &ring, uint32_t warp, uint32_t fillers, uint32_t emptiers)
 {
     RingCursor cursor(ring);
 #pragma unroll 1
-    for (cursor.slot = warp; cursor.slot < ring.slots; cursor.slot += blockDim.x / 32) {
+    for (cursor.slot = warp; cursor.slot < ring.slots; cursor.slot += WARPS) {
         barrier_init(cursor.full(), fillers);
         barrier_init(cursor.empty(), emptiers);
     }

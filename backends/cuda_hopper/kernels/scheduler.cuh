@@ -133,14 +133,13 @@ class TileFinder
     uint32_t first_span = 0;
 };
 
-// Calls visit(tile, ordinal) for each tile of this CTA, all after the previous kernel has ended. A
-// dense launch finds its first tile before then, and shows it to `preview`.
-template <typename Preview, typename Visit>
-DEVICE void for_each_tile(const hopper_gemm_params &p, const ClusterPlace &place, Preview preview,
-                          Visit visit)
+// Calls visit(tile, ordinal) for each tile of this CTA. A dense launch gets that far without
+// waiting for the previous kernel, so `visit` must wait, which it does after working out its
+// addresses.
+template <typename Visit>
+DEVICE void for_each_tile(const hopper_gemm_params &p, const ClusterPlace &place, Visit visit)
 {
-    const bool grouped = p.schedule.group_rows != nullptr;
-    if (grouped) {
+    if (p.schedule.group_rows != nullptr) {
         wait_for_previous_kernel();
     }
     const uint32_t spans = count_spans(p);
@@ -148,12 +147,7 @@ DEVICE void for_each_tile(const hopper_gemm_params &p, const ClusterPlace &place
     uint32_t ordinal = 0;
 #pragma unroll 1
     for (uint32_t span = cluster_index(); span < spans; span += p.schedule.clusters) {
-        const Tile tile = finder.find(span, place.pair_rank);
-        if (ordinal == 0 && !grouped) {
-            preview(tile);
-            wait_for_previous_kernel();
-        }
-        visit(tile, ordinal++);
+        visit(finder.find(span, place.pair_rank), ordinal++);
     }
 }
 

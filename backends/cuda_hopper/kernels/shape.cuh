@@ -4,13 +4,14 @@
 #include "gemm_kernel_list.h"
 #include "gemm_params.h"
 
-template <hopper_input INPUT, hopper_form FORM, int ROWS, int COLUMNS>
+template <hopper_input INPUT, hopper_form FORM, int ROWS, int COLUMNS, int CONSUMER_COUNT>
 struct KernelShape {
     static constexpr bool FP8 = INPUT == HOPPER_INPUT_fp8;
     static constexpr bool SCALED = INPUT != HOPPER_INPUT_half;
     static constexpr bool SWAPPED = FORM == HOPPER_FORM_swapped;
     static constexpr bool GATHERED = FORM == HOPPER_FORM_general;
     static constexpr bool SPLITS_K = hopper_splits_k(ROWS, COLUMNS);
+    static constexpr bool STAGES_STORES = hopper_stages_stores(FORM, COLUMNS);
     static constexpr int ELEMENT_BYTES = FP8 ? 1 : 2;
     static constexpr int BLOCK_K = HOPPER_BLOCK_BYTES / ELEMENT_BYTES;
 
@@ -23,9 +24,9 @@ struct KernelShape {
     static constexpr int PATCHES = ROW_BLOCKS * BLOCK_PATCHES;
     static constexpr int ACCUMULATORS = PATCHES * 8;
 
-    static constexpr int CTAS_PER_UNIT = hopper_ctas_per_unit(FORM, ROWS, WIDTH);
-    static constexpr int MAX_THREADS = hopper_threads(FORM, 2);
+    static constexpr int CONSUMERS = CONSUMER_COUNT;
+    static constexpr int WARPS = hopper_threads(FORM, CONSUMERS) / 32;
     static constexpr int PRODUCER_REGISTERS = 40;
-    static constexpr int CONSUMER_REGISTERS = GATHERED ? 144 : CTAS_PER_UNIT == 2 ? 96 : 232;
+    static constexpr int CONSUMER_REGISTERS = GATHERED ? 144 : CONSUMERS == 1 ? 216 : 232;
     static constexpr int GATHER_REGISTERS = 184;
 };

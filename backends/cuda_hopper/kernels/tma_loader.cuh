@@ -66,40 +66,38 @@ DEVICE void run_tma_loader(const hopper_gemm_params &p, const hopper_gemm_maps &
     const uint32_t blocks_per_stage = Shape::FP8 ? 1 : p.blocks_per_stage;
     RingCursor stage(p.stages);
 
-    const auto fetch_weights_early = [&](const Tile &tile) {
-        const OperandLoad<Shape> b(maps.b, p.b, tile.n, tile.batch, place.pair_rank);
-        const uint32_t blocks = min(p.early_weight_blocks, place.steps * blocks_per_stage);
-        if (elect_one()) {
-#pragma unroll 1
-            for (uint32_t block = 0; block < blocks; block++) {
-                b.for_each_box(first_k + block * Shape::BLOCK_K,
-                               [&](uint3 at, uint32_t) { tma_prefetch(maps.b, at); });
-            }
-        }
-        __syncwarp();
-    };
-
-    for_each_tile(p, place, fetch_weights_early, [&](const Tile &tile, uint32_t ordinal) {
+    for_each_tile(p, place, [&](const Tile &tile, uint32_t ordinal) {
         const OperandLoad<Shape> a(maps.a, p.a, tile.m, tile.batch, place.pair_rank);
         const OperandLoad<Shape> b(maps.b, p.b, tile.n, tile.batch, place.pair_rank);
         if (elect_one()) {
             record_tile(p, ordinal, tile);
-            RingCursor filling = stage;
-            uint32_t k = first_k;
+        }
+        if (ordinal == 0) {
+            const uint32_t early_blocks =
+                min(p.early_weight_blocks, place.steps * blocks_per_stage);
 #pragma unroll 1
-            for (uint32_t step = 0; step < place.steps; step++, filling.advance()) {
-                filling.wait_until_empty();
-                barrier_arrive_expecting(filling.full(), p.stages.slot_bytes);
-#pragma unroll 1
-                for (uint32_t block = 0; block < blocks_per_stage; block++, k += Shape::BLOCK_K) {
-                    const uint32_t data = filling.data() + block * p.block_bytes;
-                    b.load(k, data, filling.full(), pair_ranks);
-                    a.load(k, data, filling.full(), pair_ranks);
+            for (uint32_t block = 0; block < early_blocks; block++) {
+                if (elect_one()) {
+                    b.for_each_box(first_k + block * Shape::BLOCK_K,
+                                   [&](uint3 at, uint32_t) { tma_prefetch(maps.b, at); });
                 }
             }
+            wait_for_previous_kernel();
         }
-        __syncwarp();
-        stage.skip(place.steps);
+        uint32_t k = first_k;
+#pragma unroll 1
+        for (uint32_t step = 0; step < place.steps; step++, k += p.k_step, stage.advance()) {
+            stage.wait_until_empty();
+            if (elect_one()) {
+#pragma unroll 1
+                for (uint32_t block = 0; block < blocks_per_stage; block++) {
+                    const uint32_t data = stage.data() + block * p.block_bytes;
+                    b.load(k + block * Shape::BLOCK_K, data, stage.full(), pair_ranks);
+                    a.load(k + block * Shape::BLOCK_K, data, stage.full(), pair_ranks);
+                }
+                barrier_arrive_expecting(stage.full(), p.stages.slot_bytes);
+            }
+        }
     });
 
     // The other CTA's consumers still arrive on this one's barriers, so it must outlive them.

@@ -9,14 +9,20 @@ enum class MmaType { f16, bf16, e4m3 };
 // One instruction takes 32 bytes of K, so a block is four of them.
 constexpr int MMAS_PER_BLOCK = HOPPER_BLOCK_BYTES / 32;
 
+// Descriptors count shared memory in steps of 16 bytes.
+DEVICE uint32_t mma_place(uint32_t address)
+{
+    return (address & 0x3FFFF) / 16;
+}
+
 // A block of an operand in shared memory. K-major, it is rows of 128 bytes of K. MN-major, it is
 // boxes of 64 rows, each holding 64 lines of one k. Either way 64 rows take 8 KiB.
 template <bool MN_MAJOR>
 struct MmaOperand {
     uint32_t low_word;
 
-    DEVICE explicit MmaOperand(uint32_t address)
-        : low_word((address & 0x3FFFF) / 16 | (MN_MAJOR ? (8192 / 16) << 16 : 0))
+    DEVICE explicit MmaOperand(uint32_t place)
+        : low_word(place + (MN_MAJOR ? (8192 / 16) << 16 : 0))
     {
     }
 
