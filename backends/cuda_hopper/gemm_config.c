@@ -40,12 +40,20 @@ bool gemm_stores_by_tma(const gemm_problem *problem, const gemm_config *config)
            hopper_stages_stores(config->kernel->form, config->kernel->width);
 }
 
+bool gemm_kernel_shares(const gemm_kernel *kernel, gemm_share share)
+{
+    return share == SHARE_ALTERNATE ? kernel->consumers == 2
+                                    : (share == SHARE_SOLO) == (kernel->consumers == 1);
+}
+
 void gemm_tile_extents(const gemm_config *config, int *tile_m, int *tile_n)
 {
     const gemm_kernel *kernel = config->kernel;
     const bool swapped = kernel->form == HOPPER_FORM_swapped;
-    *tile_m = (swapped ? kernel->width : kernel->rows) * (config->share == SHARE_SPLIT_M ? 2 : 1);
-    *tile_n = (swapped ? kernel->rows : kernel->width) * (config->share == SHARE_SPLIT_N ? 2 : 1);
+    *tile_m = (swapped ? kernel->width : kernel->rows) *
+              (config->share == SHARE_SPLIT_M ? kernel->consumers : 1);
+    *tile_n = (swapped ? kernel->rows : kernel->width) *
+              (config->share == SHARE_SPLIT_N ? kernel->consumers : 1);
 }
 
 static const char *tile_objection(const gemm_problem *problem, const gemm_config *config,
@@ -60,8 +68,10 @@ static const char *tile_objection(const gemm_problem *problem, const gemm_config
     if (tiling->tile_m > TMA_MAX_BOX_ROWS || tiling->tile_n > TMA_MAX_BOX_ROWS) {
         return "a tile has at most 256 rows and columns";
     }
-    if ((config->share == SHARE_SPLIT_M && problem->a_mn_major && tiling->tile_m % 128 != 0) ||
-        (config->share == SHARE_SPLIT_N && problem->b_mn_major && tiling->tile_n % 128 != 0)) {
+    if ((config->share == SHARE_SPLIT_M && problem->a_mn_major &&
+         tiling->tile_m / kernel->consumers % 64 != 0) ||
+        (config->share == SHARE_SPLIT_N && problem->b_mn_major &&
+         tiling->tile_n / kernel->consumers % 64 != 0)) {
         return "a column-major operand is split between consumers in multiples of 64 only";
     }
     return NULL;
@@ -192,7 +202,8 @@ gemm_shared_layout gemm_lay_out_shared(const gemm_problem *problem, const gemm_c
     layout.stages.data_offset = take(&layout, (int64_t)config->stages * layout.stages.slot_bytes);
     lay_out_staging(config, &layout);
     layout.stages.barrier_offset = take(&layout, config->stages * slot_barrier_bytes);
-    layout.sum_barrier_offset = take(&layout, 2 * CONSUMER_WARPS * HOPPER_BARRIER_BYTES);
+    layout.sum_barrier_offset =
+        take(&layout, (int64_t)config->kernel->consumers * CONSUMER_WARPS * HOPPER_BARRIER_BYTES);
 
     /* With one step in a tile, the loader can be a tile ahead for each stage and each consumer. */
     while (layout.tile_records < layout.stages.slots + 3) {

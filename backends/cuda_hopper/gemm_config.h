@@ -91,6 +91,8 @@ int gemm_half_unit_bytes(const hopper_facts *facts);
 
 bool gemm_stores_by_tma(const gemm_problem *problem, const gemm_config *config);
 
+bool gemm_kernel_shares(const gemm_kernel *kernel, gemm_share share);
+
 void gemm_tile_extents(const gemm_config *config, int *tile_m, int *tile_n);
 
 #endif

@@ -85,8 +85,8 @@ static bool find_kernel(const gemm_problem *problem, hopper_form form, int tile_
         config->kernel = &gemm_kernels[i];
         gemm_tile_extents(config, &kernel_m, &kernel_n);
         if (config->kernel->input == problem->input && config->kernel->form == form &&
-            (config->kernel->consumers == 1) == (config->share == SHARE_SOLO) &&
-            kernel_m == tile_m && kernel_n == tile_n) {
+            gemm_kernel_shares(config->kernel, config->share) && kernel_m == tile_m &&
+            kernel_n == tile_n) {
             return true;
         }
     }
@@ -122,9 +122,10 @@ const char *gemm_parse_name(const gemm_problem *problem, const char *name, gemm_
     if (config->stages < 2 || config->stages > GEMM_MAX_STAGES) {
         return "stages are from 2 to 28";
     }
-    if ((config->store_columns != 32 && config->store_columns != 64) ||
-        (config->store_buffers != 2 && config->store_buffers != 4)) {
-        return "the epilogue has 2 or 4 buffers of 32 or 64 columns";
+    const int buffers = config->store_buffers;
+    if (!(config->store_columns == 32 && buffers == 2) &&
+        !(config->store_columns == 64 && (buffers == 2 || buffers == 4))) {
+        return "the epilogue is e32x2, e64x2 or e64x4";
     }
     return NULL;
 }

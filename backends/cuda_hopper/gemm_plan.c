@@ -62,7 +62,7 @@ static gemm_map_recipe make_map(const gemm_problem *problem, const gemmrt_matrix
         .used = true,
         .type = size == 1 ? CU_TENSOR_MAP_DATA_TYPE_UINT8 : CU_TENSOR_MAP_DATA_TYPE_UINT16,
         .swizzle = CU_TENSOR_MAP_SWIZZLE_128B,
-        .promotion = CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
+        .promotion = CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
         .extents = {by_column ? rows : cols, by_column ? cols : rows,
                     batched ? problem->desc->batch : 1},
         .stride_bytes = {line_bytes, batched ? matrix->stride_batch * size : line_bytes},
@@ -141,6 +141,35 @@ static void plan_stores(const gemm_problem *problem, const gemm_config *config, 
     plan->d_rest_map.used = plan->d_rest_map.box[0] != 0;
 }
 
+static hopper_schedule make_schedule(const gemm_problem *problem, const gemm_config *config,
+                                     const gemm_tiling *tiling)
+{
+    const int64_t across = config->band_along_m ? tiling->spans_m : tiling->spans_n;
+    const int64_t along = config->band_along_m ? tiling->spans_n : tiling->spans_m;
+    const int64_t width = min(config->band_width, across);
+    return (hopper_schedule){
+        .batch = (uint32_t)problem->desc->batch,
+        .span_m = tiling->span_m,
+        .span_n = tiling->span_n,
+        .by_span_m = make_divisor(tiling->span_m),
+        .spans_m = (uint32_t)tiling->spans_m,
+        .spans_n = (uint32_t)tiling->spans_n,
+        .band_along_m = config->band_along_m,
+        .band_width = config->band_width,
+        .clusters = (uint32_t)tiling->clusters,
+        .by_product_spans = make_divisor(across * along),
+        .by_band_spans = make_divisor(width * along),
+        .by_band_width = make_divisor(width),
+        .by_last_band_width = make_divisor((across - 1) % width + 1),
+    };
+}
+
+static hopper_ring with_divisor(hopper_ring ring)
+{
+    ring.by_slots = make_divisor(max(ring.slots, 1));
+    return ring;
+}
+
 static hopper_gemm_params make_params(const gemm_problem *problem, const gemm_config *config,
                                       const gemm_tiling *tiling, const gemm_shared_layout *layout)
 {
@@ -156,25 +185,19 @@ static hopper_gemm_params make_params(const gemm_problem *problem, const gemm_co
         .blocks_per_stage = config->blocks_per_stage,
         .block_bytes = tiling->a_bytes + tiling->b_bytes,
         .pair = config->pair == PAIR_NONE ? 1 : 2,
-        .consumer_m = config->share == SHARE_SPLIT_M ? tiling->tile_m / 2 : 0,
-        .consumer_n = config->share == SHARE_SPLIT_N ? tiling->tile_n / 2 : 0,
+        .consumer_m =
+            config->share == SHARE_SPLIT_M ? tiling->tile_m / config->kernel->consumers : 0,
+        .consumer_n =
+            config->share == SHARE_SPLIT_N ? tiling->tile_n / config->kernel->consumers : 0,
         .alternate = config->share == SHARE_ALTERNATE,
         .bf16 = desc->a.dtype == GEMMRT_BF16,
-        .stages = layout->stages,
-        .scales = layout->scales,
+        .stages = with_divisor(layout->stages),
+        .scales = with_divisor(layout->scales),
         .scale_steps_log2 = layout->scale_steps_log2,
         .scale_step_bytes = layout->scale_step_bytes,
         .tile_records_offset = layout->tile_records_offset,
         .tile_records_mask = layout->tile_records - 1,
-        .schedule = {.batch = (uint32_t)desc->batch,
-                     .span_m = tiling->span_m,
-                     .span_n = tiling->span_n,
-                     .by_span_m = make_divisor(tiling->span_m),
-                     .spans_m = (uint32_t)tiling->spans_m,
-                     .spans_n = (uint32_t)tiling->spans_n,
-                     .band_along_m = config->band_along_m,
-                     .band_width = config->band_width,
-                     .clusters = (uint32_t)tiling->clusters},
+        .schedule = make_schedule(problem, config, tiling),
         .epilogue = {.staging_offset = layout->staging_offset,
                      .staging_bytes = layout->staging_bytes,
                      .sum_barrier_offset = layout->sum_barrier_offset},
@@ -224,7 +247,7 @@ gemmrt_status gemm_plan_init(const gemm_problem *problem, const CUfunction *func
         if (knobs >> 4 & 3)
             plan->params.epilogue.cache_policy = policies[(knobs >> 4 & 3) % 3];
         if (knobs & 0x40)
-            plan->a_map.promotion = plan->b_map.promotion = CU_TENSOR_MAP_L2_PROMOTION_L2_128B;
+            plan->a_map.promotion = plan->b_map.promotion = CU_TENSOR_MAP_L2_PROMOTION_L2_256B;
         if (knobs & 0x10000)
             plan->a_map.promotion = plan->b_map.promotion = CU_TENSOR_MAP_L2_PROMOTION_NONE;
         if (knobs & 0x80)

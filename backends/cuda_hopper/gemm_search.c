@@ -62,10 +62,8 @@ static void for_each_tiling(search_state *state, const gemm_kernel *kernel, choi
         return;
     }
     const int64_t room = (int64_t)problem->facts->units * hopper_ctas_per_unit(kernel->consumers);
-    const bool solo = kernel->consumers == 1;
-    for (int share = solo ? SHARE_SOLO : SHARE_SPLIT_M;
-         share <= (solo ? SHARE_SOLO : SHARE_ALTERNATE); share++) {
-        for (int pair = 0; pair < PAIR_COUNT; pair++) {
+    for (int share = 0; share < SHARE_COUNT; share++) {
+        for (int pair = 0; pair < PAIR_COUNT && gemm_kernel_shares(kernel, share); pair++) {
             for (int splits = 1; splits <= HOPPER_MAX_CLUSTER; splits++) {
                 choice option = {.config = {kernel, share, pair, splits, .blocks_per_stage = 1}};
                 if (gemm_tile(problem, &option.config, &option.tiling) != NULL ||
@@ -151,7 +149,9 @@ static void offer_other_pipelines(const search_state *state)
         option.config.store_columns = variant & 1 ? 64 : 32;
         option.config.store_buffers = variant & 2 ? 4 : 2;
         option.config.blocks_per_stage = variant & 4 ? 2 : 1;
-        if (gemm_tile(problem, &option.config, &option.tiling) != NULL) {
+        const bool stores_exist =
+            variant % 4 == 0 || (variant & 1 && gemm_stores_by_tma(problem, best));
+        if (!stores_exist || gemm_tile(problem, &option.config, &option.tiling) != NULL) {
             continue;
         }
         int offered_stages = 0;

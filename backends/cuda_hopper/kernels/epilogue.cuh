@@ -17,7 +17,7 @@ class Epilogue
 
     DEVICE void store(const Tile &tile, float *sums) const
     {
-        const uint32_t consumer = Shape::CONSUMERS == 2 ? warp / 4 : 0;
+        const uint32_t consumer = Shape::CONSUMERS > 1 ? warp / 4 : 0;
         const Tile part = shifted(tile, {consumer * p.consumer_m, consumer * p.consumer_n});
         const uint32_t row = warp % 4 * HOPPER_PATCH;
         const Tile corner = shifted(part, Shape::SWAPPED ? uint2{0, row} : uint2{row, 0});

@@ -115,6 +115,7 @@ DEVICE void run_gather_loader(const hopper_gemm_params &p)
     const ClusterPlace place(p);
     RingCursor stage(p.stages);
     const auto gather_tile = [&](const Tile &tile, uint32_t ordinal) {
+        wait_for_previous_kernel();
         if (threadIdx.x % GATHER_THREADS == 0) {
             record_tile(p, ordinal, tile);
         }
@@ -132,6 +133,5 @@ DEVICE void run_gather_loader(const hopper_gemm_params &p)
             barrier_arrive(stage.full());
         }
     };
-    wait_for_previous_kernel();
     for_each_tile(p, place, gather_tile);
 }

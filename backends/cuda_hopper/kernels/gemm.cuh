@@ -1,5 +1,5 @@
 // The one GEMM pipeline. In the first warpgroup, a warp loads operands and three load scales; the
-// next one or two warpgroups multiply and store.
+// next one to three warpgroups multiply and store.
 #pragma once
 
 #include "epilogue.cuh"
@@ -9,49 +9,36 @@
 #include "shape.cuh"
 #include "tma_loader.cuh"
 
+// The consumers do this, while the loaders work out their first tile.
 template <typename Shape>
-DEVICE void set_up_barriers(const hopper_gemm_params &p, const hopper_gemm_maps &maps,
-                            uint32_t warp)
+DEVICE void set_up_barriers(const hopper_gemm_params &p, const ClusterPlace &place, uint32_t warp)
 {
-    const uint32_t reading_warps = p.alternate ? 4 : Shape::CONSUMERS * 4;
+    constexpr int WARPS = Shape::CONSUMER_WARPS;
+    const uint32_t reading_warps = p.alternate ? 4 : WARPS;
     if (elect_one()) {
-        if (warp == 0 && !Shape::GATHERED) {
-            prefetch_map(maps.b);
-            prefetch_map(maps.a);
-        }
-        init_ring<Shape::WARPS>(p.stages, warp, Shape::GATHERED ? GATHER_THREADS : 1,
-                                reading_warps * p.pair);
+        init_ring<WARPS>(p.stages, warp, Shape::GATHERED ? GATHER_THREADS : 1,
+                         reading_warps * p.pair);
         if constexpr (Shape::SCALED) {
-            init_ring<Shape::WARPS>(p.scales, Shape::WARPS - 1 - warp, SCALE_THREADS,
-                                    reading_warps);
+            init_ring<WARPS>(p.scales, WARPS - 1 - warp, SCALE_THREADS, reading_warps);
         }
-        if (warp - 4 < Shape::CONSUMERS * 4 && p.k_splits > 1) {
-            SplitSum<Shape>(p, ClusterPlace(p), warp - 4).set_up_barrier();
+        if (Shape::SPLITS_K && p.k_splits > 1) {
+            SplitSum<Shape>(p, place, warp).set_up_barrier();
         }
     }
     publish_barrier_inits();
-    __syncthreads();
-    if (p.pair * p.k_splits > 1) {
-        cluster_arrive();
-    }
-    // Without multicast, only the consumers touch another CTA, and they wait on their own.
-    if (p.pair == 2) {
-        cluster_wait();
-    }
+    await_barriers(p);
 }
 
-// Every launch's parameters are new to the constant cache, and the epilogue should not be the one
-// to wait for them. The comparison, never true, keeps the loads from being dropped.
-DEVICE void warm_parameters(const hopper_gemm_params &p)
+// Every launch's parameters are new to the constant cache. Each warp asks for other lines, so that
+// the misses overlap. The comparison, never true, keeps the loads from being dropped.
+DEVICE void warm_parameters(const hopper_gemm_params &p, uint32_t warp, uint32_t warps)
 {
-    constexpr int LINE_WORDS = 16;
+    constexpr uint32_t LINE_WORDS = 16;
+    constexpr uint32_t LINES = offsetof(hopper_gemm_params, gathered_a) / 4 / LINE_WORDS + 1;
     const uint32_t *words = reinterpret_cast<const uint32_t *>(&p);
-    uint32_t common_bits = p.k_splits;
-#pragma unroll
-    for (int word = 0; word < offsetof(hopper_gemm_params, epilogue.c) / 4; word += LINE_WORDS) {
-        common_bits |= words[word];
-    }
-    if (common_bits == 0) {
+    const uint32_t bits =
+        words[warp % LINES * LINE_WORDS] | words[(warp + warps) % LINES * LINE_WORDS];
+    if ((bits | p.k_splits) == 0) {
         __trap();
     }
 }
@@ -60,6 +47,8 @@ template <typename Shape>
 DEVICE void run_consumer(const hopper_gemm_params &p, const hopper_gemm_maps &maps, uint32_t warp)
 {
     const ClusterPlace place(p);
+    set_up_barriers<Shape>(p, place, warp);
+    grow_registers<Shape::CONSUMER_REGISTERS>();
     Mainloop<Shape> mainloop(p, place, warp);
     Epilogue<Shape> epilogue(p, maps, place, warp);
     if (warp == 0 && p.epilogue.tma_columns != 0 && elect_one()) {
@@ -68,7 +57,6 @@ DEVICE void run_consumer(const hopper_gemm_params &p, const hopper_gemm_maps &ma
             prefetch_map(maps.d_rest);
         }
     }
-    warm_parameters(p);
     if (p.pair == 1 && p.k_splits > 1) {
         cluster_wait();
     }
@@ -103,18 +91,21 @@ template <typename Shape>
 DEVICE void run_gemm(const hopper_gemm_params &p, const hopper_gemm_maps &maps)
 {
     const uint32_t warp = warp_index();
-    set_up_barriers<Shape>(p, maps, warp);
+    if (warp == 1 && !Shape::GATHERED && elect_one()) {
+        prefetch_map(maps.b);
+        prefetch_map(maps.a);
+    }
+    warm_parameters(p, warp, 4 + Shape::CONSUMER_WARPS);
     if (warp < 4) {
         shrink_registers<Shape::PRODUCER_REGISTERS>();
-        if (warp > 0) {
-            if constexpr (Shape::SCALED) {
-                run_scale_loader<Shape>(p, threadIdx.x - 32);
-            }
-        } else if constexpr (!Shape::GATHERED) {
+        if (warp > 0 ? !Shape::SCALED : Shape::GATHERED) {
+            await_barriers(p);
+        } else if (warp > 0) {
+            run_scale_loader<Shape>(p, threadIdx.x - 32);
+        } else {
             run_tma_loader<Shape>(p, maps);
         }
-    } else if (!Shape::GATHERED || warp < 12) {
-        grow_registers<Shape::CONSUMER_REGISTERS>();
+    } else if (!Shape::GATHERED || warp < 4 + Shape::CONSUMER_WARPS) {
         run_consumer<Shape>(p, maps, warp - 4);
     } else if constexpr (Shape::GATHERED) {
         grow_registers<Shape::GATHER_REGISTERS>();

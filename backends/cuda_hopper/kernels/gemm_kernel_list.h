@@ -41,6 +41,8 @@ typedef enum hopper_form {
     X(half, tiled, 64, 208, 2)                                                                     \
     X(half, tiled, 64, 224, 2)                                                                     \
     X(half, tiled, 64, 256, 2)                                                                     \
+    X(half, tiled, 64, 176, 3)                                                                     \
+    X(half, tiled, 64, 192, 3)                                                                     \
     X(half, tiled, 128, 128, 2)                                                                    \
     X(half, swapped, 64, 16, 1)                                                                    \
     X(half, swapped, 64, 32, 1)                                                                    \
@@ -69,13 +71,14 @@ typedef enum hopper_form {
     X(fp8, tiled, 64, 192, 2)                                                                      \
     X(fp8, tiled, 64, 224, 2)                                                                      \
     X(fp8, tiled, 64, 256, 2)                                                                      \
+    X(fp8, tiled, 64, 96, 3)                                                                       \
+    X(fp8, tiled, 64, 112, 3)                                                                      \
+    X(fp8, tiled, 64, 128, 3)                                                                      \
     X(fp8, tiled, 128, 128, 2)                                                                     \
     X(fp8, swapped, 64, 16, 1)                                                                     \
     X(fp8, swapped, 64, 32, 1)                                                                     \
     X(fp8, swapped, 64, 48, 1)                                                                     \
     X(fp8, swapped, 64, 64, 1)                                                                     \
-    X(fp8, swapped, 128, 16, 1)                                                                    \
-    X(fp8, swapped, 128, 32, 1)                                                                    \
     X(fp8, swapped, 64, 16, 2)                                                                     \
     X(fp8, swapped, 64, 32, 2)                                                                     \
     X(fp8, swapped, 64, 64, 2)                                                                     \

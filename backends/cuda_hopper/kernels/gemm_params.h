@@ -28,6 +28,7 @@ typedef struct hopper_ring {
     uint32_t slot_bytes;
     uint32_t data_offset;
     uint32_t barrier_offset;
+    hopper_divisor by_slots;
 } hopper_ring;
 
 /* Tiles are dealt in cluster-sized spans, in bands that snake along the other axis. */
@@ -43,6 +44,10 @@ typedef struct hopper_schedule {
     uint32_t band_along_m;
     uint32_t band_width;
     uint32_t clusters;
+    hopper_divisor by_product_spans;
+    hopper_divisor by_band_spans;
+    hopper_divisor by_band_width;
+    hopper_divisor by_last_band_width;
 } hopper_schedule;
 
 typedef struct hopper_tma_operand {
@@ -100,7 +105,7 @@ typedef struct hopper_gemm_params {
     uint32_t blocks_per_stage;
     uint32_t block_bytes;
     uint32_t pair;       /* CTAs that share an operand: 1 or 2 */
-    uint32_t consumer_m; /* where the second consumer's part of the tile starts */
+    uint32_t consumer_m; /* from one consumer's part of the tile to the next */
     uint32_t consumer_n;
     uint32_t alternate; /* the consumers take whole tiles in turn */
     uint32_t bf16;

@@ -143,39 +143,51 @@ class Mainloop
         uint32_t slot;
     };
 
-    // With registers for two products, one is scaled while the tensor cores work on the next.
-    // Without, the other consumer's wgmmas have to fill that time.
-    static constexpr bool TWO_PRODUCTS =
-        !Shape::GATHERED && Shape::ACCUMULATORS + 2 * (PART_VALUES + COLUMN_SCALES) <= 208 &&
-        Shape::ACCUMULATORS + 2 * PART_VALUES <= 192;
+    // A lone consumer scales one product while the tensor cores work on the next. Several consumers
+    // fill each other's gaps instead.
+    static constexpr bool TWO_PRODUCTS = Shape::CONSUMERS == 1 && PARTS == 1;
     static_assert(PARTS <= 2);
 
     template <MmaType TYPE>
     DEVICE void multiply_scaled(float *sums)
     {
-        constexpr int LAST = PARTS - 1;
 #pragma unroll
         for (int i = 0; i < Shape::ACCUMULATORS; i++) {
             sums[i] = 0.0F;
         }
-        unread_steps = steps;
-        slot_steps = 0;
+        look_ahead();
+        uint32_t left = steps;
+#pragma unroll 1
+        do {
+            const uint32_t slot_steps = min(left, 1U << p.scale_steps_log2);
+            const uint32_t scales_empty = scales.empty();
+            step_scales = scales.data();
+            scales.wait_until_full();
+            scales.advance();
+            left -= slot_steps;
+            multiply_steps<TYPE>(slot_steps, sums);
+            barrier_arrive_if(lane_index() == 0, scales_empty);
+        } while (left > 0);
+    }
+
+    template <MmaType TYPE>
+    DEVICE void multiply_steps(uint32_t count, float *sums)
+    {
         Product even;
         if constexpr (TWO_PRODUCTS) {
             Product odd;
-            uint32_t left = steps * PARTS - 1;
             start<TYPE, 0>(even);
 #pragma unroll 1
-            for (; left >= 2; left -= 2) {
-                start<TYPE, LAST>(odd);
+            for (; count > 2; count -= 2) {
+                start<TYPE, 0>(odd);
                 add<0, 1>(even, sums);
                 start<TYPE, 0>(even);
-                add<LAST, 1>(odd, sums);
+                add<0, 1>(odd, sums);
             }
-            if (PARTS == 2 || left == 1) {
-                start<TYPE, LAST>(odd);
+            if (count == 2) {
+                start<TYPE, 0>(odd);
                 add<0, 1>(even, sums);
-                add<LAST, 0>(odd, sums);
+                add<0, 0>(odd, sums);
             } else {
                 add<0, 0>(even, sums);
             }
@@ -188,44 +200,41 @@ class Mainloop
                     start<TYPE, 1>(even);
                     add<1, 0>(even, sums);
                 }
-            } while (unread_steps > 0);
+            } while (--count > 0);
         }
     }
 
+    DEVICE void look_ahead()
+    {
+        next_place = stage_place();
+        next_is_full = stage.is_full();
+    }
+
+    // Every cycle between a consumer's last fma and its next wgmma idles the tensor cores, so the
+    // bookkeeping for the next step goes under this step's wgmmas.
     template <MmaType TYPE, int PART>
     DEVICE void start(Product &product)
     {
-        const MmaOperand<false> x(first_x + stage_place());
-        const MmaOperand<false> y(first_y + stage_place());
-        if constexpr (PART == 0) {
+        const MmaOperand<false> x(first_x + next_place);
+        const MmaOperand<false> y(first_y + next_place);
+        if (PART == 0 && __builtin_expect(!next_is_full, false)) {
             stage.wait_until_full();
         }
+        product.scales = load_scales(PART);
         mma_begin();
 #pragma unroll
         for (int mma = 0; mma < MMAS_PER_BLOCK; mma++) {
             Mma<PART_WIDTH>::template issue<TYPE, false, false>(
                 product.values, x.descriptor(part_row(PART), mma),
                 y.descriptor(part_column(PART), mma), mma > 0);
-        }
-        mma_commit();
-
-        if (PART == 0 && slot_steps == 0) {
-            scales.wait_until_full();
-            step_scales = scales.data();
-            slot_steps = min(unread_steps, 1U << p.scale_steps_log2);
-        }
-        product.scales = load_scales(PART);
-        if constexpr (PART == PARTS - 1) {
-            product.slot = stage.slot;
-            stage.advance();
-            step_scales += p.scale_step_bytes;
-            unread_steps--;
-            if (--slot_steps == 0) {
-                __syncwarp();
-                barrier_arrive_if(lane_index() == 0, scales.empty());
-                scales.advance();
+            if (PART == PARTS - 1 && mma == 1) {
+                product.slot = stage.slot;
+                step_scales += p.scale_step_bytes;
+                stage.advance();
+                look_ahead();
             }
         }
+        mma_commit();
     }
 
     template <int PART, int PENDING>
@@ -284,8 +293,8 @@ class Mainloop
     uint32_t first_x;
     uint32_t first_y;
     uint32_t step_scales;
-    uint32_t unread_steps; // of the tile
-    uint32_t slot_steps;   // unread in the current slot of scales
+    uint32_t next_place;
+    bool next_is_full;
     uint32_t a_scale_offset;
     uint32_t b_scale_offset;
     uint32_t first_empty;

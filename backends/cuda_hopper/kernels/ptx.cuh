@@ -121,6 +121,17 @@ DEVICE void barrier_wait(uint32_t barrier, uint32_t parity)
                  : "memory");
 }
 
+DEVICE bool barrier_test(uint32_t barrier, uint32_t parity)
+{
+    uint32_t done;
+    asm volatile("{ .reg .pred p; mbarrier.test_wait.parity.shared::cta.b64 p, [%1], %2;\n"
+                 "selp.u32 %0, 1, 0, p; }"
+                 : "=r"(done)
+                 : "r"(barrier), "r"(parity)
+                 : "memory");
+    return done != 0;
+}
+
 DEVICE void barrier_arrive(uint32_t barrier)
 {
     asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
@@ -173,9 +184,17 @@ DEVICE void sync_warpgroup(uint32_t own)
 {
     if (own == 0) {
         asm volatile("bar.sync 3, 128;" ::: "memory");
-    } else {
+    } else if (own == 1) {
         asm volatile("bar.sync 4, 128;" ::: "memory");
+    } else {
+        asm volatile("bar.sync 5, 128;" ::: "memory");
     }
+}
+
+// Unlike __syncthreads, each role may call this from its own place.
+DEVICE void sync_cta()
+{
+    asm volatile("bar.sync 0;" ::: "memory");
 }
 
 // ---- Shared memory
@@ -315,14 +334,10 @@ DEVICE void tma_prefetch(const CUtensorMap &map, uint3 at)
 DEVICE void tma_store(const CUtensorMap &map, uint3 at, uint32_t from, uint64_t cache_policy)
 {
     asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group.L2::cache_hint "
-                 "[%0, {%1, %2, %3}], [%4], %5;" ::"l"(&map),
+                 "[%0, {%1, %2, %3}], [%4], %5;\n"
+                 "cp.async.bulk.commit_group;" ::"l"(&map),
                  "r"(at.x), "r"(at.y), "r"(at.z), "r"(from), "l"(cache_policy)
                  : "memory");
-}
-
-DEVICE void commit_tma_stores()
-{
-    asm volatile("cp.async.bulk.commit_group;" ::: "memory");
 }
 
 // Returns once all but this thread's latest PENDING stores have left shared memory.

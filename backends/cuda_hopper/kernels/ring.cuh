@@ -1,8 +1,7 @@
 // A role's position in a ring of shared-memory slots that producers fill and consumers empty.
 #pragma once
 
-#include "gemm_params.h"
-#include "ptx.cuh"
+#include "elements.cuh"
 
 struct RingCursor {
     const hopper_ring &ring;
@@ -21,6 +20,7 @@ struct RingCursor {
     }
     DEVICE uint32_t empty() const { return full() + HOPPER_BARRIER_BYTES; }
 
+    DEVICE bool is_full() const { return barrier_test(full(), parity); }
     DEVICE void wait_until_full() const { barrier_wait(full(), parity); }
 
     // A new barrier reports the phase before its first as done, so the first lap does not wait.
@@ -37,10 +37,24 @@ struct RingCursor {
     DEVICE void skip(uint32_t slots)
     {
         slot += slots;
-        parity ^= slot / ring.slots % 2;
-        slot %= ring.slots;
+        const uint32_t laps = divide(slot, ring.by_slots);
+        parity ^= laps % 2;
+        slot -= laps * ring.slots;
     }
 };
+
+// Every warp calls this once, before it touches a barrier. Without multicast only the consumers
+// reach into another CTA, and they wait for the cluster on their own.
+DEVICE void await_barriers(const hopper_gemm_params &p)
+{
+    sync_cta();
+    if (p.pair * p.k_splits > 1) {
+        cluster_arrive();
+    }
+    if (p.pair == 2) {
+        cluster_wait();
+    }
+}
 
 // A warp sets up barriers only one after another, so one lane of every warp takes a few slots.
 template <int WARPS>

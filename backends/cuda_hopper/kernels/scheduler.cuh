@@ -2,6 +2,7 @@
 #pragma once
 
 #include "elements.cuh"
+#include "ring.cuh"
 
 struct Tile {
     uint32_t m;
@@ -74,34 +75,41 @@ class TileFinder
     {
         const hopper_schedule &schedule = p.schedule;
         RowRange rows = {0, p.m};
-        uint32_t spans_m = schedule.spans_m;
-        uint32_t batch = 0;
-        if (schedule.group_rows != nullptr) {
+        uint32_t batch;
+        uint2 at;
+        if (schedule.group_rows == nullptr) {
+            batch = divide(span, schedule.by_product_spans);
+            at = snake<true>(span - batch * schedule.spans_m * schedule.spans_n, schedule.spans_m);
+        } else {
             batch = enter_group(span, rows);
-            spans_m = spans_along_m(p, rows);
-        } else if (schedule.batch > 1) {
-            batch = span / (spans_m * schedule.spans_n);
-            span %= spans_m * schedule.spans_n;
+            at = snake<false>(span, spans_along_m(p, rows));
         }
-        const uint2 at = schedule.band_along_m ? snake(span, spans_m, schedule.spans_n)
-                                               : flip(snake(span, schedule.spans_n, spans_m));
         return {rows.begin + at.x * schedule.span_m + pair_rank * (schedule.span_m - p.a.tile_rows),
                 at.y * schedule.span_n + pair_rank * (schedule.span_n - p.b.tile_rows), batch,
                 rows.end};
     }
 
   private:
-    static DEVICE uint2 flip(uint2 at) { return {at.y, at.x}; }
-
     // Odd bands run backwards, so that a band starts on the panels that the last one left in L2.
-    DEVICE uint2 snake(uint32_t span, uint32_t across, uint32_t along) const
+    // The host has prepared the divisors unless the rows are a group's.
+    template <bool PREPARED>
+    DEVICE uint2 snake(uint32_t span, uint32_t spans_m) const
     {
-        const uint32_t full_width = min(p.schedule.band_width, across);
-        const uint32_t band = span / (full_width * along);
+        const hopper_schedule &schedule = p.schedule;
+        const uint32_t across = schedule.band_along_m ? spans_m : schedule.spans_n;
+        const uint32_t along = schedule.band_along_m ? schedule.spans_n : spans_m;
+        const uint32_t full_width = min(schedule.band_width, across);
+        const uint32_t band =
+            PREPARED ? divide(span, schedule.by_band_spans) : span / (full_width * along);
         const uint32_t within = span - band * full_width * along;
         const uint32_t width = min(full_width, across - band * full_width);
-        const uint32_t step = within / width;
-        return {band * full_width + within - step * width, band % 2 ? along - 1 - step : step};
+        const uint32_t step =
+            PREPARED ? divide(within, width == full_width ? schedule.by_band_width
+                                                          : schedule.by_last_band_width)
+                     : within / width;
+        const uint32_t minor = band * full_width + within - step * width;
+        const uint32_t major = band % 2 ? along - 1 - step : step;
+        return schedule.band_along_m ? uint2{minor, major} : uint2{major, minor};
     }
 
     // Scans 32 groups at a time for the span's own, and makes `span` relative to it.
@@ -139,7 +147,9 @@ class TileFinder
 template <typename Visit>
 DEVICE void for_each_tile(const hopper_gemm_params &p, const ClusterPlace &place, Visit visit)
 {
-    if (p.schedule.group_rows != nullptr) {
+    const bool grouped = p.schedule.group_rows != nullptr;
+    if (grouped) {
+        await_barriers(p);
         wait_for_previous_kernel();
     }
     const uint32_t spans = count_spans(p);
@@ -147,7 +157,11 @@ DEVICE void for_each_tile(const hopper_gemm_params &p, const ClusterPlace &place
     uint32_t ordinal = 0;
 #pragma unroll 1
     for (uint32_t span = cluster_index(); span < spans; span += p.schedule.clusters) {
-        visit(finder.find(span, place.pair_rank), ordinal++);
+        const Tile tile = finder.find(span, place.pair_rank);
+        if (ordinal == 0 && !grouped) {
+            await_barriers(p);
+        }
+        visit(tile, ordinal++);
     }
 }
 

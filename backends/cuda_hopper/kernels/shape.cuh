@@ -25,8 +25,11 @@ struct KernelShape {
     static constexpr int ACCUMULATORS = PATCHES * 8;
 
     static constexpr int CONSUMERS = CONSUMER_COUNT;
-    static constexpr int WARPS = hopper_threads(FORM, CONSUMERS) / 32;
-    static constexpr int PRODUCER_REGISTERS = 40;
-    static constexpr int CONSUMER_REGISTERS = GATHERED ? 144 : CONSUMERS == 1 ? 216 : 232;
+    static constexpr int CONSUMER_WARPS = CONSUMERS * 4;
+    static constexpr int PRODUCER_REGISTERS = CONSUMERS == 3 ? 32 : 40;
+    static constexpr int CONSUMER_REGISTERS = GATHERED         ? 144
+                                              : CONSUMERS == 1 ? 216
+                                              : CONSUMERS == 2 ? 232
+                                                               : 160;
     static constexpr int GATHER_REGISTERS = 184;
 };

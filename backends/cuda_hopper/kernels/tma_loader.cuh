@@ -82,22 +82,29 @@ DEVICE void run_tma_loader(const hopper_gemm_params &p, const hopper_gemm_maps &
                                    [&](uint3 at, uint32_t) { tma_prefetch(maps.b, at); });
                 }
             }
-            wait_for_previous_kernel();
         }
-        uint32_t k = first_k;
+        // One lane runs the loop alone, and leaves out the waits of the ring's first lap.
+        if (elect_one()) {
+            RingCursor filling = stage;
+            const uint32_t unused_stages = ordinal == 0 ? p.stages.slots : 0;
+            uint32_t k = first_k;
+            wait_for_previous_kernel();
 #pragma unroll 1
-        for (uint32_t step = 0; step < place.steps; step++, k += p.k_step, stage.advance()) {
-            stage.wait_until_empty();
-            if (elect_one()) {
+            for (uint32_t step = 0; step < place.steps; step++, k += p.k_step, filling.advance()) {
+                if (step >= unused_stages) {
+                    filling.wait_until_empty();
+                }
 #pragma unroll 1
                 for (uint32_t block = 0; block < blocks_per_stage; block++) {
-                    const uint32_t data = stage.data() + block * p.block_bytes;
-                    b.load(k + block * Shape::BLOCK_K, data, stage.full(), pair_ranks);
-                    a.load(k + block * Shape::BLOCK_K, data, stage.full(), pair_ranks);
+                    const uint32_t data = filling.data() + block * p.block_bytes;
+                    b.load(k + block * Shape::BLOCK_K, data, filling.full(), pair_ranks);
+                    a.load(k + block * Shape::BLOCK_K, data, filling.full(), pair_ranks);
                 }
-                barrier_arrive_expecting(stage.full(), p.stages.slot_bytes);
+                barrier_arrive_expecting(filling.full(), p.stages.slot_bytes);
             }
         }
+        __syncwarp();
+        stage.skip(place.steps);
     });
 
     // The other CTA's consumers still arrive on this one's barriers, so it must outlive them.

@@ -10,8 +10,8 @@ class TmaStore
   public:
     DEVICE TmaStore(const hopper_gemm_params &p, const hopper_gemm_maps &maps, uint32_t staging,
                     uint32_t warp)
-        : p(p), epilogue(p.epilogue), maps(maps), staging(staging), consumer(warp / 4),
-          first_row(warp % 4 * HOPPER_PATCH)
+        : p(p), epilogue(p.epilogue), maps(maps), staging(staging),
+          consumer(Shape::CONSUMERS > 1 ? warp / 4 : 0), first_row(warp % 4 * HOPPER_PATCH)
     {
     }
 
@@ -42,11 +42,12 @@ class TmaStore
         } else {
             narrow_pairs<Shape::ACCUMULATORS / 2>(sums, bf16, pairs);
         }
-        drain();
-        if (epilogue.tma_columns == 64) {
-            store_pieces<64>(corner, pairs);
+        if (epilogue.tma_columns == 32) {
+            store_pieces<32, 2>(corner, pairs);
+        } else if (epilogue.tma_buffers == 2) {
+            store_pieces<64, 2>(corner, pairs);
         } else {
-            store_pieces<32>(corner, pairs);
+            store_pieces<64, 4>(corner, pairs);
         }
     }
 
@@ -99,91 +100,102 @@ class TmaStore
         }
     }
 
+    // Piece i of a tile cut into COLUMNS: a whole one is swizzled over its row's bytes, and the
+    // narrower rest of a row is plain.
     template <int COLUMNS>
+    struct Piece {
+        static constexpr int IN_ROW = (Shape::WIDTH + COLUMNS - 1) / COLUMNS;
+        static constexpr int COUNT = Shape::ROW_BLOCKS * IN_ROW;
+        uint32_t row;
+        uint32_t column;
+        uint32_t columns;
+        uint32_t buffer;
+
+        DEVICE Piece(uint32_t i, uint32_t staging, uint32_t buffers)
+            : row(i / IN_ROW * HOPPER_MMA_ROWS), column(i % IN_ROW * COLUMNS),
+              columns(min(COLUMNS, Shape::WIDTH - column)),
+              buffer(staging + i % buffers * HOPPER_MMA_ROWS * COLUMNS * 2)
+        {
+        }
+
+        DEVICE bool whole() const { return Shape::WIDTH % COLUMNS == 0 || columns == COLUMNS; }
+
+        DEVICE uint32_t chunk_address(uint32_t line, uint32_t chunk) const
+        {
+            const uint32_t start = line * columns * 2;
+            return buffer + start + (whole() ? chunk ^ start / 128 % (COLUMNS / 8) : chunk) * 16;
+        }
+    };
+
+    // The fence is slow, so the first one covers all the buffers. Later pieces follow singly, each
+    // as its buffer comes free.
+    template <int COLUMNS, int BUFFERS>
     DEVICE void store_pieces(const Tile &corner, const uint32_t *pairs) const
     {
-        constexpr int WHOLE = Shape::WIDTH / COLUMNS;
-        constexpr int REST = Shape::WIDTH % COLUMNS;
-        constexpr int ROW_PIECES = WHOLE + (REST > 0 ? 1 : 0);
+        constexpr int COUNT = Piece<COLUMNS>::COUNT;
+        drain();
 #pragma unroll
-        for (int piece = 0; piece < Shape::ROW_BLOCKS * ROW_PIECES; piece++) {
-            const uint32_t rows = piece / ROW_PIECES;
-            const uint32_t column = piece % ROW_PIECES * COLUMNS;
-            const Tile at = shifted(corner, {rows * HOPPER_MMA_ROWS, column});
-            const uint32_t *own = pairs + (rows * Shape::WIDTH + column) / 4;
-            const uint32_t buffer = claim_buffer(piece) * HOPPER_MMA_ROWS * COLUMNS * 2 + staging;
-            if (piece % ROW_PIECES < WHOLE) {
-                store_piece<COLUMNS, true>(maps.d, at, buffer, own);
-            } else if constexpr (REST > 0) {
-                store_piece<REST, false>(maps.d_rest, at, buffer, own);
+        for (int i = 0; i < COUNT; i++) {
+            const Piece<COLUMNS> piece(i, staging, BUFFERS);
+            if (i >= BUFFERS) {
+                wait_for_tma_stores<BUFFERS - 1>();
+                sync_warpgroup(consumer);
+            }
+#pragma unroll
+            for (int patch = 0; patch < piece.columns / HOPPER_PATCH; patch++) {
+                const int first = (piece.row / HOPPER_MMA_ROWS * Shape::WIDTH + piece.column) / 4;
+                store_matrices(piece.chunk_address(first_row + lane_index() % 16,
+                                                   2 * patch + lane_index() / 16),
+                               pairs + first + patch * 4);
+            }
+            if (i >= BUFFERS - 1 || i == COUNT - 1) {
+                send_pieces<COLUMNS, BUFFERS>(corner, i < BUFFERS ? 0 : i, i + 1);
             }
         }
     }
 
-    DEVICE uint32_t claim_buffer(int piece) const
+    template <int COLUMNS, int BUFFERS>
+    DEVICE void send_pieces(const Tile &corner, int first, int end) const
     {
-        if (piece >= 2 && piece >= epilogue.tma_buffers) {
-            if (epilogue.tma_buffers == 2) {
-                wait_for_tma_stores<1>();
-            } else {
-                wait_for_tma_stores<3>();
-            }
-            sync_warpgroup(consumer);
-        }
-        return piece & (epilogue.tma_buffers - 1);
-    }
-
-    // A whole piece is swizzled over its row's bytes; the narrower rest is plain.
-    template <int COLUMNS, bool SWIZZLED>
-    DEVICE uint32_t chunk_offset(uint32_t row, uint32_t chunk) const
-    {
-        const uint32_t row_start = (first_row + row) * COLUMNS * 2;
-        return row_start + (SWIZZLED ? chunk ^ row_start / 128 % (COLUMNS / 8) : chunk) * 16;
-    }
-
-    template <int COLUMNS, bool SWIZZLED>
-    DEVICE void store_piece(const CUtensorMap &map, const Tile &at, uint32_t buffer,
-                            const uint32_t *pairs) const
-    {
-#pragma unroll
-        for (int patch = 0; patch < COLUMNS / HOPPER_PATCH; patch++) {
-            store_matrices(buffer + chunk_offset<COLUMNS, SWIZZLED>(lane_index() % 16,
-                                                                    2 * patch + lane_index() / 16),
-                           pairs + patch * 4);
-        }
-        if (at.m + HOPPER_MMA_ROWS > at.m_end && at.m_end != p.m) {
+        // TMA stops at the edge of the matrix, but not at the end of a group.
+        if (corner.m + Shape::ROW_BLOCKS * HOPPER_MMA_ROWS > corner.m_end && corner.m_end != p.m) {
             __syncwarp();
-            copy_rows<COLUMNS, SWIZZLED>(at, buffer);
-            // claim_buffer counts one group for each piece.
-            commit_tma_stores();
+#pragma unroll 1
+            for (int i = first; i < end; i++) {
+                copy_rows(corner, Piece<COLUMNS>(i, staging, BUFFERS));
+            }
             return;
         }
         fence_for_async_readers();
         sync_warpgroup(consumer);
         if (first_row == 0 && elect_one()) {
-            tma_store(map, {at.n, at.m, epilogue.d.stride_batch != 0 ? at.batch : 0}, buffer,
-                      epilogue.cache_policy);
-            commit_tma_stores();
+            const uint32_t batch = epilogue.d.stride_batch != 0 ? corner.batch : 0;
+#pragma unroll
+            for (int i = first; i < end; i++) {
+                const Piece<COLUMNS> piece(i, staging, BUFFERS);
+                tma_store(piece.whole() ? maps.d : maps.d_rest,
+                          {corner.n + piece.column, corner.m + piece.row, batch}, piece.buffer,
+                          epilogue.cache_policy);
+            }
         }
     }
 
-    // TMA stops at the edge of the matrix, but not at the end of a group.
-    template <int COLUMNS, bool SWIZZLED>
-    DEVICE void copy_rows(const Tile &at, uint32_t buffer) const
+    template <int COLUMNS>
+    DEVICE void copy_rows(const Tile &corner, const Piece<COLUMNS> &piece) const
     {
         constexpr uint32_t CHUNKS = COLUMNS / 8;
+        const uint32_t chunk = lane_index() % CHUNKS;
+        const uint32_t n = corner.n + piece.column + chunk * 8;
+        const uint32_t m = corner.m + piece.row;
 #pragma unroll 1
-        for (uint32_t item = lane_index(); item < HOPPER_PATCH * CHUNKS; item += 32) {
-            const uint32_t m = at.m + first_row + item / CHUNKS;
-            const uint32_t n = at.n + item % CHUNKS * 8;
-            if (m < at.m_end && n < p.n) {
-                *reinterpret_cast<uint4 *>(element_at<uint16_t>(
-                    epilogue.d, element_index(epilogue.d, at.batch, m, 0) + n)) =
-                    load_shared4(buffer +
-                                 chunk_offset<COLUMNS, SWIZZLED>(item / CHUNKS, item % CHUNKS));
+        for (uint32_t line = first_row + lane_index() / CHUNKS; line < first_row + HOPPER_PATCH;
+             line += 32 / CHUNKS) {
+            if (m + line < corner.m_end && n < p.n && chunk * 8 < piece.columns) {
+                const int64_t index = element_index(epilogue.d, corner.batch, m + line, 0) + n;
+                *reinterpret_cast<uint4 *>(element_at<uint16_t>(epilogue.d, index)) =
+                    load_shared4(piece.chunk_address(line, chunk));
             }
         }
-        __syncwarp();
     }
 
     const hopper_gemm_params &p;
