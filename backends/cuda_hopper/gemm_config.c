@@ -11,11 +11,12 @@
      consumers},
 const gemm_kernel gemm_kernels[GEMM_KERNEL_COUNT] = {HOPPER_GEMM_KERNELS(DESCRIBE_KERNEL)};
 
+const gemm_store gemm_stores[GEMM_STORE_COUNT] = {{16, 1}, {32, 2}, {64, 2}, {64, 4}};
+
 enum {
     TMA_MAX_BOX_ROWS = 256,
     DRIVER_SHARED_BYTES = 1024, /* reserved beside each CTA's own */
     CONSUMER_WARPS = 4,
-    MAX_SCALE_SLOTS = 8,
 };
 
 const char *gemm_kernel_objection(const gemm_problem *problem, const gemm_kernel *kernel)
@@ -36,8 +37,13 @@ const char *gemm_kernel_objection(const gemm_problem *problem, const gemm_kernel
 
 bool gemm_stores_by_tma(const gemm_problem *problem, const gemm_config *config)
 {
-    return problem->tma_stores && config->k_splits == 1 &&
+    return problem->tma_stores && config->k_splits == 1 && config->store->buffers > 1 &&
            hopper_stages_stores(config->kernel->form, config->kernel->width);
+}
+
+int gemm_most_blocks_per_stage(const gemm_kernel *kernel)
+{
+    return kernel->input == HOPPER_INPUT_half && kernel->form != HOPPER_FORM_general ? 2 : 1;
 }
 
 bool gemm_kernel_shares(const gemm_kernel *kernel, gemm_share share)
@@ -86,7 +92,7 @@ static const char *split_objection(const gemm_problem *problem, const gemm_confi
     if (problem->grouped || config->share == SHARE_ALTERNATE) {
         return "K is not split in a grouped GEMM, nor by alternating consumers";
     }
-    if (!hopper_splits_k(config->kernel->rows, config->kernel->width)) {
+    if (!hopper_splits_k(config->kernel->rows, config->kernel->width, config->kernel->consumers)) {
         return "its tile is too large for splitting K";
     }
     /* The kernel finds a split's first step in 32-bit arithmetic. */
@@ -95,7 +101,7 @@ static const char *split_objection(const gemm_problem *problem, const gemm_confi
     }
     const int units = problem->options->compute_units;
     const int64_t most_ctas = units < problem->facts->units ? units : INT32_MAX;
-    if (tiling->most_spans > most_ctas / tiling->cluster_size) {
+    if (tiling->most_spans * tiling->cluster_size > most_ctas) {
         return "splitting K takes a cluster for each tile, which exceeds the compute-unit budget";
     }
     return NULL;
@@ -104,6 +110,12 @@ static const char *split_objection(const gemm_problem *problem, const gemm_confi
 static int block_bytes(int rows, bool mn_major)
 {
     return (int)round_up(rows, mn_major ? HOPPER_MMA_ROWS : 1) * HOPPER_BLOCK_BYTES;
+}
+
+/* For counts below 2^31. Planning does a thousand of these, and 32-bit division is much quicker. */
+static int64_t count_parts(int64_t total, int part)
+{
+    return ((uint32_t)total + (uint32_t)part - 1) / (uint32_t)part;
 }
 
 const char *gemm_tile(const gemm_problem *problem, const gemm_config *config, gemm_tiling *tiling)
@@ -123,28 +135,28 @@ const char *gemm_tile(const gemm_problem *problem, const gemm_config *config, ge
     }
     tiling->a_bytes = block_bytes(tiling->tile_m, problem->a_mn_major);
     tiling->b_bytes = block_bytes(tiling->tile_n, problem->b_mn_major);
-    tiling->k_steps =
-        max(1, ceil_div(desc->k, (int64_t)problem->block_k * config->blocks_per_stage));
-    tiling->spans_m = ceil_div(problem->expected_rows, tiling->span_m);
-    tiling->spans_n = ceil_div(desc->n, tiling->span_n);
-    const int64_t product_spans = ceil_div(desc->m, tiling->span_m) * tiling->spans_n;
-    if (__builtin_mul_overflow(product_spans, desc->batch, &tiling->most_spans) ||
+    tiling->k_steps = max(1, count_parts(desc->k, problem->block_k * config->blocks_per_stage));
+    tiling->split_steps = count_parts(tiling->k_steps, config->k_splits);
+    tiling->spans_m = count_parts(problem->expected_rows, tiling->span_m);
+    tiling->spans_n = count_parts(desc->n, tiling->span_n);
+    const int64_t most_spans_m =
+        problem->grouped ? count_parts(desc->m, tiling->span_m) : tiling->spans_m;
+    if (__builtin_mul_overflow(most_spans_m * tiling->spans_n, desc->batch, &tiling->most_spans) ||
         tiling->most_spans > INT32_MAX) {
         return "it would need 2^31 tiles or more";
     }
-    if (config->k_splits > 1) {
-        tiling->clusters = tiling->most_spans;
-        return split_objection(problem, config, tiling);
-    }
+    const int resident = (int)min(problem->facts->resident_clusters[tiling->cluster_size],
+                                  problem->options->compute_units / tiling->cluster_size);
+    tiling->expected_spans = tiling->spans_m * tiling->spans_n * desc->batch;
+    tiling->waves = count_parts(tiling->expected_spans, resident);
     tiling->clusters =
-        min(min(tiling->most_spans, problem->facts->resident_clusters[tiling->cluster_size]),
-            problem->options->compute_units / tiling->cluster_size);
-    return NULL;
+        config->k_splits > 1 ? tiling->most_spans : min(tiling->most_spans, resident);
+    return config->k_splits > 1 ? split_objection(problem, config, tiling) : NULL;
 }
 
-int gemm_half_unit_bytes(const hopper_facts *facts)
+int gemm_shared_budget(const hopper_facts *facts, const gemm_config *config)
 {
-    return (facts->shared_bytes - DRIVER_SHARED_BYTES) / 2;
+    return config->compact ? (facts->shared_bytes - DRIVER_SHARED_BYTES) / 2 : facts->shared_bytes;
 }
 
 static uint32_t take(gemm_shared_layout *layout, int64_t bytes)
@@ -162,33 +174,11 @@ static void lay_out_staging(const gemm_config *config, gemm_shared_layout *layou
         layout->staging_bytes =
             CONSUMER_WARPS * round_up(patches, config->k_splits) * HOPPER_PATCH_BYTES;
     } else {
-        layout->staging_bytes = HOPPER_MMA_ROWS * config->store_columns * 2 * config->store_buffers;
+        layout->staging_bytes =
+            max(HOPPER_MMA_ROWS * config->store->columns * 2 * config->store->buffers,
+                CONSUMER_WARPS * HOPPER_STAGED_PATCHES * HOPPER_PATCH_BYTES);
     }
     layout->staging_offset = take(layout, (int64_t)kernel->consumers * layout->staging_bytes);
-}
-
-/* Slots of eight steps use whole sectors of row-major scales; fewer are taken when memory is short,
- * and more slots when tiles are so short that the stages run several tiles ahead. */
-static void lay_out_scales(const gemm_problem *problem, const gemm_config *config,
-                           const gemm_tiling *tiling, gemm_shared_layout *layout)
-{
-    const int group = hopper_weight_group(config->kernel->form, config->kernel->width);
-    const int64_t steps = ceil_div(tiling->k_steps, config->k_splits);
-    /* 4 words past a multiple of 32, so that a warp's eight steps fall in different banks. */
-    const int64_t step_bytes = (round_up(tiling->tile_m + tiling->tile_n / group - 4, 32) + 4) * 4;
-    const int64_t spare = problem->facts->shared_bytes - layout->bytes;
-    int steps_log2 = 3;
-    while (steps_log2 > 1 &&
-           (steps <= 1 << (steps_log2 - 1) || (2 * step_bytes << steps_log2) > spare)) {
-        steps_log2--;
-    }
-    const int64_t slot_bytes = step_bytes << steps_log2;
-    const int64_t wanted = ceil_div(config->stages, min(steps, 1 << steps_log2)) + 1;
-    layout->scale_steps_log2 = (uint32_t)steps_log2;
-    layout->scale_step_bytes = (uint32_t)step_bytes;
-    layout->scales.slots = (uint32_t)clamp(min(wanted, spare / slot_bytes), 2, MAX_SCALE_SLOTS);
-    layout->scales.slot_bytes = (uint32_t)slot_bytes;
-    layout->scales.data_offset = take(layout, layout->scales.slots * slot_bytes);
 }
 
 /* Stages and staging come first: their swizzles need 1024-byte alignment. */
@@ -199,7 +189,7 @@ gemm_shared_layout gemm_lay_out_shared(const gemm_problem *problem, const gemm_c
     gemm_shared_layout layout = {.tile_records = 4};
     layout.stages.slots = (uint32_t)config->stages;
     layout.stages.slot_bytes = (tiling->a_bytes + tiling->b_bytes) * config->blocks_per_stage;
-    layout.stages.data_offset = take(&layout, (int64_t)config->stages * layout.stages.slot_bytes);
+    take(&layout, (int64_t)config->stages * layout.stages.slot_bytes);
     lay_out_staging(config, &layout);
     layout.stages.barrier_offset = take(&layout, config->stages * slot_barrier_bytes);
     layout.sum_barrier_offset =
@@ -212,8 +202,18 @@ gemm_shared_layout gemm_lay_out_shared(const gemm_problem *problem, const gemm_c
     layout.tile_records_offset =
         take(&layout, (int64_t)layout.tile_records * HOPPER_TILE_RECORD_BYTES);
     if (problem->input != HOPPER_INPUT_half) {
-        layout.scales.barrier_offset = take(&layout, MAX_SCALE_SLOTS * slot_barrier_bytes);
-        lay_out_scales(problem, config, tiling, &layout);
+        const int group = hopper_weight_group(config->kernel->form, config->kernel->width);
+        layout.stage_scale_bytes = round_up(tiling->tile_m + tiling->tile_n / group, 4) * 4;
+        layout.scales_offset = take(&layout, (int64_t)config->stages * layout.stage_scale_bytes);
     }
     return layout;
+}
+
+bool gemm_is_compact(const gemm_problem *problem, const gemm_config *config,
+                     const gemm_tiling *tiling)
+{
+    const gemm_config compact = {.compact = true};
+    return hopper_ctas_per_unit(config->kernel->consumers) == 2 &&
+           gemm_lay_out_shared(problem, config, tiling).bytes <=
+               gemm_shared_budget(problem->facts, &compact);
 }

@@ -32,6 +32,16 @@ typedef enum gemm_share {
 /* The axis along which two CTAs of a cluster lie. They share the other axis's operand. */
 typedef enum gemm_pair { PAIR_NONE, PAIR_M, PAIR_N, PAIR_COUNT } gemm_pair;
 
+/* The epilogue's tile, 64 rows of `columns`, and how many of them a consumer stages for TMA. The
+ * first stores straight from registers; each later one takes more shared memory. */
+typedef struct gemm_store {
+    int columns;
+    int buffers;
+} gemm_store;
+
+enum { STORE_DIRECT, STORE_NARROW, STORE_WIDE, STORE_DEEP, GEMM_STORE_COUNT };
+extern const gemm_store gemm_stores[GEMM_STORE_COUNT];
+
 enum { GEMM_MAX_STAGES = 28, GEMM_NAME_BYTES = 96 };
 
 typedef struct gemm_config {
@@ -39,10 +49,10 @@ typedef struct gemm_config {
     gemm_share share;
     gemm_pair pair;
     int k_splits;
+    bool compact; /* within half an SM, so that two CTAs fit; a name says so through its stages */
     int blocks_per_stage;
     int stages;
-    int store_columns; /* each warp's epilogue tile is 16 rows of these */
-    int store_buffers;
+    const gemm_store *store;
     bool band_along_m; /* the snake's minor axis */
     int band_width;
 } gemm_config;
@@ -57,17 +67,19 @@ typedef struct gemm_tiling {
     int a_bytes; /* of one K block */
     int b_bytes;
     int64_t k_steps;
-    int64_t spans_m; /* for the expected rows */
+    int64_t split_steps; /* of the longest split */
+    int64_t spans_m;     /* for the expected rows */
     int64_t spans_n;
+    int64_t expected_spans;
     int64_t most_spans; /* of the launch, whatever the groups turn out to hold */
     int64_t clusters;
+    int64_t waves; /* of the expected spans, with one CTA on an SM */
 } gemm_tiling;
 
 typedef struct gemm_shared_layout {
     hopper_ring stages;
-    hopper_ring scales;
-    uint32_t scale_steps_log2;
-    uint32_t scale_step_bytes;
+    uint32_t scales_offset;
+    uint32_t stage_scale_bytes;
     uint32_t staging_offset;
     uint32_t staging_bytes; /* of each consumer */
     uint32_t sum_barrier_offset;
@@ -86,8 +98,13 @@ const char *gemm_tile(const gemm_problem *problem, const gemm_config *config, ge
 gemm_shared_layout gemm_lay_out_shared(const gemm_problem *problem, const gemm_config *config,
                                        const gemm_tiling *tiling);
 
-/* The most shared memory with which two CTAs fit on an SM. */
-int gemm_half_unit_bytes(const hopper_facts *facts);
+/* The shared memory that a compact CTA may have, or any other. */
+int gemm_shared_budget(const hopper_facts *facts, const gemm_config *config);
+
+bool gemm_is_compact(const gemm_problem *problem, const gemm_config *config,
+                     const gemm_tiling *tiling);
+
+int gemm_most_blocks_per_stage(const gemm_kernel *kernel);
 
 bool gemm_stores_by_tma(const gemm_problem *problem, const gemm_config *config);
 

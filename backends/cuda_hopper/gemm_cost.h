@@ -4,7 +4,7 @@
 
 #include "cuda_hopper/gemm_config.h"
 
-/* It reads the kernel, share, pair and splits; the rest is taken to be well chosen. */
+/* Stages, stores and band are taken to be well chosen, and are not read. */
 double gemm_estimate_microseconds(const gemm_problem *problem, const gemm_config *config,
                                   const gemm_tiling *tiling);
 

@@ -7,12 +7,12 @@
 #define RESIDENT_PANEL_BYTES (INT64_C(16) << 20)
 
 int gemm_most_stages(const gemm_problem *problem, const gemm_config *config,
-                     const gemm_tiling *tiling, int bytes)
+                     const gemm_tiling *tiling)
 {
+    const int bytes = gemm_shared_budget(problem->facts, config);
     const int64_t stage_bytes =
         (int64_t)(tiling->a_bytes + tiling->b_bytes) * config->blocks_per_stage;
-    const int64_t steps = ceil_div(tiling->k_steps, config->k_splits) *
-                          ceil_div(tiling->most_spans, tiling->clusters);
+    const int64_t steps = tiling->split_steps * ceil_div(tiling->most_spans, tiling->clusters);
     gemm_config trial = *config;
     trial.stages = (int)min(min(max(steps, 2), GEMM_MAX_STAGES), bytes / stage_bytes);
     while (trial.stages >= 2 && gemm_lay_out_shared(problem, &trial, tiling).bytes > bytes) {
@@ -21,23 +21,30 @@ int gemm_most_stages(const gemm_problem *problem, const gemm_config *config,
     return trial.stages >= 2 ? trial.stages : 0;
 }
 
-/* The deepest epilogue that costs no needed stage. */
-static void choose_stores(const gemm_problem *problem, const gemm_tiling *tiling, int bytes,
+/* Stores straight from registers end a CTA's only tile soonest, unless it is wide. Otherwise the
+ * deepest epilogue that costs no needed stage lets the next tile start soonest. */
+static void choose_stores(const gemm_problem *problem, const gemm_tiling *tiling,
                           gemm_config *config)
 {
-    enum { AMPLE_STAGES = 5 };
-    config->store_columns = 32;
-    config->store_buffers = 2;
-    config->stages = gemm_most_stages(problem, config, tiling, bytes);
-    if (!gemm_stores_by_tma(problem, config) || config->kernel->width < 64) {
+    enum { AMPLE_STAGE_BYTES = 160 << 10, WIDEST_DIRECT = 160, WIDEST_SHALLOW = 128 };
+    const int columns = config->kernel->rows / HOPPER_MMA_ROWS * config->kernel->width;
+    config->store = &gemm_stores[STORE_DIRECT];
+    config->stages = gemm_most_stages(problem, config, tiling);
+    if (tiling->waves == 1 && columns <= WIDEST_DIRECT) {
         return;
     }
-    const int64_t needed = min(config->stages, clamp(tiling->k_steps - 1, 3, AMPLE_STAGES));
-    gemm_config deeper = *config;
-    deeper.store_columns = 64;
-    const int most_buffers = config->kernel->rows * config->kernel->width > 64 * 128 ? 4 : 2;
-    for (; deeper.store_buffers <= most_buffers; deeper.store_buffers *= 2) {
-        deeper.stages = gemm_most_stages(problem, &deeper, tiling, bytes);
+    const int least_stages = problem->input == HOPPER_INPUT_half ? 4 : 3;
+    const int ample_stages = AMPLE_STAGE_BYTES / (tiling->a_bytes + tiling->b_bytes);
+    const int64_t needed =
+        min(config->stages, max(min(tiling->k_steps - 1, max(ample_stages, 4)), least_stages));
+    for (int store = STORE_NARROW; store <= (columns > WIDEST_SHALLOW ? STORE_DEEP : STORE_WIDE);
+         store++) {
+        gemm_config deeper = *config;
+        deeper.store = &gemm_stores[store];
+        if (!gemm_stores_by_tma(problem, &deeper)) {
+            return;
+        }
+        deeper.stages = gemm_most_stages(problem, &deeper, tiling);
         if (deeper.stages >= needed) {
             *config = deeper;
         }
@@ -68,7 +75,7 @@ static void choose_band(const gemm_problem *problem, const gemm_tiling *tiling, 
 bool gemm_complete_config(const gemm_problem *problem, const gemm_tiling *tiling,
                           gemm_config *config)
 {
-    choose_stores(problem, tiling, problem->facts->shared_bytes, config);
+    choose_stores(problem, tiling, config);
     choose_band(problem, tiling, config);
     return config->stages > 0;
 }

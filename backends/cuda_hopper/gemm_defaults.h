@@ -8,8 +8,8 @@
 bool gemm_complete_config(const gemm_problem *problem, const gemm_tiling *tiling,
                           gemm_config *config);
 
-/* The most stages, up to those that the launch can use, that fit `bytes`; 0 if two do not. */
+/* The most stages, up to those that the launch can use, that fit; 0 if two do not. */
 int gemm_most_stages(const gemm_problem *problem, const gemm_config *config,
-                     const gemm_tiling *tiling, int bytes);
+                     const gemm_tiling *tiling);
 
 #endif

@@ -43,6 +43,9 @@ static void bind_arguments(const gemmrt_gemm_args *args, hopper_gemm_params *par
     bind(&epilogue->d, args->d);
     params->schedule.group_starts = args->group_starts;
     params->schedule.group_rows = args->group_rows;
+    if (params->scale_path == HOPPER_SCALES_ADJACENT && (uintptr_t)args->a_scale % 16 != 0) {
+        params->scale_path = HOPPER_SCALES_SPACED;
+    }
     epilogue->alpha = args->alpha;
     epilogue->beta = args->beta;
     epilogue->has_terms = args->alpha != 1.0F || epilogue->c.data != NULL ||

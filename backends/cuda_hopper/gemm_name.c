@@ -29,8 +29,9 @@ void gemm_format_name(const gemm_problem *problem, const gemm_config *config,
     snprintf(name, GEMM_NAME_BYTES, "%s-%dx%dx%d-%s-s%d-e%dx%d-%s-k%d-%s%d",
              form_names[config->kernel->form], tile_m, tile_n,
              block_elements(problem) * config->blocks_per_stage, share_names[config->share],
-             config->stages, config->store_columns, config->store_buffers, pair_names[config->pair],
-             config->k_splits, band_names[config->band_along_m], config->band_width);
+             config->stages, config->store->columns, config->store->buffers,
+             pair_names[config->pair], config->k_splits, band_names[config->band_along_m],
+             config->band_width);
 }
 
 /* Reads a name from left to right; `rest` is NULL from the first mismatch on. */
@@ -102,8 +103,8 @@ const char *gemm_parse_name(const gemm_problem *problem, const char *name, gemm_
     const int tile_k = read_number(&reader, "x");
     config->share = read_word(&reader, "-", share_names, SHARE_COUNT);
     config->stages = read_number(&reader, "-s");
-    config->store_columns = read_number(&reader, "-e");
-    config->store_buffers = read_number(&reader, "x");
+    const int columns = read_number(&reader, "-e");
+    const int buffers = read_number(&reader, "x");
     config->pair = read_word(&reader, "-", pair_names, PAIR_COUNT);
     config->k_splits = read_number(&reader, "-k");
     config->band_along_m = read_word(&reader, "-", band_names, COUNT_OF(band_names)) == 1;
@@ -115,17 +116,18 @@ const char *gemm_parse_name(const gemm_problem *problem, const char *name, gemm_
     if (!find_kernel(problem, form, tile_m, tile_n, config)) {
         return "no kernel has that tile for these dtypes";
     }
-    const bool deep = problem->input == HOPPER_INPUT_half && form != HOPPER_FORM_general;
-    if (tile_k != block_elements(problem) && !(deep && tile_k == 2 * block_elements(problem))) {
+    if (tile_k % block_elements(problem) != 0 ||
+        config->blocks_per_stage > gemm_most_blocks_per_stage(config->kernel)) {
         return "tile K is 128 for fp8, and 64 or (but for the general kernel) 128 otherwise";
     }
     if (config->stages < 2 || config->stages > GEMM_MAX_STAGES) {
         return "stages are from 2 to 28";
     }
-    const int buffers = config->store_buffers;
-    if (!(config->store_columns == 32 && buffers == 2) &&
-        !(config->store_columns == 64 && (buffers == 2 || buffers == 4))) {
-        return "the epilogue is e32x2, e64x2 or e64x4";
+    for (int i = 0; i < GEMM_STORE_COUNT; i++) {
+        if (gemm_stores[i].columns == columns && gemm_stores[i].buffers == buffers) {
+            config->store = &gemm_stores[i];
+            return NULL;
+        }
     }
-    return NULL;
+    return "the epilogue is e16x1, e32x2, e64x2 or e64x4";
 }

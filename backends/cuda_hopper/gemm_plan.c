@@ -12,7 +12,7 @@
 #define L2_EVICT_FIRST UINT64_C(0x12F0000000000000)
 #define L2_EVICT_LAST UINT64_C(0x14F0000000000000)
 
-enum { EARLY_WEIGHT_BYTES = 96 << 10 }; /* for each CTA */
+#define L2_BYTES 50e6
 
 static hopper_divisor make_divisor(int64_t divisor)
 {
@@ -45,7 +45,6 @@ static hopper_scale make_scale(const gemm_problem *problem, const gemmrt_scale *
     return (hopper_scale){
         .values = {NULL, scale->stride_mn, scale->stride_k, scale->stride_batch, scale->dtype, 0,
                    0},
-        .per_row = scale->dtype == GEMMRT_F32 && scale->block_mn == 1,
         .block_mn = make_divisor(scale->block_mn),
         .block_k = make_divisor(scale->block_k),
     };
@@ -93,6 +92,29 @@ static gemm_map_recipe make_operand_map(const gemm_problem *problem, const gemmr
     return map;
 }
 
+static bool evenly_spaced(const gemm_problem *problem, const gemmrt_scale *scale,
+                          int rows_per_entry)
+{
+    return scale->dtype == GEMMRT_DTYPE_NONE ||
+           (scale->dtype == GEMMRT_F32 &&
+            (scale->block_k == problem->block_k || scale->stride_k == 0) &&
+            (rows_per_entry > 1 || scale->block_mn == 1 || scale->stride_mn == 0));
+}
+
+/* A launch falls back from adjacent to spaced if its pointer is not aligned. */
+static hopper_scale_path choose_scale_path(const gemm_problem *problem, const gemm_config *config)
+{
+    const gemmrt_scale *a = &problem->desc->a_scale;
+    const int group = hopper_weight_group(config->kernel->form, config->kernel->width);
+    if (!evenly_spaced(problem, a, 1) ||
+        !(problem->scales_columns || evenly_spaced(problem, &problem->desc->b_scale, group))) {
+        return HOPPER_SCALES_ANY;
+    }
+    return a->stride_mn == 1 && a->stride_k % 4 == 0 && a->stride_batch % 4 == 0
+               ? HOPPER_SCALES_ADJACENT
+               : HOPPER_SCALES_SPACED;
+}
+
 static void plan_loads(const gemm_problem *problem, const gemm_config *config,
                        const gemm_tiling *tiling, gemm_plan *plan)
 {
@@ -100,9 +122,14 @@ static void plan_loads(const gemm_problem *problem, const gemm_config *config,
     hopper_gemm_params *params = &plan->params;
     params->a = make_operand(&desc->a, tiling->tile_m, config->pair == PAIR_N, 0);
     params->b = make_operand(&desc->b, tiling->tile_n, config->pair == PAIR_M, tiling->a_bytes);
+    if (tiling->spans_m == 1) {
+        /* Each weight is read once, and should not push the activations out of L2. */
+        params->b.cache_policy = L2_EVICT_FIRST;
+    }
     params->a_scale = make_scale(problem, &desc->a_scale);
     *(problem->scales_columns ? &params->epilogue.column_scale : &params->b_scale) =
         make_scale(problem, &desc->b_scale);
+    params->scale_path = choose_scale_path(problem, config);
     if (config->kernel->form == HOPPER_FORM_general) {
         params->gathered_a = make_strided(problem, &desc->a, 16);
         params->gathered_b = make_strided(problem, &desc->b, 16);
@@ -111,7 +138,7 @@ static void plan_loads(const gemm_problem *problem, const gemm_config *config,
     plan->a_map = make_operand_map(problem, &desc->a, desc->m, &params->a);
     plan->b_map = make_operand_map(problem, &desc->b, desc->n, &params->b);
     if (problem->options->flags & GEMMRT_PLAN_CONSTANT_WEIGHTS) {
-        params->early_weight_blocks = EARLY_WEIGHT_BYTES / tiling->b_bytes;
+        params->early_weight_steps = config->stages;
     }
 }
 
@@ -122,22 +149,25 @@ static void plan_stores(const gemm_problem *problem, const gemm_config *config, 
     epilogue->d = make_strided(problem, &desc->d, 8);
     epilogue->c = make_strided(problem, &desc->c, desc->c.dtype == GEMMRT_F32 ? 0 : 4);
     epilogue->bias = make_strided(problem, &desc->bias, 0);
-    epilogue->cache_policy = L2_EVICT_NORMAL;
+    /* A result that L2 cannot keep for the next kernel should not push the operands out either. */
+    const double d_elements =
+        (double)problem->expected_rows * (double)desc->n * (double)desc->batch;
+    epilogue->cache_policy = 2 * d_elements > L2_BYTES ? L2_EVICT_FIRST : L2_EVICT_NORMAL;
     if (!gemm_stores_by_tma(problem, config)) {
         return;
     }
-    epilogue->tma_columns = config->store_columns;
-    epilogue->tma_buffers = config->store_buffers;
+    epilogue->tma_columns = config->store->columns;
+    epilogue->tma_buffers = config->store->buffers;
     plan->d_map = make_map(problem, &desc->d, desc->m, desc->n);
     plan->d_map.promotion = CU_TENSOR_MAP_L2_PROMOTION_NONE;
-    plan->d_map.box[0] = config->store_columns;
+    plan->d_map.box[0] = config->store->columns;
     plan->d_map.box[1] = HOPPER_MMA_ROWS;
-    if (config->store_columns == 32) {
+    if (config->store->columns == 32) {
         plan->d_map.swizzle = CU_TENSOR_MAP_SWIZZLE_64B;
     }
     plan->d_rest_map = plan->d_map;
     plan->d_rest_map.swizzle = CU_TENSOR_MAP_SWIZZLE_NONE;
-    plan->d_rest_map.box[0] = config->kernel->width % config->store_columns;
+    plan->d_rest_map.box[0] = config->kernel->width % config->store->columns;
     plan->d_rest_map.used = plan->d_rest_map.box[0] != 0;
 }
 
@@ -149,6 +179,9 @@ static hopper_schedule make_schedule(const gemm_problem *problem, const gemm_con
     const int64_t width = min(config->band_width, across);
     return (hopper_schedule){
         .batch = (uint32_t)problem->desc->batch,
+        .spans = (uint32_t)tiling->most_spans,
+        .first_band_spans = problem->grouped ? 0 : (uint32_t)(width * along),
+        .first_band_width = (uint32_t)width,
         .span_m = tiling->span_m,
         .span_n = tiling->span_n,
         .by_span_m = make_divisor(tiling->span_m),
@@ -166,7 +199,7 @@ static hopper_schedule make_schedule(const gemm_problem *problem, const gemm_con
 
 static hopper_ring with_divisor(hopper_ring ring)
 {
-    ring.by_slots = make_divisor(max(ring.slots, 1));
+    ring.by_slots = make_divisor(ring.slots);
     return ring;
 }
 
@@ -192,9 +225,8 @@ static hopper_gemm_params make_params(const gemm_problem *problem, const gemm_co
         .alternate = config->share == SHARE_ALTERNATE,
         .bf16 = desc->a.dtype == GEMMRT_BF16,
         .stages = with_divisor(layout->stages),
-        .scales = with_divisor(layout->scales),
-        .scale_steps_log2 = layout->scale_steps_log2,
-        .scale_step_bytes = layout->scale_step_bytes,
+        .scales_offset = layout->scales_offset,
+        .stage_scale_bytes = layout->stage_scale_bytes,
         .tile_records_offset = layout->tile_records_offset,
         .tile_records_mask = layout->tile_records - 1,
         .schedule = make_schedule(problem, config, tiling),
@@ -208,7 +240,7 @@ gemmrt_status gemm_plan_init(const gemm_problem *problem, const CUfunction *func
                              const char *name, gemmrt_candidate_fn visit, void *context,
                              gemm_plan *plan)
 {
-    gemm_config config;
+    gemm_config config = {0};
     gemm_tiling tiling;
     const char *objection = gemm_parse_name(problem, name, &config);
     objection = objection != NULL ? objection : gemm_kernel_objection(problem, config.kernel);
@@ -226,6 +258,7 @@ gemmrt_status gemm_plan_init(const gemm_problem *problem, const CUfunction *func
                                name, layout.bytes, layout.stages.slots, layout.stages.slot_bytes,
                                layout.bytes - stage_total, problem->facts->shared_bytes);
     }
+    config.compact = gemm_is_compact(problem, &config, &tiling);
     *plan = (gemm_plan){
         .function = functions[config.kernel - gemm_kernels],
         .ctas = (unsigned)(tiling.clusters * tiling.cluster_size),

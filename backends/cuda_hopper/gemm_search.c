@@ -10,7 +10,10 @@
 #include "cuda_hopper/gemm_name.h"
 
 /* A sweep times the tilings that the model puts within this factor of the best. */
-#define SWEEP_MARGIN 1.45
+#define SWEEP_MARGIN 1.25
+
+/* Multicast never gains this much, so planning tries it only on tiles that come this close. */
+#define PAIR_MARGIN 1.3
 
 typedef struct choice {
     gemm_config config;
@@ -23,6 +26,7 @@ typedef struct search_state {
     gemmrt_candidate_fn visit;
     void *context;
     choice best;
+    double pair_margin;
 } search_state;
 
 typedef void (*choice_fn)(search_state *state, choice *option, void *own);
@@ -35,8 +39,7 @@ void gemm_offer(const gemm_problem *problem, const gemm_config *config, const ge
     const bool general = config->kernel->form == HOPPER_FORM_general;
     gemm_format_name(problem, config, name);
     snprintf(note, sizeof note, "%lld tiles on %lld CTAs",
-             (long long)(tiling->spans_m * tiling->spans_n * problem->desc->batch) *
-                 (tiling->cluster_size / config->k_splits),
+             (long long)tiling->expected_spans * (tiling->cluster_size / config->k_splits),
              (long long)tiling->clusters * tiling->cluster_size);
     const gemmrt_candidate candidate = {
         .size = sizeof candidate,
@@ -53,7 +56,36 @@ static void offer(const search_state *state, const choice *option)
     gemm_offer(state->problem, &option->config, &option->tiling, state->visit, state->context);
 }
 
-/* Each legal share, pair and K split of one kernel. Splits stop once they overfill the device. */
+static void estimate_and_take(search_state *state, choice *option, choice_fn take, void *own)
+{
+    option->microseconds =
+        gemm_estimate_microseconds(state->problem, &option->config, &option->tiling);
+    take(state, option, own);
+}
+
+/* Each K split of a tile and pair, until the splits overfill the device. Returns the least time. */
+static double for_each_split(search_state *state, gemm_config config, choice_fn take, void *own)
+{
+    const int ctas_per_unit = hopper_ctas_per_unit(config.kernel->consumers);
+    double least = INFINITY;
+    for (config.k_splits = 1; config.k_splits <= HOPPER_MAX_CLUSTER; config.k_splits++) {
+        choice option = {.config = config};
+        if (gemm_tile(state->problem, &config, &option.tiling) != NULL) {
+            break;
+        }
+        const int64_t together = config.k_splits > 1 ? option.tiling.waves : 1;
+        if (together > ctas_per_unit) {
+            break;
+        }
+        for (int ctas = (int)together; ctas <= ctas_per_unit; ctas++) {
+            option.config.compact = ctas == 2;
+            estimate_and_take(state, &option, take, own);
+            least = option.microseconds < least ? option.microseconds : least;
+        }
+    }
+    return least;
+}
+
 static void for_each_tiling(search_state *state, const gemm_kernel *kernel, choice_fn take,
                             void *own)
 {
@@ -61,18 +93,20 @@ static void for_each_tiling(search_state *state, const gemm_kernel *kernel, choi
     if (gemm_kernel_objection(problem, kernel) != NULL) {
         return;
     }
-    const int64_t room = (int64_t)problem->facts->units * hopper_ctas_per_unit(kernel->consumers);
     for (int share = 0; share < SHARE_COUNT; share++) {
-        for (int pair = 0; pair < PAIR_COUNT && gemm_kernel_shares(kernel, share); pair++) {
-            for (int splits = 1; splits <= HOPPER_MAX_CLUSTER; splits++) {
-                choice option = {.config = {kernel, share, pair, splits, .blocks_per_stage = 1}};
-                if (gemm_tile(problem, &option.config, &option.tiling) != NULL ||
-                    (splits > 1 && option.tiling.clusters * option.tiling.cluster_size > room)) {
-                    break;
-                }
-                option.microseconds =
-                    gemm_estimate_microseconds(problem, &option.config, &option.tiling);
-                take(state, &option, own);
+        gemm_config config = {.kernel = kernel, .share = share, .blocks_per_stage = 1};
+        int tile_m = 0;
+        int tile_n = 0;
+        gemm_tile_extents(&config, &tile_m, &tile_n);
+        if (!gemm_kernel_shares(kernel, share) ||
+            for_each_split(state, config, take, own) >
+                state->pair_margin * state->best.microseconds) {
+            continue;
+        }
+        for (config.pair = PAIR_M; config.pair <= PAIR_N; config.pair++) {
+            if (config.pair == PAIR_M ? problem->expected_rows > tile_m
+                                      : problem->desc->n > tile_n) {
+                for_each_split(state, config, take, own);
             }
         }
     }
@@ -80,7 +114,12 @@ static void for_each_tiling(search_state *state, const gemm_kernel *kernel, choi
 
 static bool complete(const search_state *state, choice *option)
 {
-    return gemm_complete_config(state->problem, &option->tiling, &option->config);
+    if (!gemm_complete_config(state->problem, &option->tiling, &option->config)) {
+        return false;
+    }
+    /* What turns out compact anyway is offered as such, not twice. */
+    return option->config.compact ==
+           gemm_is_compact(state->problem, &option->config, &option->tiling);
 }
 
 static void keep_cheapest(search_state *state, choice *option, void *own)
@@ -96,7 +135,8 @@ static bool is_best(const search_state *state, const choice *option)
     const gemm_config *best = &state->best.config;
     const gemm_config *config = &option->config;
     return config->kernel == best->kernel && config->share == best->share &&
-           config->pair == best->pair && config->k_splits == best->k_splits;
+           config->pair == best->pair && config->k_splits == best->k_splits &&
+           config->compact == best->compact;
 }
 
 /* The cheapest tiling of a kernel in each of the ways that run different code. */
@@ -131,41 +171,32 @@ static void offer_ways(search_state *state, const gemm_kernel *kernel)
 static void offer_if_promising(search_state *state, choice *option, void *own)
 {
     (void)own;
-    if (option->microseconds <= SWEEP_MARGIN * state->best.microseconds &&
-        !is_best(state, option) && complete(state, option)) {
-        offer(state, option);
+    if (option->microseconds > SWEEP_MARGIN * state->best.microseconds || is_best(state, option) ||
+        !complete(state, option)) {
+        return;
     }
+    offer(state, option);
 }
 
 static void offer_other_pipelines(const search_state *state)
 {
     const gemm_problem *problem = state->problem;
     const gemm_config *best = &state->best.config;
-    const int limits[] = {problem->facts->shared_bytes, gemm_half_unit_bytes(problem->facts)};
-    const bool deep =
-        problem->input == HOPPER_INPUT_half && best->kernel->form != HOPPER_FORM_general;
-    for (int variant = 0; variant < (deep ? 8 : 4); variant++) {
-        choice option = state->best;
-        option.config.store_columns = variant & 1 ? 64 : 32;
-        option.config.store_buffers = variant & 2 ? 4 : 2;
-        option.config.blocks_per_stage = variant & 4 ? 2 : 1;
-        const bool stores_exist =
-            variant % 4 == 0 || (variant & 1 && gemm_stores_by_tma(problem, best));
-        if (!stores_exist || gemm_tile(problem, &option.config, &option.tiling) != NULL) {
-            continue;
-        }
-        int offered_stages = 0;
-        for (size_t i = 0; i < COUNT_OF(limits); i++) {
+    for (int blocks = 1; blocks <= gemm_most_blocks_per_stage(best->kernel); blocks++) {
+        for (int store = 0; store < GEMM_STORE_COUNT; store++) {
+            choice option = state->best;
             gemm_config *config = &option.config;
-            config->stages = gemm_most_stages(problem, config, &option.tiling, limits[i]);
-            const bool same = config->stages == best->stages &&
-                              config->store_columns == best->store_columns &&
-                              config->store_buffers == best->store_buffers &&
-                              config->blocks_per_stage == best->blocks_per_stage;
-            if (config->stages > 0 && config->stages != offered_stages && !same) {
+            config->store = &gemm_stores[store];
+            config->blocks_per_stage = blocks;
+            if ((config->store == best->store && blocks == best->blocks_per_stage) ||
+                (store != STORE_DIRECT && !gemm_stores_by_tma(problem, config)) ||
+                gemm_tile(problem, config, &option.tiling) != NULL) {
+                continue;
+            }
+            config->stages = gemm_most_stages(problem, config, &option.tiling);
+            if (config->stages > 0) {
                 offer(state, &option);
             }
-            offered_stages = config->stages;
         }
     }
 }
@@ -193,7 +224,7 @@ static void offer_other_bands(const search_state *state)
 gemmrt_status gemm_search(const gemm_problem *problem, gemmrt_search search,
                           gemmrt_candidate_fn visit, void *context)
 {
-    search_state state = {problem, visit, context, .best.microseconds = INFINITY};
+    search_state state = {problem, visit, context, .best.microseconds = INFINITY, PAIR_MARGIN};
     for (int i = 0; i < GEMM_KERNEL_COUNT; i++) {
         for_each_tiling(&state, &gemm_kernels[i], keep_cheapest, &state.best);
     }
@@ -204,6 +235,7 @@ gemmrt_status gemm_search(const gemm_problem *problem, gemmrt_search search,
     if (search == GEMMRT_SEARCH_BEST) {
         return GEMMRT_OK;
     }
+    state.pair_margin = INFINITY;
     for (int i = 0; i < GEMM_KERNEL_COUNT; i++) {
         if (search == GEMMRT_SEARCH_KERNELS) {
             offer_ways(&state, &gemm_kernels[i]);

@@ -26,24 +26,24 @@ class Epilogue
             return;
         }
         if constexpr (Shape::STAGES_STORES) {
-            if (part.m >= part.m_end || part.n >= p.n) {
-                return;
+            if (p.epilogue.tma_columns != 0) {
+                if (__builtin_expect(tma.takes(part), true)) {
+                    tma.store(part, sums);
+                    return;
+                }
+                tma.drain();
             }
-            if (tma.takes(part)) {
-                tma.store(part, sums);
-                return;
-            }
-            tma.drain();
-        } else if (p.epilogue.plain) {
-            const NarrowRows<Shape::SWAPPED> rows(p, corner);
-#pragma unroll
-            for (int patch = 0; patch < Shape::PATCHES; patch++) {
-                const uint2 offset = patch_offset<Shape>(patch);
-                rows.store(offset.x, offset.y, sums + patch * 8);
-            }
+        }
+        if (__builtin_expect(!p.epilogue.plain, false)) {
+            store_patches(corner, sums);
             return;
         }
-        store_patches(corner, sums);
+        const NarrowRows<Shape::SWAPPED> rows(p, corner);
+#pragma unroll
+        for (int patch = 0; patch < Shape::PATCHES; patch++) {
+            const uint2 offset = patch_offset<Shape>(patch);
+            rows.store(offset.x, offset.y, sums + patch * 8);
+        }
     }
 
     // Shared memory must outlast the stores that read it.

@@ -16,11 +16,9 @@ DEVICE void set_up_barriers(const hopper_gemm_params &p, const ClusterPlace &pla
     constexpr int WARPS = Shape::CONSUMER_WARPS;
     const uint32_t reading_warps = p.alternate ? 4 : WARPS;
     if (elect_one()) {
-        init_ring<WARPS>(p.stages, warp, Shape::GATHERED ? GATHER_THREADS : 1,
-                         reading_warps * p.pair);
-        if constexpr (Shape::SCALED) {
-            init_ring<WARPS>(p.scales, WARPS - 1 - warp, SCALE_THREADS, reading_warps);
-        }
+        constexpr uint32_t FILLERS =
+            (Shape::GATHERED ? GATHER_THREADS : 1) + (Shape::SCALED ? 32 : 0);
+        init_ring<WARPS>(p.stages, warp, FILLERS, reading_warps * p.pair);
         if (Shape::SPLITS_K && p.k_splits > 1) {
             SplitSum<Shape>(p, place, warp).set_up_barrier();
         }
@@ -29,23 +27,13 @@ DEVICE void set_up_barriers(const hopper_gemm_params &p, const ClusterPlace &pla
     await_barriers(p);
 }
 
-// Every launch's parameters are new to the constant cache. Each warp asks for other lines, so that
-// the misses overlap. The comparison, never true, keeps the loads from being dropped.
-DEVICE void warm_parameters(const hopper_gemm_params &p, uint32_t warp, uint32_t warps)
-{
-    constexpr uint32_t LINE_WORDS = 16;
-    constexpr uint32_t LINES = offsetof(hopper_gemm_params, gathered_a) / 4 / LINE_WORDS + 1;
-    const uint32_t *words = reinterpret_cast<const uint32_t *>(&p);
-    const uint32_t bits =
-        words[warp % LINES * LINE_WORDS] | words[(warp + warps) % LINES * LINE_WORDS];
-    if ((bits | p.k_splits) == 0) {
-        __trap();
-    }
-}
-
 template <typename Shape>
 DEVICE void run_consumer(const hopper_gemm_params &p, const hopper_gemm_maps &maps, uint32_t warp)
 {
+    if (warp == 3 && !Shape::GATHERED && elect_one()) {
+        prefetch_map(maps.b);
+        prefetch_map(maps.a);
+    }
     const ClusterPlace place(p);
     set_up_barriers<Shape>(p, place, warp);
     grow_registers<Shape::CONSUMER_REGISTERS>();
@@ -61,7 +49,9 @@ DEVICE void run_consumer(const hopper_gemm_params &p, const hopper_gemm_maps &ma
         cluster_wait();
     }
     wait_for_previous_kernel();
-    let_next_kernel_start();
+    if (p.early_weight_steps == 0 && !(p.knobs & 1)) {
+        let_next_kernel_start();
+    }
 
     const bool alternate = Shape::CONSUMERS == 2 && p.alternate;
     const uint32_t consumer = warp / 4;
@@ -91,17 +81,12 @@ template <typename Shape>
 DEVICE void run_gemm(const hopper_gemm_params &p, const hopper_gemm_maps &maps)
 {
     const uint32_t warp = warp_index();
-    if (warp == 1 && !Shape::GATHERED && elect_one()) {
-        prefetch_map(maps.b);
-        prefetch_map(maps.a);
-    }
-    warm_parameters(p, warp, 4 + Shape::CONSUMER_WARPS);
     if (warp < 4) {
         shrink_registers<Shape::PRODUCER_REGISTERS>();
         if (warp > 0 ? !Shape::SCALED : Shape::GATHERED) {
             await_barriers(p);
         } else if (warp > 0) {
-            run_scale_loader<Shape>(p, threadIdx.x - 32);
+            run_scale_loader<Shape>(p, warp - 1);
         } else {
             run_tma_loader<Shape>(p, maps);
         }

@@ -41,17 +41,14 @@ typedef enum hopper_form {
     X(half, tiled, 64, 208, 2)                                                                     \
     X(half, tiled, 64, 224, 2)                                                                     \
     X(half, tiled, 64, 256, 2)                                                                     \
-    X(half, tiled, 64, 176, 3)                                                                     \
     X(half, tiled, 64, 192, 3)                                                                     \
     X(half, tiled, 128, 128, 2)                                                                    \
     X(half, swapped, 64, 16, 1)                                                                    \
     X(half, swapped, 64, 32, 1)                                                                    \
     X(half, swapped, 64, 64, 1)                                                                    \
-    X(half, swapped, 128, 16, 1)                                                                   \
-    X(half, swapped, 128, 32, 1)
+    X(half, swapped, 128, 16, 1)
 
 #define HOPPER_FP8_KERNELS(X)                                                                      \
-    X(fp8, tiled, 64, 16, 1)                                                                       \
     X(fp8, tiled, 64, 32, 1)                                                                       \
     X(fp8, tiled, 64, 48, 1)                                                                       \
     X(fp8, tiled, 64, 64, 1)                                                                       \
@@ -60,7 +57,6 @@ typedef enum hopper_form {
     X(fp8, tiled, 64, 112, 1)                                                                      \
     X(fp8, tiled, 64, 128, 1)                                                                      \
     X(fp8, tiled, 64, 32, 2)                                                                       \
-    X(fp8, tiled, 64, 48, 2)                                                                       \
     X(fp8, tiled, 64, 64, 2)                                                                       \
     X(fp8, tiled, 64, 80, 2)                                                                       \
     X(fp8, tiled, 64, 96, 2)                                                                       \
@@ -77,11 +73,9 @@ typedef enum hopper_form {
     X(fp8, tiled, 128, 128, 2)                                                                     \
     X(fp8, swapped, 64, 16, 1)                                                                     \
     X(fp8, swapped, 64, 32, 1)                                                                     \
-    X(fp8, swapped, 64, 48, 1)                                                                     \
     X(fp8, swapped, 64, 64, 1)                                                                     \
     X(fp8, swapped, 64, 16, 2)                                                                     \
     X(fp8, swapped, 64, 32, 2)                                                                     \
-    X(fp8, swapped, 64, 64, 2)                                                                     \
     X(fp8, columns, 64, 32, 1)                                                                     \
     X(fp8, columns, 64, 128, 2)
 
@@ -115,9 +109,9 @@ HOPPER_CONSTEXPR int hopper_stages_stores(hopper_form form, int width)
 }
 
 /* A K split needs shared memory for the whole tile in fp32. */
-HOPPER_CONSTEXPR int hopper_splits_k(int rows, int width)
+HOPPER_CONSTEXPR int hopper_splits_k(int rows, int width, int consumers)
 {
-    return rows * width <= 64 * 192;
+    return rows * width * consumers <= 128 * 192;
 }
 
 /* The producer warpgroup, the consumers, and in the general kernel the gathering warpgroup. */

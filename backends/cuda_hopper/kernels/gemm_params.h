@@ -22,32 +22,34 @@ typedef struct hopper_divisor {
     uint32_t shift;
 } hopper_divisor;
 
-/* Slots of shared memory with a "full" and then an "empty" barrier for each. */
+/* Slots at the start of shared memory, with a "full" and then an "empty" barrier for each. */
 typedef struct hopper_ring {
     uint32_t slots;
     uint32_t slot_bytes;
-    uint32_t data_offset;
     uint32_t barrier_offset;
     hopper_divisor by_slots;
 } hopper_ring;
 
 /* Tiles are dealt in cluster-sized spans, in bands that snake along the other axis. */
 typedef struct hopper_schedule {
-    const int32_t *group_starts;
     const int32_t *group_rows; /* NULL unless grouped */
-    uint32_t batch;
+    uint32_t spans;            /* unless grouped */
+    uint32_t clusters;
     uint32_t span_m;
     uint32_t span_n;
-    hopper_divisor by_span_m;
+    uint32_t band_along_m;
+    uint32_t first_band_spans; /* 0 if grouped */
+    uint32_t first_band_width;
+    hopper_divisor by_band_width;
+    uint32_t band_width;
+    uint32_t batch;
     uint32_t spans_m;
     uint32_t spans_n;
-    uint32_t band_along_m;
-    uint32_t band_width;
-    uint32_t clusters;
+    hopper_divisor by_span_m;
     hopper_divisor by_product_spans;
     hopper_divisor by_band_spans;
-    hopper_divisor by_band_width;
     hopper_divisor by_last_band_width;
+    const int32_t *group_starts;
 } hopper_schedule;
 
 typedef struct hopper_tma_operand {
@@ -72,10 +74,15 @@ typedef struct hopper_strided {
 
 typedef struct hopper_scale {
     hopper_strided values; /* data is NULL for a scale of 1 */
-    uint32_t per_row;      /* f32 with block_mn 1, the case worth a loop of its own */
     hopper_divisor block_mn;
     hopper_divisor block_k;
 } hopper_scale;
+
+typedef enum hopper_scale_path {
+    HOPPER_SCALES_ADJACENT, /* spaced, and A's are contiguous and aligned for 16-byte copies */
+    HOPPER_SCALES_SPACED,   /* f32, and evenly spaced along a tile's entries and along K */
+    HOPPER_SCALES_ANY,
+} hopper_scale_path;
 
 typedef struct hopper_epilogue {
     hopper_strided d;
@@ -110,12 +117,12 @@ typedef struct hopper_gemm_params {
     uint32_t alternate; /* the consumers take whole tiles in turn */
     uint32_t bf16;
     hopper_ring stages;
-    hopper_ring scales;
-    uint32_t scale_steps_log2; /* K steps in one slot of `scales` */
-    uint32_t scale_step_bytes;
+    uint32_t scales_offset;
+    uint32_t stage_scale_bytes;
+    hopper_scale_path scale_path;
     uint32_t tile_records_offset;
     uint32_t tile_records_mask;
-    uint32_t early_weight_blocks; /* of B, fetched to L2 before the previous kernel has ended */
+    uint32_t early_weight_steps; /* of B, loaded before the previous kernel has ended */
     uint32_t knobs;
     hopper_schedule schedule;
     hopper_tma_operand a;

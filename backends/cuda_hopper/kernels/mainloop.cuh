@@ -11,7 +11,7 @@ class Mainloop
 {
   public:
     DEVICE Mainloop(const hopper_gemm_params &p, const ClusterPlace &place, uint32_t warp)
-        : p(p), steps(place.steps), stage(p.stages), scales(p.scales)
+        : p(p), steps(place.steps), stage(p.stages)
     {
         const uint32_t m = warp / 4 * p.consumer_m;
         const uint32_t n = warp / 4 * p.consumer_n;
@@ -44,13 +44,7 @@ class Mainloop
     }
 
     // Passes over a tile that the other consumer takes.
-    DEVICE void skip_tile()
-    {
-        stage.skip(steps);
-        if constexpr (Shape::SCALED) {
-            scales.skip(((steps - 1) >> p.scale_steps_log2) + 1);
-        }
-    }
+    DEVICE void skip_tile() { stage.skip(steps); }
 
   private:
     DEVICE uint32_t stage_place() const { return stage.slot * (p.stages.slot_bytes / 16); }
@@ -146,6 +140,9 @@ class Mainloop
     // A lone consumer scales one product while the tensor cores work on the next. Several consumers
     // fill each other's gaps instead.
     static constexpr bool TWO_PRODUCTS = Shape::CONSUMERS == 1 && PARTS == 1;
+    static constexpr int UNROLL = Shape::GATHERED                                      ? 1
+                                  : Shape::CONSUMERS == 2 && Shape::ACCUMULATORS >= 48 ? 4
+                                                                                       : 2;
     static_assert(PARTS <= 2);
 
     template <MmaType TYPE>
@@ -156,23 +153,7 @@ class Mainloop
             sums[i] = 0.0F;
         }
         look_ahead();
-        uint32_t left = steps;
-#pragma unroll 1
-        do {
-            const uint32_t slot_steps = min(left, 1U << p.scale_steps_log2);
-            const uint32_t scales_empty = scales.empty();
-            step_scales = scales.data();
-            scales.wait_until_full();
-            scales.advance();
-            left -= slot_steps;
-            multiply_steps<TYPE>(slot_steps, sums);
-            barrier_arrive_if(lane_index() == 0, scales_empty);
-        } while (left > 0);
-    }
-
-    template <MmaType TYPE>
-    DEVICE void multiply_steps(uint32_t count, float *sums)
-    {
+        uint32_t count = steps;
         Product even;
         if constexpr (TWO_PRODUCTS) {
             Product odd;
@@ -192,15 +173,15 @@ class Mainloop
                 add<0, 0>(even, sums);
             }
         } else {
-#pragma unroll 1
-            do {
+#pragma unroll UNROLL
+            for (; count > 0; count--) {
                 start<TYPE, 0>(even);
                 add<0, 0>(even, sums);
                 if constexpr (PARTS == 2) {
                     start<TYPE, 1>(even);
                     add<1, 0>(even, sums);
                 }
-            } while (--count > 0);
+            }
         }
     }
 
@@ -229,7 +210,6 @@ class Mainloop
                 y.descriptor(part_column(PART), mma), mma > 0);
             if (PART == PARTS - 1 && mma == 1) {
                 product.slot = stage.slot;
-                step_scales += p.scale_step_bytes;
                 stage.advance();
                 look_ahead();
             }
@@ -258,8 +238,8 @@ class Mainloop
 
     DEVICE PartScales load_scales(int part) const
     {
-        const uint32_t a = step_scales + a_scale_offset;
-        const uint32_t b = step_scales + b_scale_offset;
+        const uint32_t a = stage_scales(p, stage.slot) + a_scale_offset;
+        const uint32_t b = stage_scales(p, stage.slot) + b_scale_offset;
         const int row = part_row(part);
         const int column = part_column(part);
         PartScales scales;
@@ -289,10 +269,8 @@ class Mainloop
     const hopper_gemm_params &p;
     const uint32_t steps;
     RingCursor stage;
-    RingCursor scales;
     uint32_t first_x;
     uint32_t first_y;
-    uint32_t step_scales;
     uint32_t next_place;
     bool next_is_full;
     uint32_t a_scale_offset;

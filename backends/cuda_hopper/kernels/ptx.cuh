@@ -137,15 +137,7 @@ DEVICE void barrier_arrive(uint32_t barrier)
     asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
 }
 
-// These two are predicated in place: a branch would cost the main loop a reconvergence.
-DEVICE void barrier_arrive_if(bool arrives, uint32_t barrier)
-{
-    asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0;\n"
-                 "@p mbarrier.arrive.shared::cta.b64 _, [%0]; }" ::"r"(barrier),
-                 "r"(static_cast<uint32_t>(arrives))
-                 : "memory");
-}
-
+// Predicated in place: a branch would cost the main loop a reconvergence.
 DEVICE void barrier_arrive_in_cluster_if(bool arrives, uint32_t barrier)
 {
     asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0;\n"
@@ -160,35 +152,20 @@ DEVICE void barrier_arrive_expecting(uint32_t barrier, uint32_t bytes)
                  : "memory");
 }
 
-// Two warpgroups pass a turn back and forth on named barriers 1 and 2. The names are literals
-// because a kernel that computes one is charged for all sixteen.
+// Two warpgroups pass a turn back and forth on named barriers 1 and 2.
 DEVICE void wait_for_turn(uint32_t own)
 {
-    if (own == 0) {
-        asm volatile("bar.sync 1, 256;" ::: "memory");
-    } else {
-        asm volatile("bar.sync 2, 256;" ::: "memory");
-    }
+    asm volatile("bar.sync %0, 256;" ::"r"(1 + own) : "memory");
 }
 
 DEVICE void pass_turn(uint32_t own)
 {
-    if (own == 0) {
-        asm volatile("bar.arrive 2, 256;" ::: "memory");
-    } else {
-        asm volatile("bar.arrive 1, 256;" ::: "memory");
-    }
+    asm volatile("bar.arrive %0, 256;" ::"r"(2 - own) : "memory");
 }
 
 DEVICE void sync_warpgroup(uint32_t own)
 {
-    if (own == 0) {
-        asm volatile("bar.sync 3, 128;" ::: "memory");
-    } else if (own == 1) {
-        asm volatile("bar.sync 4, 128;" ::: "memory");
-    } else {
-        asm volatile("bar.sync 5, 128;" ::: "memory");
-    }
+    asm volatile("bar.sync %0, 128;" ::"r"(3 + own) : "memory");
 }
 
 // Unlike __syncthreads, each role may call this from its own place.
@@ -284,15 +261,20 @@ DEVICE void store_global_if(bool stores, void *address, uint2 value)
 
 // ---- Asynchronous copies
 
-DEVICE void copy_word_async(uint32_t to, const void *from)
+template <int BYTES>
+DEVICE void copy_async_if(bool copies, uint32_t to, const void *from)
 {
-    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(to), "l"(from) : "memory");
+    asm volatile(
+        "{ .reg .pred p; setp.ne.u32 p, %2, 0; @p cp.async.ca.shared.global [%0], [%1], %3; }" ::
+            "r"(to),
+        "l"(from), "r"(static_cast<uint32_t>(copies)), "n"(BYTES)
+        : "memory");
 }
 
-// Holds the barrier's phase open until this thread's earlier copy_word_async calls have landed.
-DEVICE void barrier_track_copies(uint32_t barrier)
+// Arrives once this thread's earlier copies have landed.
+DEVICE void barrier_arrive_after_copies(uint32_t barrier)
 {
-    asm volatile("cp.async.mbarrier.arrive.shared::cta.b64 [%0];" ::"r"(barrier) : "memory");
+    asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(barrier) : "memory");
 }
 
 DEVICE void wait_for_copies()
@@ -322,13 +304,6 @@ DEVICE void tma_load_multicast(uint32_t to, const CUtensorMap &map, uint3 at, ui
         ".multicast::cluster.L2::cache_hint [%0], [%1, {%2, %3, %4}], [%5], %6, %7;" ::"r"(to),
         "l"(&map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(barrier), "h"(ranks), "l"(cache_policy)
         : "memory");
-}
-
-DEVICE void tma_prefetch(const CUtensorMap &map, uint3 at)
-{
-    asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];" ::"l"(&map),
-                 "r"(at.x), "r"(at.y), "r"(at.z)
-                 : "memory");
 }
 
 DEVICE void tma_store(const CUtensorMap &map, uint3 at, uint32_t from, uint64_t cache_policy)

@@ -10,10 +10,7 @@ struct RingCursor {
 
     DEVICE explicit RingCursor(const hopper_ring &ring) : ring(ring) {}
 
-    DEVICE uint32_t data() const
-    {
-        return shared_base() + ring.data_offset + slot * ring.slot_bytes;
-    }
+    DEVICE uint32_t data() const { return shared_base() + slot * ring.slot_bytes; }
     DEVICE uint32_t full() const
     {
         return shared_base() + ring.barrier_offset + slot * 2 * HOPPER_BARRIER_BYTES;
@@ -26,10 +23,12 @@ struct RingCursor {
     // A new barrier reports the phase before its first as done, so the first lap does not wait.
     DEVICE void wait_until_empty() const { barrier_wait(empty(), parity ^ 1); }
 
-    DEVICE void advance()
+    // By at most one lap.
+    DEVICE void advance(uint32_t slots = 1)
     {
-        if (++slot == ring.slots) {
-            slot = 0;
+        slot += slots;
+        if (slot >= ring.slots) {
+            slot = slots == 1 ? 0 : slot - ring.slots;
             parity ^= 1;
         }
     }
@@ -42,6 +41,11 @@ struct RingCursor {
         slot -= laps * ring.slots;
     }
 };
+
+DEVICE uint32_t stage_scales(const hopper_gemm_params &p, uint32_t slot)
+{
+    return shared_base() + p.scales_offset + slot * p.stage_scale_bytes;
+}
 
 // Every warp calls this once, before it touches a barrier. Without multicast only the consumers
 // reach into another CTA, and they wait for the cluster on their own.

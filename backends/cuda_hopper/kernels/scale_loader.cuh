@@ -1,92 +1,138 @@
-// The producer's three spare warps bring scales into a ring of their own, with ordinary loads, so
-// any strides work. A slot holds several K steps, which uses whole sectors of row-major scales too.
-// Each step is one scale for each row of A's tile, then one for each group of rows of B's.
+// The producer's three spare warps take turns at bringing a K step's scales into its stage. They
+// use ordinary loads, so any strides work. A stage has one scale for each row of A's tile, then one
+// for each group of rows of B's. Entries for rows beyond the matrix scale only sums that are never
+// stored.
+//
+// Each instruction here takes cycles from the tensor cores, so the common layouts have short loops.
 #pragma once
 
 #include "ring.cuh"
 #include "scheduler.cuh"
 
-constexpr uint32_t SCALE_THREADS = 96;
+constexpr uint32_t SCALE_WARPS = 3;
 
-// One thread's share of an operand's scales for one K step: every `stride`-th entry from `entry`.
-// Entries for rows beyond the matrix are left as they are; they scale only sums that are never
-// stored.
-template <int ROWS_PER_ENTRY>
-class ScaleFetch
+static __device__ const float unit_scale = 1.0F;
+
+// f32 scales that are evenly spaced along K, and along a tile's entries unless each lane has only
+// one. A lane copies RUN adjacent entries at a time.
+template <int MAX_ENTRIES, int ROWS_PER_ENTRY, int RUN>
+class ScaleCopier
 {
   public:
-    DEVICE ScaleFetch(const hopper_scale &scale, uint32_t batch, uint32_t k, uint32_t tile_row,
-                      uint32_t tile_end, uint32_t entry)
-        : scale(scale), row(tile_row + entry * ROWS_PER_ENTRY), end(tile_end),
-          index(element_index(scale.values, batch, divide(row, scale.block_mn),
-                              divide(k, scale.block_k)))
+    DEVICE ScaleCopier(const hopper_scale &scale, uint32_t batch, RowRange rows,
+                       uint32_t first_step, uint32_t stride_steps, uint32_t first_entry)
+        : spacing(32 * scale.values.stride_row), stride(stride_steps * scale.values.stride_col),
+          offset((first_entry + lane_index() * RUN) * 4)
     {
+        const float *values = scale.values.data != nullptr
+                                  ? static_cast<const float *>(scale.values.data)
+                                  : &unit_scale;
+        const uint32_t row = rows.begin + lane_index() * RUN * ROWS_PER_ENTRY;
+        next = values + element_index(scale.values, batch, divide(row, scale.block_mn), first_step);
+        rows_left = rows.end - row;
     }
 
-    DEVICE void fetch(uint32_t to, uint32_t stride)
+    DEVICE void fetch(uint32_t, uint32_t to)
     {
-        const hopper_strided &values = scale.values;
-        if (ROWS_PER_ENTRY == 1 && scale.per_row) {
-            const float *from = element_at<const float>(values, index);
-#pragma unroll 1
-            for (; row < end; row += stride, to += stride * 4, from += stride * values.stride_row) {
-                copy_word_async(to, from);
-            }
-            return;
+        const float *from = next;
+#pragma unroll
+        for (int entry = 0; entry < MAX_ENTRIES; entry += 32 * RUN) {
+            copy_async_if<RUN * 4>(entry * ROWS_PER_ENTRY < rows_left, to + offset + entry * 4,
+                                   from);
+            from += RUN == 1 ? spacing : 32 * RUN;
         }
-#pragma unroll 1
-        for (; row < end; to += stride * 4) {
-            if (values.dtype == GEMMRT_F32) {
-                copy_word_async(to, element_at<const float>(values, index));
-            } else if (values.data == nullptr) {
-                store_shared(to, 1.0F);
-            } else {
-                store_shared(to, widen(*element_at<const uint16_t>(values, index),
-                                       values.dtype == GEMMRT_BF16));
-            }
-            const uint32_t block = divide(row, scale.block_mn);
-            row += stride * ROWS_PER_ENTRY;
-            index += (divide(row, scale.block_mn) - block) * values.stride_row;
-        }
+        next += stride;
     }
 
   private:
+    const int64_t spacing;
+    const int64_t stride;
+    const uint32_t offset;
+    const float *next;
+    int32_t rows_left;
+};
+
+// Any dtype and blocks, through registers.
+template <int ROWS_PER_ENTRY>
+struct ScaleReader {
     const hopper_scale &scale;
-    uint32_t row;
-    const uint32_t end;
-    int64_t index;
+    uint32_t batch;
+    RowRange rows;
+    uint32_t first_entry;
+
+    DEVICE void fetch(uint32_t k, uint32_t to) const
+    {
+#pragma unroll 1
+        for (uint32_t entry = lane_index(); rows.begin + entry * ROWS_PER_ENTRY < rows.end;
+             entry += 32) {
+            const auto index = [&](int) {
+                return element_index(scale.values, batch,
+                                     divide(rows.begin + entry * ROWS_PER_ENTRY, scale.block_mn),
+                                     divide(k, scale.block_k));
+            };
+            float value = 1.0F;
+            if (scale.values.data != nullptr) {
+                load_elements<1>(scale.values, index, &value);
+            }
+            store_shared(to + (first_entry + entry) * 4, value);
+        }
+    }
 };
 
 template <typename Shape>
-DEVICE void run_scale_loader(const hopper_gemm_params &p, uint32_t thread)
+DEVICE void run_scale_loader(const hopper_gemm_params &p, uint32_t warp)
 {
+    // A barrier's parity tells only adjacent laps apart, so no warp may stride past a whole lap.
+    const uint32_t warps = min(SCALE_WARPS, p.stages.slots);
+    if (warp >= warps) {
+        await_barriers(p);
+        return;
+    }
     const ClusterPlace place(p);
-    const uint32_t slot_steps = 1U << p.scale_steps_log2;
-    const uint32_t own_step = thread & (slot_steps - 1);
-    const uint32_t entry = thread >> p.scale_steps_log2;
-    const uint32_t stride = SCALE_THREADS >> p.scale_steps_log2;
-    // B's few entries start from the other end, so that no warp has both to begin with.
-    const uint32_t b_entry = stride - 1 - entry;
-    RingCursor slot(p.scales);
+    RingCursor stage(p.stages);
+    stage.slot = warp;
+    uint32_t step = warp;
+
+    const auto fill_stages = [&](auto a, auto b, auto arrive) {
+        wait_for_previous_kernel();
+#pragma unroll 1
+        for (; step < place.steps; step += warps, stage.advance(warps)) {
+            const uint32_t k = (place.first_step + step) * p.k_step;
+            const uint32_t to = stage_scales(p, stage.slot);
+            stage.wait_until_empty();
+            a.fetch(k, to);
+            b.fetch(k, to);
+            arrive(stage.full());
+        }
+        step -= place.steps;
+    };
 
     for_each_tile(p, place, [&](const Tile &tile, uint32_t) {
-#pragma unroll 1
-        for (uint32_t step = 0; step < place.steps; step += slot_steps, slot.advance()) {
-            const uint32_t k = (place.first_step + step + own_step) * p.k_step;
-            const bool in_range = step + own_step < place.steps;
-            const uint32_t to = slot.data() + own_step * p.scale_step_bytes;
-            ScaleFetch<1> a(p.a_scale, tile.batch, k, tile.m,
-                            in_range ? min(tile.m + p.a.tile_rows, tile.m_end) : 0, entry);
-            ScaleFetch<Shape::WEIGHT_GROUP> b(p.b_scale, tile.batch, k, tile.n,
-                                              in_range ? min(tile.n + p.b.tile_rows, p.n) : 0,
-                                              b_entry);
-            slot.wait_until_empty();
-            wait_for_previous_kernel();
-            a.fetch(to + entry * 4, stride);
-            b.fetch(to + (p.a.tile_rows + b_entry) * 4, stride);
-            barrier_track_copies(slot.full());
-            barrier_arrive(slot.full());
-            __syncwarp();
+        constexpr int GROUP = Shape::WEIGHT_GROUP;
+        const RowRange a_rows = {tile.m, max(tile.m, min(tile.m + p.a.tile_rows, tile.m_end))};
+        const RowRange b_rows = {tile.n, max(tile.n, min(tile.n + p.b.tile_rows, p.n))};
+        if (__builtin_expect(p.scale_path == HOPPER_SCALES_ANY, false)) {
+            fill_stages(ScaleReader<1>{p.a_scale, tile.batch, a_rows, 0},
+                        ScaleReader<GROUP>{p.b_scale, tile.batch, b_rows, p.a.tile_rows},
+                        [](uint32_t full) {
+                            barrier_arrive(full);
+                            __syncwarp();
+                        });
+            return;
+        }
+        const uint32_t first = place.first_step + step;
+        const ScaleCopier<Shape::MAX_TILE_N / GROUP, GROUP, 1> b(p.b_scale, tile.batch, b_rows,
+                                                                 first, warps, p.a.tile_rows);
+        const auto when_copied = [](uint32_t full) { barrier_arrive_after_copies(full); };
+        if (Shape::MAX_TILE_M > 32 && p.scale_path == HOPPER_SCALES_ADJACENT &&
+            (a_rows.begin | a_rows.end) % 4 == 0) {
+            fill_stages(ScaleCopier<Shape::MAX_TILE_M, 1, 4>(p.a_scale, tile.batch, a_rows, first,
+                                                             warps, 0),
+                        b, when_copied);
+        } else {
+            fill_stages(ScaleCopier<Shape::MAX_TILE_M, 1, 1>(p.a_scale, tile.batch, a_rows, first,
+                                                             warps, 0),
+                        b, when_copied);
         }
     });
     wait_for_copies();

@@ -55,7 +55,7 @@ DEVICE uint32_t count_spans(const hopper_gemm_params &p)
 {
     const hopper_schedule &schedule = p.schedule;
     if (schedule.group_rows == nullptr) {
-        return schedule.batch * schedule.spans_m * schedule.spans_n;
+        return schedule.spans;
     }
     uint32_t spans_m = 0;
 #pragma unroll 1
@@ -75,9 +75,13 @@ class TileFinder
     {
         const hopper_schedule &schedule = p.schedule;
         RowRange rows = {0, p.m};
-        uint32_t batch;
+        uint32_t batch = 0;
         uint2 at;
-        if (schedule.group_rows == nullptr) {
+        if (__builtin_expect(span < schedule.first_band_spans, true)) {
+            // A shortcut for the tile that every CTA's first load waits on.
+            const uint32_t step = divide(span, schedule.by_band_width);
+            at = orient(span - step * schedule.first_band_width, step);
+        } else if (schedule.group_rows == nullptr) {
             batch = divide(span, schedule.by_product_spans);
             at = snake<true>(span - batch * schedule.spans_m * schedule.spans_n, schedule.spans_m);
         } else {
@@ -90,6 +94,11 @@ class TileFinder
     }
 
   private:
+    DEVICE uint2 orient(uint32_t minor, uint32_t major) const
+    {
+        return p.schedule.band_along_m ? uint2{minor, major} : uint2{major, minor};
+    }
+
     // Odd bands run backwards, so that a band starts on the panels that the last one left in L2.
     // The host has prepared the divisors unless the rows are a group's.
     template <bool PREPARED>
@@ -109,7 +118,7 @@ class TileFinder
                      : within / width;
         const uint32_t minor = band * full_width + within - step * width;
         const uint32_t major = band % 2 ? along - 1 - step : step;
-        return schedule.band_along_m ? uint2{minor, major} : uint2{major, minor};
+        return orient(minor, major);
     }
 
     // Scans 32 groups at a time for the span's own, and makes `span` relative to it.
@@ -148,11 +157,12 @@ template <typename Visit>
 DEVICE void for_each_tile(const hopper_gemm_params &p, const ClusterPlace &place, Visit visit)
 {
     const bool grouped = p.schedule.group_rows != nullptr;
-    if (grouped) {
+    uint32_t spans = p.schedule.spans;
+    if (__builtin_expect(grouped, false)) {
         await_barriers(p);
         wait_for_previous_kernel();
+        spans = count_spans(p);
     }
-    const uint32_t spans = count_spans(p);
     TileFinder finder(p);
     uint32_t ordinal = 0;
 #pragma unroll 1

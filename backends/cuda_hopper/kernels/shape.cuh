@@ -1,6 +1,8 @@
 // What one entry of the kernel list means at compile time.
 #pragma once
 
+#include <algorithm>
+
 #include "gemm_kernel_list.h"
 #include "gemm_params.h"
 
@@ -10,7 +12,7 @@ struct KernelShape {
     static constexpr bool SCALED = INPUT != HOPPER_INPUT_half;
     static constexpr bool SWAPPED = FORM == HOPPER_FORM_swapped;
     static constexpr bool GATHERED = FORM == HOPPER_FORM_general;
-    static constexpr bool SPLITS_K = hopper_splits_k(ROWS, COLUMNS);
+    static constexpr bool SPLITS_K = hopper_splits_k(ROWS, COLUMNS, CONSUMER_COUNT);
     static constexpr bool STAGES_STORES = hopper_stages_stores(FORM, COLUMNS);
     static constexpr int ELEMENT_BYTES = FP8 ? 1 : 2;
     static constexpr int BLOCK_K = HOPPER_BLOCK_BYTES / ELEMENT_BYTES;
@@ -26,6 +28,8 @@ struct KernelShape {
 
     static constexpr int CONSUMERS = CONSUMER_COUNT;
     static constexpr int CONSUMER_WARPS = CONSUMERS * 4;
+    static constexpr int MAX_TILE_M = std::min(256, (SWAPPED ? WIDTH : ROWS) * CONSUMERS);
+    static constexpr int MAX_TILE_N = std::min(256, (SWAPPED ? ROWS : WIDTH) * CONSUMERS);
     static constexpr int PRODUCER_REGISTERS = CONSUMERS == 3 ? 32 : 40;
     static constexpr int CONSUMER_REGISTERS = GATHERED         ? 144
                                               : CONSUMERS == 1 ? 216

@@ -65,28 +65,31 @@ DEVICE void run_tma_loader(const hopper_gemm_params &p, const hopper_gemm_maps &
     const uint32_t first_k = place.first_step * p.k_step;
     const uint32_t blocks_per_stage = Shape::FP8 ? 1 : p.blocks_per_stage;
     RingCursor stage(p.stages);
+    const auto load_stage = [&](const OperandLoad<Shape> &operand, uint32_t k,
+                                const RingCursor &at) {
+#pragma unroll 1
+        for (uint32_t block = 0; block < blocks_per_stage; block++) {
+            operand.load(k + block * Shape::BLOCK_K, at.data() + block * p.block_bytes, at.full(),
+                         pair_ranks);
+        }
+    };
 
     for_each_tile(p, place, [&](const Tile &tile, uint32_t ordinal) {
         const OperandLoad<Shape> a(maps.a, p.a, tile.m, tile.batch, place.pair_rank);
         const OperandLoad<Shape> b(maps.b, p.b, tile.n, tile.batch, place.pair_rank);
-        if (elect_one()) {
-            record_tile(p, ordinal, tile);
-        }
-        if (ordinal == 0) {
-            const uint32_t early_blocks =
-                min(p.early_weight_blocks, place.steps * blocks_per_stage);
-#pragma unroll 1
-            for (uint32_t block = 0; block < early_blocks; block++) {
-                if (elect_one()) {
-                    b.for_each_box(first_k + block * Shape::BLOCK_K,
-                                   [&](uint3 at, uint32_t) { tma_prefetch(maps.b, at); });
-                }
-            }
-        }
         // One lane runs the loop alone, and leaves out the waits of the ring's first lap.
         if (elect_one()) {
             RingCursor filling = stage;
             const uint32_t unused_stages = ordinal == 0 ? p.stages.slots : 0;
+            const uint32_t early_steps = ordinal == 0 ? min(p.early_weight_steps, place.steps) : 0;
+            record_tile(p, ordinal, tile);
+            if (__builtin_expect(early_steps > 0, false)) {
+                RingCursor early = stage;
+#pragma unroll 1
+                for (; early.slot < early_steps; early.slot++) {
+                    load_stage(b, first_k + early.slot * p.k_step, early);
+                }
+            }
             uint32_t k = first_k;
             wait_for_previous_kernel();
 #pragma unroll 1
@@ -94,18 +97,20 @@ DEVICE void run_tma_loader(const hopper_gemm_params &p, const hopper_gemm_maps &
                 if (step >= unused_stages) {
                     filling.wait_until_empty();
                 }
-#pragma unroll 1
-                for (uint32_t block = 0; block < blocks_per_stage; block++) {
-                    const uint32_t data = filling.data() + block * p.block_bytes;
-                    b.load(k + block * Shape::BLOCK_K, data, filling.full(), pair_ranks);
-                    a.load(k + block * Shape::BLOCK_K, data, filling.full(), pair_ranks);
+                if (step >= early_steps) {
+                    load_stage(b, k, filling);
                 }
+                load_stage(a, k, filling);
                 barrier_arrive_expecting(filling.full(), p.stages.slot_bytes);
             }
         }
         __syncwarp();
         stage.skip(place.steps);
     });
+
+    // With constant weights the next launch starts only now, so that its early loads fill the gap
+    // between the two kernels instead of competing with this one's.
+    let_next_kernel_start();
 
     // The other CTA's consumers still arrive on this one's barriers, so it must outlive them.
     if (p.pair == 2) {

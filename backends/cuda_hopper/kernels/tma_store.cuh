@@ -20,20 +20,17 @@ class TmaStore
     {
         const bool whole_rows = corner.m + Shape::ROW_BLOCKS * HOPPER_MMA_ROWS <= corner.m_end;
         const bool whole_columns = corner.n + Shape::WIDTH <= p.n;
-        if (epilogue.tma_columns == 0) {
-            return false;
-        }
-        if (epilogue.c.data != nullptr) {
-            return epilogue.c.vectorised && whole_rows && whole_columns;
-        }
-        return whole_columns || p.n % 8 == 0;
+        const bool has_c = epilogue.c.data != nullptr;
+        const bool c_fits = epilogue.c.vectorised & whole_rows & whole_columns;
+        const bool inside = (corner.m < corner.m_end) & (corner.n < p.n);
+        return inside & (whole_columns | (p.n % 8 == 0)) & (!has_c | c_fits);
     }
 
     DEVICE void store(const Tile &corner, float *sums) const
     {
         const bool bf16 = epilogue.d.dtype == GEMMRT_BF16;
         uint32_t pairs[Shape::ACCUMULATORS / 2];
-        if (epilogue.has_terms) {
+        if (__builtin_expect(epilogue.has_terms, false)) {
             apply_column_terms(corner, sums);
             if (epilogue.c.data != nullptr) {
                 add_c(shifted(corner, {first_row, 0}), sums);
@@ -158,7 +155,9 @@ class TmaStore
     DEVICE void send_pieces(const Tile &corner, int first, int end) const
     {
         // TMA stops at the edge of the matrix, but not at the end of a group.
-        if (corner.m + Shape::ROW_BLOCKS * HOPPER_MMA_ROWS > corner.m_end && corner.m_end != p.m) {
+        if (__builtin_expect((corner.m + Shape::ROW_BLOCKS * HOPPER_MMA_ROWS > corner.m_end) &
+                                 (corner.m_end != p.m),
+                             false)) {
             __syncwarp();
 #pragma unroll 1
             for (int i = first; i < end; i++) {
