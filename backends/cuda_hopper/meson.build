@@ -32,6 +32,7 @@ plugins += shared_module(
   'cuda_hopper',
   files(
     'device.c',
+    'gemm_choose.c',
     'gemm_config.c',
     'gemm_cost.c',
     'gemm_defaults.c',
@@ -45,6 +46,7 @@ plugins += shared_module(
   ),
   embedded_cubins,
   dependencies: [cuda_common_dep, libm],
+  c_args: '-fno-math-errno',
   name_prefix: '',
   gnu_symbol_visibility: 'hidden',
   install: true,

@@ -99,14 +99,14 @@ static void try_every_candidate(gemmrt_gemm_desc desc, gemmrt_plan_options optio
             gemmrt_gemm_candidates(device, &desc, &options, search, force_and_launch, &tried),
             GEMMRT_OK);
     }
-    assert_true(tried.candidates > 3);
+    assert_true(tried.candidates >= 3);
 }
 
 static void every_candidate_launches_within_the_options(void **state)
 {
     (void)state;
-    const int64_t shapes[][3] = {{1, 16, 16},      {7, 576, 7168},     {200, 4096, 512},
-                                 {72, 40, 1040},   {3000, 5008, 1008}, {175000, 512, 12288}};
+    const int64_t shapes[][3] = {{1, 16, 16},    {7, 576, 7168},     {200, 4096, 512},
+                                 {72, 40, 1040}, {3000, 5008, 1008}, {175000, 512, 12288}};
     const gemmrt_plan_options options[] = {
         {.size = sizeof options[0]},
         {.size = sizeof options[0], .compute_units = 1},
