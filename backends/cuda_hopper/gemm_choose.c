@@ -8,7 +8,7 @@
 
 /* There are up to a thousand tilings, too many for a plan that should take microseconds. So each
  * tile is first probed at its likeliest settings, and only the best few are tried in full. */
-enum { SHORTLIST = 3 };
+enum { SHORTLIST = 4 };
 
 static bool pointless(const gemm_problem *problem, const gemm_choice *choice)
 {

@@ -195,8 +195,8 @@ gemm_shared_layout gemm_lay_out_shared(const gemm_problem *problem, const gemm_c
     layout.sum_barrier_offset =
         take(&layout, (int64_t)config->kernel->consumers * CONSUMER_WARPS * HOPPER_BARRIER_BYTES);
 
-    /* With one step in a tile, the loader can be a tile ahead for each stage and each consumer. */
-    while (layout.tile_records < layout.stages.slots + 3) {
+    /* With one step in a tile, the loader can be a tile ahead for each stage, consumer and warp. */
+    while (layout.tile_records < layout.stages.slots + 8) {
         layout.tile_records *= 2;
     }
     layout.tile_records_offset =

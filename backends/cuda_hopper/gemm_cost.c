@@ -22,10 +22,12 @@ typedef struct cost_constants {
     double ingest_rate; /* of one SM */
     double load_latency;
     double l2_rate;
-    double l2_weight_of_b;
+    double larger_operand_weight; /* it is the one that misses in L2 */
+    double smaller_multicast_penalty;
     double l2_crowding;       /* the share of L2's time that shows even when it is not the bound */
     double unaligned_penalty; /* rows that do not start on cache lines */
     double read_rate;
+    double starved_bytes; /* with only these in flight, memory runs at half its rate */
     double write_rate;
     double launch;
     double cold_start; /* the CTA cannot set itself up beside the previous launch's */
@@ -38,72 +40,82 @@ typedef struct cost_constants {
     double tile_element;
     double alternate_tile;
     double ramp_steps;
-    double shared_unit; /* how much a second CTA on the SM slows the first */
-    double pair_n_penalty;
+    double shared_unit;      /* how much a second CTA on the SM slows the first */
+    double compact_crowding; /* compact CTAs may land on one SM while another stays empty */
+    double pair_start;
+    double pair_slowdown; /* two CTAs wait for each other at every step */
 } cost_constants;
 
 static const cost_constants half_costs = {
-    .microseconds_per_cycle = 0.000484,
-    .power_slowdown = 0.106,
-    .solo_step_cycles = 382,
-    .alternate_step_cycles = 269,
-    .pair_step_cycles = 253,
-    .trio_step_cycles = 388,
-    .tall_cycles = 95.9,
-    .ingest_rate = 1.68e5,
-    .load_latency = 1.57,
-    .l2_rate = 1.39e7,
-    .l2_weight_of_b = 1.56,
-    .l2_crowding = 0.115,
-    .unaligned_penalty = 0.772,
-    .read_rate = 3.48e6,
-    .write_rate = 3.23e6,
-    .launch = 0.872,
-    .cold_start = 0.75,
-    .cluster_cta = 0.0516,
-    .split_start = 0.0521,
-    .split_element = 0.00025,
-    .tail_element = 1.55e-5,
-    .tail_consumer_element = 1.16e-5,
-    .tile_start = 0.263,
-    .tile_element = 2.08e-5,
-    .alternate_tile = 0.322,
-    .ramp_steps = 1.83,
-    .shared_unit = 0.901,
-    .pair_n_penalty = 0.0314,
+    .microseconds_per_cycle = 0.00046,
+    .power_slowdown = 0.0774,
+    .solo_step_cycles = 313,
+    .alternate_step_cycles = 162,
+    .pair_step_cycles = 140,
+    .trio_step_cycles = 211,
+    .tall_cycles = 100,
+    .ingest_rate = 1.69e5,
+    .load_latency = 1.66,
+    .l2_rate = 1.4e7,
+    .larger_operand_weight = 1.75,
+    .l2_crowding = 0.114,
+    .unaligned_penalty = 0.524,
+    .read_rate = 3.34e6,
+    .write_rate = 3.2e6,
+    .launch = 0.867,
+    .cold_start = 1.76,
+    .cluster_cta = 0.00942,
+    .split_start = 0.148,
+    .split_element = 0.000287,
+    .tail_element = 1.43e-5,
+    .tail_consumer_element = 5.62e-5,
+    .tile_start = 0.319,
+    .tile_element = 2.53e-5,
+    .alternate_tile = 0.382,
+    .ramp_steps = 1.47,
+    .shared_unit = 1.34,
+    .smaller_multicast_penalty = 0.113,
+    .pair_start = 0.0385,
+    .compact_crowding = 0.0917,
+    .starved_bytes = 7.8e4,
+    .pair_slowdown = 0.00457,
 };
 
 static const cost_constants fp8_costs = {
-    .microseconds_per_cycle = 0.000449,
-    .power_slowdown = 0.17,
-    .solo_step_cycles = 191,
-    .alternate_step_cycles = 207,
-    .pair_step_cycles = 222,
-    .trio_step_cycles = 193,
-    .second_part_cycles = 160,
-    .tall_cycles = 107,
-    .scale_cycles = 10.5,
-    .ingest_rate = 1.54e5,
-    .load_latency = 1.17,
-    .l2_rate = 1.06e7,
-    .l2_weight_of_b = 1.33,
-    .l2_crowding = 0.12,
-    .unaligned_penalty = 0.692,
-    .read_rate = 3.75e6,
-    .write_rate = 3.37e6,
-    .launch = 0.773,
-    .cold_start = 0.391,
-    .cluster_cta = 0.0627,
-    .split_start = 0.0614,
-    .split_element = 0.00019,
-    .tail_element = 1.67e-5,
-    .tail_consumer_element = 1.15e-5,
-    .tile_start = 0.289,
-    .tile_element = 3.52e-5,
-    .alternate_tile = 0.332,
-    .ramp_steps = 4.16,
-    .shared_unit = 1.02,
-    .pair_n_penalty = 0.0295,
+    .microseconds_per_cycle = 0.000477,
+    .power_slowdown = 0.152,
+    .solo_step_cycles = 154,
+    .alternate_step_cycles = 160,
+    .pair_step_cycles = 183,
+    .trio_step_cycles = 145,
+    .second_part_cycles = 159,
+    .tall_cycles = 98,
+    .scale_cycles = 9.27,
+    .ingest_rate = 1.21e5,
+    .load_latency = 1.01,
+    .l2_rate = 1.4e7,
+    .larger_operand_weight = 2.04,
+    .l2_crowding = 0.116,
+    .unaligned_penalty = 0.501,
+    .read_rate = 3.5e6,
+    .write_rate = 3.28e6,
+    .launch = 0.829,
+    .cold_start = 0.456,
+    .cluster_cta = 0.0122,
+    .split_start = 0.273,
+    .split_element = 0.000236,
+    .tail_element = 1.51e-5,
+    .tail_consumer_element = 9.32e-5,
+    .tile_start = 0.394,
+    .tile_element = 3.98e-5,
+    .alternate_tile = 0.454,
+    .ramp_steps = 2.38,
+    .shared_unit = 1.15,
+    .smaller_multicast_penalty = 0.106,
+    .pair_start = 0.0258,
+    .compact_crowding = 0.185,
+    .starved_bytes = 8.21e4,
+    .pair_slowdown = 0.00504,
 };
 
 enum {
@@ -135,8 +147,8 @@ static double step_overhead_cycles(const cost_constants *costs, const gemm_confi
 }
 
 /* About how many blocks of K the stages hold. */
-static double blocks_in_flight(const gemm_problem *problem, const gemm_config *config,
-                               const gemm_tiling *tiling)
+static double blocks_in_ring(const gemm_problem *problem, const gemm_config *config,
+                             const gemm_tiling *tiling)
 {
     const int budget = gemm_shared_budget(problem->facts, config);
     const int staging = config->k_splits > 1 ? tiling->tile_m * tiling->tile_n * 4
@@ -161,52 +173,104 @@ static double start_and_finish(const cost_constants *costs, const gemm_config *c
                         costs->tail_consumer_element * config->kernel->rows * config->kernel->width;
     const double sum = costs->split_start + costs->split_element * area * (1 - own_share);
     return costs->launch + (config->compact ? 0 : costs->cold_start) +
-           costs->cluster_cta * (tiling->cluster_size - 1) + tail * own_share +
+           costs->cluster_cta * (tiling->cluster_size - 1) +
+           (config->pair == PAIR_NONE ? 0 : costs->pair_start) + tail * own_share +
            (config->k_splits > 1 ? sum : 0);
+}
+
+/* What the three bounds share. */
+typedef struct workload {
+    double ctas;
+    double busy; /* the share of SMs */
+    double steps;
+    double waves;
+    double in_flight;
+    double straddling;
+    double multiply;     /* one step's time on the tensor cores */
+    double larger_loads; /* a CTA's bytes of each operand for one step */
+    double smaller_loads;
+    bool multicasts_smaller;
+} workload;
+
+static workload measure_workload(const cost_constants *costs, const gemm_problem *problem,
+                                 const gemm_config *config, const gemm_tiling *tiling)
+{
+    workload work = {
+        .ctas = (double)tiling->expected_spans * tiling->cluster_size,
+        .steps = (double)tiling->split_steps * config->blocks_per_stage,
+        .waves = config->k_splits > 1 ? 1 : (double)tiling->waves,
+        .straddling = rows_straddle_lines(problem) ? 1 + costs->unaligned_penalty : 1,
+    };
+    const double ring = blocks_in_ring(problem, config, tiling);
+    const double cycles = (double)tiling->tile_m * tiling->tile_n / ELEMENTS_PER_CYCLE +
+                          step_overhead_cycles(costs, config);
+    work.busy = work.ctas < problem->facts->units ? work.ctas / problem->facts->units : 1;
+    work.in_flight = ring < work.steps * work.waves ? ring : work.steps * work.waves;
+    work.multiply =
+        cycles * costs->microseconds_per_cycle * (1 + costs->power_slowdown * work.busy);
+
+    const bool a_is_larger = problem->expected_rows > problem->desc->n;
+    const double a_loads = tiling->a_bytes * (config->pair == PAIR_N ? 0.5 : 1);
+    const double b_loads = tiling->b_bytes * (config->pair == PAIR_M ? 0.5 : 1);
+    work.larger_loads = a_is_larger ? a_loads : b_loads;
+    work.smaller_loads = a_is_larger ? b_loads : a_loads;
+    work.multicasts_smaller = config->pair == (a_is_larger ? PAIR_M : PAIR_N);
+    return work;
+}
+
+static double walk_time(const cost_constants *costs, const gemm_config *config,
+                        const gemm_tiling *tiling, const workload *work)
+{
+    const double ingest =
+        (tiling->a_bytes + tiling->b_bytes) * work->straddling / costs->ingest_rate;
+    const double refill =
+        work->in_flight < work->steps * work->waves ? costs->load_latency / work->in_flight : 0;
+    const double step =
+        sqrt(sqrt(fourth_power(work->multiply) + fourth_power(ingest) + fourth_power(refill))) *
+        (config->pair == PAIR_NONE ? 1 : 1 + costs->pair_slowdown);
+    const double sharing =
+        1 + costs->shared_unit * ((double)tiling->waves - work->waves) +
+        (config->compact ? costs->compact_crowding * work->busy * work->busy : 0);
+    const double between_tiles =
+        config->share == SHARE_ALTERNATE
+            ? costs->alternate_tile
+            : costs->tile_start + costs->tile_element * tiling->tile_m * tiling->tile_n;
+    return work->waves * work->steps * step * sharing + (work->waves - 1) * between_tiles;
+}
+
+static double l2_time(const cost_constants *costs, const workload *work)
+{
+    const double loads = work->smaller_loads + work->larger_loads * costs->larger_operand_weight;
+    return loads * work->straddling * work->steps * work->ctas / costs->l2_rate *
+           (work->multicasts_smaller ? 1 + costs->smaller_multicast_penalty : 1);
+}
+
+/* The last wave's results stay in L2. */
+static double memory_time(const cost_constants *costs, const gemm_problem *problem,
+                          const workload *work)
+{
+    const gemmrt_gemm_desc *desc = problem->desc;
+    const double rows = (double)problem->expected_rows;
+    const double read = (rows + (double)desc->n) * (double)desc->k * problem->element_bytes;
+    const double written = rows * (double)desc->n * (desc->d.dtype == GEMMRT_F32 ? 4 : 2);
+    const double requested =
+        work->busy * problem->facts->units * work->in_flight * work->larger_loads;
+    return (double)desc->batch *
+           (read * (requested + costs->starved_bytes) / (requested * costs->read_rate) +
+            written * (work->waves - 1) / (work->waves * costs->write_rate));
 }
 
 double gemm_estimate_microseconds(const gemm_problem *problem, const gemm_config *config,
                                   const gemm_tiling *tiling)
 {
-    const gemmrt_gemm_desc *desc = problem->desc;
     const cost_constants *costs = problem->input == HOPPER_INPUT_half ? &half_costs : &fp8_costs;
-    const double area = (double)tiling->tile_m * tiling->tile_n;
-    const double ctas = (double)tiling->expected_spans * tiling->cluster_size;
-    const double steps = (double)tiling->split_steps * config->blocks_per_stage;
-    const double waves = config->k_splits > 1 ? 1 : (double)tiling->waves;
-    const double neighbours = (double)tiling->waves - waves;
-    const double straddling = rows_straddle_lines(problem) ? 1 + costs->unaligned_penalty : 1;
-
-    const double busy = ctas < problem->facts->units ? ctas / problem->facts->units : 1;
-    const double multiply = (area / ELEMENTS_PER_CYCLE + step_overhead_cycles(costs, config)) *
-                            costs->microseconds_per_cycle * (1 + costs->power_slowdown * busy);
-    const double ingest = (tiling->a_bytes + tiling->b_bytes) * straddling / costs->ingest_rate;
-    const double in_flight = blocks_in_flight(problem, config, tiling);
-    const double refill = in_flight < steps * waves ? costs->load_latency / in_flight : 0;
-    const double step =
-        sqrt(sqrt(fourth_power(multiply) + fourth_power(ingest) + fourth_power(refill)));
-    const double between_tiles = config->share == SHARE_ALTERNATE
-                                     ? costs->alternate_tile
-                                     : costs->tile_start + costs->tile_element * area;
-    const double walk =
-        waves * steps * step * (1 + costs->shared_unit * neighbours) + (waves - 1) * between_tiles;
-
-    const double step_loads =
-        tiling->a_bytes * (config->pair == PAIR_N ? 0.5 : 1) +
-        tiling->b_bytes * (config->pair == PAIR_M ? 0.5 : 1) * costs->l2_weight_of_b;
-    const double l2 = step_loads * straddling * steps * ctas / costs->l2_rate *
-                      (config->pair == PAIR_N ? 1 + costs->pair_n_penalty : 1);
-
-    /* The last wave's results stay in L2. */
-    const double rows = (double)problem->expected_rows;
-    const double read = (rows + (double)desc->n) * (double)desc->k * problem->element_bytes;
-    const double written = rows * (double)desc->n * (desc->d.dtype == GEMMRT_F32 ? 4 : 2);
-    const double memory = (double)desc->batch * (read / costs->read_rate +
-                                                 written / costs->write_rate * (waves - 1) / waves);
-
+    const workload work = measure_workload(costs, problem, config, tiling);
+    const double walk = walk_time(costs, config, tiling, &work);
+    const double l2 = l2_time(costs, &work);
+    const double memory = memory_time(costs, problem, &work);
     const double bound = sqrt(sqrt(
         sqrt(fourth_power(walk * walk) + fourth_power(l2 * l2) + fourth_power(memory * memory))));
-    const double time = bound + costs->l2_crowding * l2 + costs->ramp_steps * multiply +
+    const double time = bound + costs->l2_crowding * l2 + costs->ramp_steps * work.multiply +
                         start_and_finish(costs, config, tiling);
     return config->kernel->form == HOPPER_FORM_general ? GENERAL_SLOWDOWN * time : time;
 }

@@ -54,8 +54,20 @@ static void choose_stores(const gemm_problem *problem, const gemm_tiling *tiling
 /* A band's panel of one operand stays in L2, and the other operand is read once for each band. */
 static void choose_band(const gemm_problem *problem, const gemm_tiling *tiling, gemm_config *config)
 {
-    enum { LEAST_BAND_ROWS = 2048 };
+    enum {
+        LEAST_BAND_ROWS = 2048,
+        WRITING_BAND_ROWS = 1024,
+        SHORT_ROW_BYTES = 1536,
+        SMALL_WEIGHT_BYTES = 6 << 20
+    };
     const int64_t row_bytes = max(1, problem->desc->k * problem->element_bytes);
+    if (row_bytes <= SHORT_ROW_BYTES && row_bytes * problem->desc->n <= SMALL_WEIGHT_BYTES &&
+        tiling->waves > 1) {
+        /* Writing D dominates, and goes fastest when the tiles in flight cover whole rows of it. */
+        config->band_along_m = true;
+        config->band_width = (int)ceil_div(WRITING_BAND_ROWS, tiling->span_m);
+        return;
+    }
     const int64_t band_rows = clamp(RESIDENT_PANEL_BYTES / row_bytes, LEAST_BAND_ROWS, 1 << 16);
     const int64_t bands_m = ceil_div(tiling->spans_m, band_rows / tiling->span_m);
     const int64_t bands_n = ceil_div(tiling->spans_n, band_rows / tiling->span_n);

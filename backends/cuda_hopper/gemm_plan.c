@@ -1,7 +1,5 @@
 #include "cuda_hopper/gemm_plan.h"
 
-#include <stdlib.h>
-
 #include "common/integer_math.h"
 #include "cuda_common/cuda_device.h"
 #include "cuda_hopper/gemm_name.h"
@@ -10,7 +8,6 @@
 /* What PTX's createpolicy gives for a whole access. */
 #define L2_EVICT_NORMAL UINT64_C(0x1000000000000000)
 #define L2_EVICT_FIRST UINT64_C(0x12F0000000000000)
-#define L2_EVICT_LAST UINT64_C(0x14F0000000000000)
 
 #define L2_BYTES 50e6
 
@@ -115,6 +112,23 @@ static hopper_scale_path choose_scale_path(const gemm_problem *problem, const ge
                : HOPPER_SCALES_SPACED;
 }
 
+/* Only a CTA that starts beside the previous launch's has time to load ahead. The next one is held
+ * back until this one has most of a ring left to load, so that its early loads fill the gap between
+ * the two kernels instead of competing with this one's. */
+static void plan_early_weights(const gemm_problem *problem, const gemm_config *config,
+                               const gemm_tiling *tiling, hopper_gemm_params *params)
+{
+    params->handover_step = UINT32_MAX;
+    if ((problem->options->flags & GEMMRT_PLAN_CONSTANT_WEIGHTS) && config->compact &&
+        tiling->most_spans == tiling->clusters) {
+        params->early_weight_steps = config->stages;
+        params->handover_step =
+            tiling->split_steps <= config->stages
+                ? 0
+                : (uint32_t)(tiling->split_steps - ceil_div(2 * (int64_t)config->stages, 3));
+    }
+}
+
 static void plan_loads(const gemm_problem *problem, const gemm_config *config,
                        const gemm_tiling *tiling, gemm_plan *plan)
 {
@@ -137,9 +151,7 @@ static void plan_loads(const gemm_problem *problem, const gemm_config *config,
     }
     plan->a_map = make_operand_map(problem, &desc->a, desc->m, &params->a);
     plan->b_map = make_operand_map(problem, &desc->b, desc->n, &params->b);
-    if (problem->options->flags & GEMMRT_PLAN_CONSTANT_WEIGHTS) {
-        params->early_weight_steps = config->stages;
-    }
+    plan_early_weights(problem, config, tiling, params);
 }
 
 static void plan_stores(const gemm_problem *problem, const gemm_config *config, gemm_plan *plan)
@@ -269,25 +281,6 @@ gemmrt_status gemm_plan_init(const gemm_problem *problem, const CUfunction *func
     };
     plan_loads(problem, &config, &tiling, plan);
     plan_stores(problem, &config, plan);
-    /*KNOBS*/
-    if (getenv("KNOBS")) {
-        const unsigned knobs = (unsigned)strtoul(getenv("KNOBS"), NULL, 16);
-        const uint64_t policies[] = {L2_EVICT_NORMAL, L2_EVICT_FIRST, L2_EVICT_LAST, 0};
-        if (knobs & 3)
-            plan->params.a.cache_policy = policies[(knobs & 3) % 3];
-        if (knobs >> 2 & 3)
-            plan->params.b.cache_policy = policies[(knobs >> 2 & 3) % 3];
-        if (knobs >> 4 & 3)
-            plan->params.epilogue.cache_policy = policies[(knobs >> 4 & 3) % 3];
-        if (knobs & 0x40)
-            plan->a_map.promotion = plan->b_map.promotion = CU_TENSOR_MAP_L2_PROMOTION_L2_256B;
-        if (knobs & 0x10000)
-            plan->a_map.promotion = plan->b_map.promotion = CU_TENSOR_MAP_L2_PROMOTION_NONE;
-        if (knobs & 0x80)
-            plan->shared_bytes = problem->facts->shared_bytes;
-        plan->params.knobs = knobs >> 8;
-    }
-    /*END KNOBS*/
     gemm_offer(problem, &config, &tiling, visit, context);
     return GEMMRT_OK;
 }

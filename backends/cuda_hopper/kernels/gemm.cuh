@@ -1,4 +1,4 @@
-// The one GEMM pipeline. In the first warpgroup, a warp loads operands and three load scales; the
+// The one GEMM pipeline. The first warpgroup loads operands and scales; the
 // next one to three warpgroups multiply and store.
 #pragma once
 
@@ -49,7 +49,7 @@ DEVICE void run_consumer(const hopper_gemm_params &p, const hopper_gemm_maps &ma
         cluster_wait();
     }
     wait_for_previous_kernel();
-    if (p.early_weight_steps == 0 && !(p.knobs & 1)) {
+    if (p.early_weight_steps == 0) {
         let_next_kernel_start();
     }
 
@@ -83,12 +83,12 @@ DEVICE void run_gemm(const hopper_gemm_params &p, const hopper_gemm_maps &maps)
     const uint32_t warp = warp_index();
     if (warp < 4) {
         shrink_registers<Shape::PRODUCER_REGISTERS>();
-        if (warp > 0 ? !Shape::SCALED : Shape::GATHERED) {
+        if (Shape::SCALED && warp >= 4 - SCALE_WARPS) {
+            run_scale_loader<Shape>(p, warp - (4 - SCALE_WARPS));
+        } else if (Shape::GATHERED) {
             await_barriers(p);
-        } else if (warp > 0) {
-            run_scale_loader<Shape>(p, warp - 1);
         } else {
-            run_tma_loader<Shape>(p, maps);
+            run_tma_loader<Shape>(p, maps, warp);
         }
     } else if (!Shape::GATHERED || warp < 4 + Shape::CONSUMER_WARPS) {
         run_consumer<Shape>(p, maps, warp - 4);

@@ -123,7 +123,7 @@ typedef struct hopper_gemm_params {
     uint32_t tile_records_offset;
     uint32_t tile_records_mask;
     uint32_t early_weight_steps; /* of B, loaded before the previous kernel has ended */
-    uint32_t knobs;
+    uint32_t handover_step;      /* with those, the step whose loads let the next launch start */
     hopper_schedule schedule;
     hopper_tma_operand a;
     hopper_tma_operand b;

@@ -42,6 +42,26 @@ struct RingCursor {
     }
 };
 
+// One warp's turns, when several fill the ring step by step. A barrier's parity tells only
+// adjacent laps apart, so the ring must have at least that many slots.
+struct Turns {
+    RingCursor stage;
+    uint32_t step; // of the current tile
+    const uint32_t warps;
+
+    DEVICE Turns(const hopper_ring &ring, uint32_t warp, uint32_t warps)
+        : stage(ring), step(warp), warps(warps)
+    {
+        stage.slot = warp;
+    }
+
+    DEVICE void next()
+    {
+        step += warps;
+        stage.advance(warps);
+    }
+};
+
 DEVICE uint32_t stage_scales(const hopper_gemm_params &p, uint32_t slot)
 {
     return shared_base() + p.scales_offset + slot * p.stage_scale_bytes;

@@ -3,7 +3,8 @@
 // for each group of rows of B's. Entries for rows beyond the matrix scale only sums that are never
 // stored.
 //
-// Each instruction here takes cycles from the tensor cores, so the common layouts have short loops.
+// Each instruction here takes cycles from the tensor cores, and a wide multiplication many, so the
+// common layouts have short loops that only add.
 #pragma once
 
 #include "ring.cuh"
@@ -20,35 +21,39 @@ class ScaleCopier
 {
   public:
     DEVICE ScaleCopier(const hopper_scale &scale, uint32_t batch, RowRange rows,
-                       uint32_t first_step, uint32_t stride_steps, uint32_t first_entry)
-        : spacing(32 * scale.values.stride_row), stride(stride_steps * scale.values.stride_col),
+                       uint32_t first_entry, uint32_t first_step, uint32_t stride_steps)
+        : spacing(32 * 4 * scale.values.stride_row),
+          stride(stride_steps * 4 * scale.values.stride_col),
           offset((first_entry + lane_index() * RUN) * 4)
     {
         const float *values = scale.values.data != nullptr
                                   ? static_cast<const float *>(scale.values.data)
                                   : &unit_scale;
         const uint32_t row = rows.begin + lane_index() * RUN * ROWS_PER_ENTRY;
-        next = values + element_index(scale.values, batch, divide(row, scale.block_mn), first_step);
+        next = reinterpret_cast<const char *>(
+            values + element_index(scale.values, batch, divide(row, scale.block_mn), first_step));
         rows_left = rows.end - row;
+        // Keeps the compiler from turning the additions below back into multiplications.
+        asm volatile("" : "+l"(next), "+l"(stride), "+r"(offset));
     }
 
     DEVICE void fetch(uint32_t, uint32_t to)
     {
-        const float *from = next;
+        const char *from = next;
 #pragma unroll
         for (int entry = 0; entry < MAX_ENTRIES; entry += 32 * RUN) {
             copy_async_if<RUN * 4>(entry * ROWS_PER_ENTRY < rows_left, to + offset + entry * 4,
                                    from);
-            from += RUN == 1 ? spacing : 32 * RUN;
+            from += RUN == 1 ? spacing : 32 * RUN * 4;
         }
         next += stride;
     }
 
   private:
-    const int64_t spacing;
-    const int64_t stride;
-    const uint32_t offset;
-    const float *next;
+    const int64_t spacing; // in bytes, like the next two
+    int64_t stride;
+    uint32_t offset;
+    const char *next;
     int32_t rows_left;
 };
 
@@ -59,8 +64,9 @@ struct ScaleReader {
     uint32_t batch;
     RowRange rows;
     uint32_t first_entry;
+    uint32_t k_step;
 
-    DEVICE void fetch(uint32_t k, uint32_t to) const
+    DEVICE void fetch(uint32_t step, uint32_t to) const
     {
 #pragma unroll 1
         for (uint32_t entry = lane_index(); rows.begin + entry * ROWS_PER_ENTRY < rows.end;
@@ -68,7 +74,7 @@ struct ScaleReader {
             const auto index = [&](int) {
                 return element_index(scale.values, batch,
                                      divide(rows.begin + entry * ROWS_PER_ENTRY, scale.block_mn),
-                                     divide(k, scale.block_k));
+                                     divide(step * k_step, scale.block_k));
             };
             float value = 1.0F;
             if (scale.values.data != nullptr) {
@@ -82,29 +88,23 @@ struct ScaleReader {
 template <typename Shape>
 DEVICE void run_scale_loader(const hopper_gemm_params &p, uint32_t warp)
 {
-    // A barrier's parity tells only adjacent laps apart, so no warp may stride past a whole lap.
-    const uint32_t warps = min(SCALE_WARPS, p.stages.slots);
-    if (warp >= warps) {
+    Turns turns(p.stages, warp, min(SCALE_WARPS, p.stages.slots));
+    if (warp >= turns.warps) {
         await_barriers(p);
         return;
     }
     const ClusterPlace place(p);
-    RingCursor stage(p.stages);
-    stage.slot = warp;
-    uint32_t step = warp;
-
     const auto fill_stages = [&](auto a, auto b, auto arrive) {
         wait_for_previous_kernel();
 #pragma unroll 1
-        for (; step < place.steps; step += warps, stage.advance(warps)) {
-            const uint32_t k = (place.first_step + step) * p.k_step;
-            const uint32_t to = stage_scales(p, stage.slot);
-            stage.wait_until_empty();
-            a.fetch(k, to);
-            b.fetch(k, to);
-            arrive(stage.full());
+        for (; turns.step < place.steps; turns.next()) {
+            const uint32_t to = stage_scales(p, turns.stage.slot);
+            turns.stage.wait_until_empty();
+            a.fetch(place.first_step + turns.step, to);
+            b.fetch(place.first_step + turns.step, to);
+            arrive(turns.stage.full());
         }
-        step -= place.steps;
+        turns.step -= place.steps;
     };
 
     for_each_tile(p, place, [&](const Tile &tile, uint32_t) {
@@ -112,26 +112,26 @@ DEVICE void run_scale_loader(const hopper_gemm_params &p, uint32_t warp)
         const RowRange a_rows = {tile.m, max(tile.m, min(tile.m + p.a.tile_rows, tile.m_end))};
         const RowRange b_rows = {tile.n, max(tile.n, min(tile.n + p.b.tile_rows, p.n))};
         if (__builtin_expect(p.scale_path == HOPPER_SCALES_ANY, false)) {
-            fill_stages(ScaleReader<1>{p.a_scale, tile.batch, a_rows, 0},
-                        ScaleReader<GROUP>{p.b_scale, tile.batch, b_rows, p.a.tile_rows},
+            fill_stages(ScaleReader<1>{p.a_scale, tile.batch, a_rows, 0, p.k_step},
+                        ScaleReader<GROUP>{p.b_scale, tile.batch, b_rows, p.a.tile_rows, p.k_step},
                         [](uint32_t full) {
                             barrier_arrive(full);
                             __syncwarp();
                         });
             return;
         }
-        const uint32_t first = place.first_step + step;
+        const uint32_t first = place.first_step + turns.step;
         const ScaleCopier<Shape::MAX_TILE_N / GROUP, GROUP, 1> b(p.b_scale, tile.batch, b_rows,
-                                                                 first, warps, p.a.tile_rows);
+                                                                 p.a.tile_rows, first, turns.warps);
         const auto when_copied = [](uint32_t full) { barrier_arrive_after_copies(full); };
         if (Shape::MAX_TILE_M > 32 && p.scale_path == HOPPER_SCALES_ADJACENT &&
             (a_rows.begin | a_rows.end) % 4 == 0) {
-            fill_stages(ScaleCopier<Shape::MAX_TILE_M, 1, 4>(p.a_scale, tile.batch, a_rows, first,
-                                                             warps, 0),
+            fill_stages(ScaleCopier<Shape::MAX_TILE_M, 1, 4>(p.a_scale, tile.batch, a_rows, 0,
+                                                             first, turns.warps),
                         b, when_copied);
         } else {
-            fill_stages(ScaleCopier<Shape::MAX_TILE_M, 1, 1>(p.a_scale, tile.batch, a_rows, first,
-                                                             warps, 0),
+            fill_stages(ScaleCopier<Shape::MAX_TILE_M, 1, 1>(p.a_scale, tile.batch, a_rows, 0,
+                                                             first, turns.warps),
                         b, when_copied);
         }
     });

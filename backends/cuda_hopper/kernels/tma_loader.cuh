@@ -1,4 +1,5 @@
-// The warp that fills the stage ring through TMA.
+// The warps that fill the stage ring through TMA. Those that no scales need take turns, because one
+// thread alone cannot issue loads as fast as small tiles use them up.
 #pragma once
 
 #include "ring.cuh"
@@ -58,19 +59,25 @@ struct OperandLoad {
 };
 
 template <typename Shape>
-DEVICE void run_tma_loader(const hopper_gemm_params &p, const hopper_gemm_maps &maps)
+DEVICE void run_tma_loader(const hopper_gemm_params &p, const hopper_gemm_maps &maps, uint32_t warp)
 {
+    Turns turns(p.stages, Shape::SCALED ? 0 : warp,
+                Shape::SCALED         ? 1
+                : p.stages.slots >= 4 ? 4
+                                      : 2);
+    if (!Shape::SCALED && warp >= turns.warps) {
+        await_barriers(p);
+        return;
+    }
     const ClusterPlace place(p);
     const uint16_t pair_ranks = 3U << (place.split * 2);
-    const uint32_t first_k = place.first_step * p.k_step;
     const uint32_t blocks_per_stage = Shape::FP8 ? 1 : p.blocks_per_stage;
-    RingCursor stage(p.stages);
-    const auto load_stage = [&](const OperandLoad<Shape> &operand, uint32_t k,
-                                const RingCursor &at) {
+    const auto load_stage = [&](const OperandLoad<Shape> &operand, const Turns &at) {
+        const uint32_t k = (place.first_step + at.step) * p.k_step;
 #pragma unroll 1
         for (uint32_t block = 0; block < blocks_per_stage; block++) {
-            operand.load(k + block * Shape::BLOCK_K, at.data() + block * p.block_bytes, at.full(),
-                         pair_ranks);
+            operand.load(k + block * Shape::BLOCK_K, at.stage.data() + block * p.block_bytes,
+                         at.stage.full(), pair_ranks);
         }
     };
 
@@ -79,44 +86,44 @@ DEVICE void run_tma_loader(const hopper_gemm_params &p, const hopper_gemm_maps &
         const OperandLoad<Shape> b(maps.b, p.b, tile.n, tile.batch, place.pair_rank);
         // One lane runs the loop alone, and leaves out the waits of the ring's first lap.
         if (elect_one()) {
-            RingCursor filling = stage;
             const uint32_t unused_stages = ordinal == 0 ? p.stages.slots : 0;
             const uint32_t early_steps = ordinal == 0 ? min(p.early_weight_steps, place.steps) : 0;
-            record_tile(p, ordinal, tile);
+            if (turns.step == 0) {
+                record_tile(p, ordinal, tile);
+            }
             if (__builtin_expect(early_steps > 0, false)) {
-                RingCursor early = stage;
 #pragma unroll 1
-                for (; early.slot < early_steps; early.slot++) {
-                    load_stage(b, first_k + early.slot * p.k_step, early);
+                for (Turns early = turns; early.step < early_steps; early.next()) {
+                    load_stage(b, early);
                 }
             }
-            uint32_t k = first_k;
             wait_for_previous_kernel();
 #pragma unroll 1
-            for (uint32_t step = 0; step < place.steps; step++, k += p.k_step, filling.advance()) {
-                if (step >= unused_stages) {
-                    filling.wait_until_empty();
+            for (Turns own = turns; own.step < place.steps; own.next()) {
+                if (own.step >= unused_stages) {
+                    own.stage.wait_until_empty();
                 }
-                if (step >= early_steps) {
-                    load_stage(b, k, filling);
+                if (own.step >= early_steps) {
+                    load_stage(b, own);
                 }
-                load_stage(a, k, filling);
-                barrier_arrive_expecting(filling.full(), p.stages.slot_bytes);
+                if (own.step == p.handover_step) {
+                    let_next_kernel_start();
+                }
+                load_stage(a, own);
+                barrier_arrive_expecting(own.stage.full(), p.stages.slot_bytes);
             }
         }
         __syncwarp();
-        stage.skip(place.steps);
+        const uint32_t next_step = (turns.step - place.steps) & (turns.warps - 1);
+        turns.stage.skip(place.steps + next_step - turns.step);
+        turns.step = next_step;
     });
-
-    // With constant weights the next launch starts only now, so that its early loads fill the gap
-    // between the two kernels instead of competing with this one's.
-    let_next_kernel_start();
 
     // The other CTA's consumers still arrive on this one's barriers, so it must outlive them.
     if (p.pair == 2) {
 #pragma unroll 1
-        for (uint32_t slot = 0; slot < p.stages.slots; slot++, stage.advance()) {
-            stage.wait_until_empty();
+        for (; turns.step < p.stages.slots; turns.next()) {
+            turns.stage.wait_until_empty();
         }
     }
 }
