@@ -54,8 +54,6 @@ static cublasStatus_t create_operation(const lt_problem *problem,
                                        const void *const vectors[LT_VECTOR_COUNT],
                                        cublasLtMatmulDesc_t *operation)
 {
-    const cublasLtEpilogue_t add_bias = CUBLASLT_EPILOGUE_BIAS;
-    bool bias = vectors[LT_BIAS] != NULL;
     bool modes = problem->a_scale_mode != LT_SCALE_TENSOR;
     const attribute attributes[] = {
         ATTRIBUTE(true, CUBLASLT_MATMUL_DESC_TRANSA, problem->b_operation),
@@ -66,10 +64,6 @@ static cublasStatus_t create_operation(const lt_problem *problem,
                   vectors[LT_A_SCALE]),
         ATTRIBUTE(modes, DESC_A_SCALE_MODE, problem->b_scale_mode),
         ATTRIBUTE(modes, DESC_B_SCALE_MODE, problem->a_scale_mode),
-        ATTRIBUTE(bias, CUBLASLT_MATMUL_DESC_EPILOGUE, add_bias),
-        ATTRIBUTE(bias, CUBLASLT_MATMUL_DESC_BIAS_POINTER, vectors[LT_BIAS]),
-        ATTRIBUTE(bias, CUBLASLT_MATMUL_DESC_BIAS_DATA_TYPE, problem->bias_type),
-        ATTRIBUTE(bias, CUBLASLT_MATMUL_DESC_BIAS_BATCH_STRIDE, problem->bias_stride_batch),
     };
     cublasStatus_t result = lt.MatmulDescCreate(operation, CUBLAS_COMPUTE_32F, CUDA_R_32F);
     SET_ATTRIBUTES(result, lt.MatmulDescSetAttribute, *operation, attributes)
@@ -204,7 +198,11 @@ gemmrt_status lt_matmul_run(const lt_matmul *matmul, const gemmrt_gemm_args *arg
     }
     /* D stands in for a C that is not read, and an update in place needs one layout for both. */
     const void *c = args->c != NULL ? args->c : args->d;
-    const float beta = args->c != NULL ? args->beta : 0.0F;
+    float beta = args->c != NULL ? args->beta : 0.0F;
+    if (vectors[LT_BIAS] != NULL) {
+        c = vectors[LT_BIAS];
+        beta = 1.0F;
+    }
     size_t workspace_bytes = matmul->choice.workspaceSize;
     cublasLtMatmulDesc_t operation = NULL;
     cublasStatus_t result = create_operation(&matmul->problem, vectors, &operation);

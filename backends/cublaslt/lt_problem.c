@@ -63,16 +63,19 @@ static gemmrt_status view_matrices(const gemmrt_gemm_desc *desc, lt_problem *pro
     return GEMMRT_OK;
 }
 
+/* Some of cuBLASLt's kernels round the product before their bias epilogue, so the bias goes in as a
+ * C whose rows coincide. */
 static gemmrt_status view_bias(const gemmrt_gemm_desc *desc, lt_problem *problem)
 {
     if (desc->bias.dtype == GEMMRT_DTYPE_NONE) {
         return GEMMRT_OK;
     }
-    if (desc->bias.stride_col != 1) {
-        return refuse("needs the bias to be contiguous");
+    if (desc->bias.stride_col != 1 || desc->bias.dtype != desc->d.dtype ||
+        desc->c.dtype != GEMMRT_DTYPE_NONE) {
+        return refuse("needs the bias to be contiguous and of D's dtype, and takes no C beside it");
     }
-    problem->bias_type = data_type(desc->bias.dtype);
-    problem->bias_stride_batch = desc->bias.stride_batch;
+    problem->c =
+        (lt_matrix){data_type(desc->bias.dtype), desc->n, desc->m, 0, desc->bias.stride_batch};
     problem->vector_bytes[LT_BIAS] =
         (size_t)((((desc->batch - 1) * desc->bias.stride_batch) + desc->n) *
                  dtype_bytes(desc->bias.dtype));

@@ -23,7 +23,7 @@ typedef struct lt_matrix {
     int64_t stride_batch;
 } lt_matrix;
 
-/* The small operands, whose pointers go in the operation's descriptor. */
+/* The small operands, which need less alignment in gemmrt than in cuBLASLt. */
 enum { LT_A_SCALE, LT_B_SCALE, LT_BIAS, LT_VECTOR_COUNT };
 
 typedef struct lt_problem {
@@ -36,8 +36,6 @@ typedef struct lt_problem {
     cublasOperation_t b_operation;
     lt_scale_mode a_scale_mode;
     lt_scale_mode b_scale_mode;
-    cudaDataType bias_type;
-    int64_t bias_stride_batch;
     size_t vector_bytes[LT_VECTOR_COUNT]; /* 0 for an absent one */
 } lt_problem;
 

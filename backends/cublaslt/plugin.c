@@ -105,7 +105,7 @@ static gemmrt_status open_device(int32_t index, gemmrt_plugin_device **opened)
     return GEMMRT_OK;
 }
 
-/* It takes more than it claims: any positive K, a bias with fp8, and per-row and block scales in
+/* It takes more than it claims: any positive K, a bias without C, and per-row and block scales in
  * cuBLASLt's own layouts. A claim would cover K = 0, every output dtype and every scale stride. */
 static gemmrt_status device_features(const gemmrt_plugin_device *device, gemmrt_operation operation,
                                      gemmrt_dtype dtype, gemmrt_features *supported,
@@ -115,8 +115,7 @@ static gemmrt_status device_features(const gemmrt_plugin_device *device, gemmrt_
         return cuda_host->fail(GEMMRT_UNSUPPORTED, "cuBLASLt only multiplies matrices");
     }
     if (dtype == GEMMRT_F16 || (dtype == GEMMRT_BF16 && device->capability >= 80)) {
-        *supported = GEMMRT_FEATURE_COL_MAJOR | GEMMRT_FEATURE_BATCH | GEMMRT_FEATURE_ADD_C |
-                     GEMMRT_FEATURE_BIAS;
+        *supported = GEMMRT_FEATURE_COL_MAJOR | GEMMRT_FEATURE_BATCH | GEMMRT_FEATURE_ADD_C;
     } else if (dtype == GEMMRT_F8_E4M3FN && device->capability >= 89) {
         *supported = GEMMRT_FEATURE_SCALE_TENSOR | GEMMRT_FEATURE_ADD_C;
     } else {

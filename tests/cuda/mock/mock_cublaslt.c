@@ -130,8 +130,9 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t handle,
     bool fp8 = get(a, CUBLASLT_MATRIX_LAYOUT_TYPE) == CUDA_R_8F_E4M3;
     for (int i = 0; i < 4; i++) {
         int64_t leading_dimension = get(layouts[i], CUBLASLT_MATRIX_LAYOUT_LD);
+        bool broadcast_c = i == 2 && leading_dimension == 0;
         if (handle == NULL || wanted < 1 ||
-            leading_dimension < get(layouts[i], CUBLASLT_MATRIX_LAYOUT_ROWS)) {
+            (leading_dimension < get(layouts[i], CUBLASLT_MATRIX_LAYOUT_ROWS) && !broadcast_c)) {
             return CUBLAS_STATUS_INVALID_VALUE;
         }
         if (fp8 && i < 2 && leading_dimension % 16 != 0) {
@@ -223,13 +224,13 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t oper
     const operand right = {b, b_layout, get(operation, CUBLASLT_MATMUL_DESC_TRANSB) == CUBLAS_OP_N,
                            (const float *)get(operation, CUBLASLT_MATMUL_DESC_B_SCALE_POINTER),
                            get(operation, DESC_B_SCALE_MODE)};
-    const void *bias = (const void *)get(operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER);
     const int64_t type = get(d_layout, CUBLASLT_MATRIX_LAYOUT_TYPE);
     const int64_t rows = get(d_layout, CUBLASLT_MATRIX_LAYOUT_ROWS);
     const int64_t cols = get(d_layout, CUBLASLT_MATRIX_LAYOUT_COLS);
     const int64_t depth = extent_of(&left, true);
     if (handle == NULL || algorithm == NULL || c == NULL || (uintptr_t)workspace % 256 != 0 ||
-        ((uintptr_t)left.scale | (uintptr_t)right.scale | (uintptr_t)bias) % 16 != 0 ||
+        ((uintptr_t)left.scale | (uintptr_t)right.scale) % 16 != 0 ||
+        (get(c_layout, CUBLASLT_MATRIX_LAYOUT_LD) == 0 && (uintptr_t)c % 16 != 0) ||
         extent_of(&left, false) != rows || extent_of(&right, false) != cols ||
         extent_of(&right, true) != depth) {
         return CUBLAS_STATUS_INVALID_VALUE;
@@ -249,10 +250,6 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t oper
         if (*(const float *)beta != 0) {
             sum +=
                 (double)*(const float *)beta * load(c, type, index_of(c_layout, entry, row, col));
-        }
-        if (get(operation, CUBLASLT_MATMUL_DESC_EPILOGUE) == CUBLASLT_EPILOGUE_BIAS) {
-            sum += load(bias, get(operation, CUBLASLT_MATMUL_DESC_BIAS_DATA_TYPE),
-                        (entry * get(operation, CUBLASLT_MATMUL_DESC_BIAS_BATCH_STRIDE)) + row);
         }
         store(d, type, index_of(d_layout, entry, row, col), (float)sum);
     }
