@@ -175,7 +175,7 @@ static void lay_out_staging(const gemm_config *config, gemm_shared_layout *layou
             CONSUMER_WARPS * round_up(patches, config->k_splits) * HOPPER_PATCH_BYTES;
     } else {
         layout->staging_bytes =
-            max(HOPPER_MMA_ROWS * config->store->columns * 2 * config->store->buffers,
+            max((int64_t)HOPPER_MMA_ROWS * config->store->columns * 2 * config->store->buffers,
                 CONSUMER_WARPS * HOPPER_STAGED_PATCHES * HOPPER_PATCH_BYTES);
     }
     layout->staging_offset = take(layout, (int64_t)kernel->consumers * layout->staging_bytes);

@@ -25,7 +25,7 @@ typedef struct cost_constants {
     double larger_operand_weight; /* it is the one that misses in L2 */
     double smaller_multicast_penalty;
     double l2_crowding;       /* the share of L2's time that shows even when it is not the bound */
-    double unaligned_penalty; /* rows that do not start on cache lines */
+    double unaligned_penalty; /* rows that straddle cache lines, or splits that alias */
     double read_rate;
     double starved_bytes; /* with only these in flight, memory runs at half its rate */
     double write_rate;
@@ -47,75 +47,75 @@ typedef struct cost_constants {
 } cost_constants;
 
 static const cost_constants half_costs = {
-    .microseconds_per_cycle = 0.00046,
-    .power_slowdown = 0.0774,
-    .solo_step_cycles = 313,
-    .alternate_step_cycles = 162,
-    .pair_step_cycles = 140,
-    .trio_step_cycles = 211,
-    .tall_cycles = 100,
-    .ingest_rate = 1.69e5,
-    .load_latency = 1.66,
-    .l2_rate = 1.4e7,
-    .larger_operand_weight = 1.75,
-    .l2_crowding = 0.114,
-    .unaligned_penalty = 0.524,
-    .read_rate = 3.34e6,
-    .write_rate = 3.2e6,
-    .launch = 0.867,
-    .cold_start = 1.76,
-    .cluster_cta = 0.00942,
-    .split_start = 0.148,
-    .split_element = 0.000287,
-    .tail_element = 1.43e-5,
-    .tail_consumer_element = 5.62e-5,
-    .tile_start = 0.319,
-    .tile_element = 2.53e-5,
-    .alternate_tile = 0.382,
-    .ramp_steps = 1.47,
-    .shared_unit = 1.34,
-    .smaller_multicast_penalty = 0.113,
-    .pair_start = 0.0385,
-    .compact_crowding = 0.0917,
-    .starved_bytes = 7.8e4,
-    .pair_slowdown = 0.00457,
+    .microseconds_per_cycle = 0.000446,
+    .power_slowdown = 0.115,
+    .solo_step_cycles = 302,
+    .alternate_step_cycles = 122,
+    .pair_step_cycles = 78.7,
+    .trio_step_cycles = 218,
+    .tall_cycles = 162,
+    .ingest_rate = 1.03e5,
+    .load_latency = 1.31,
+    .l2_rate = 1.75e7,
+    .larger_operand_weight = 2.88,
+    .l2_crowding = 0.0558,
+    .unaligned_penalty = 0.277,
+    .read_rate = 3.41e6,
+    .write_rate = 3.21e6,
+    .launch = 0.85,
+    .cold_start = 1.1,
+    .cluster_cta = 0.0076,
+    .split_start = 0.145,
+    .split_element = 0.000326,
+    .tail_element = 9.69e-6,
+    .tail_consumer_element = 4.47e-5,
+    .tile_start = 0.448,
+    .tile_element = 2.73e-5,
+    .alternate_tile = 0.358,
+    .ramp_steps = 1.12,
+    .shared_unit = 1.48,
+    .smaller_multicast_penalty = 0.0194,
+    .pair_start = 0.716,
+    .compact_crowding = 0.13,
+    .starved_bytes = 7.54e4,
+    .pair_slowdown = 0.00619,
 };
 
 static const cost_constants fp8_costs = {
-    .microseconds_per_cycle = 0.000477,
-    .power_slowdown = 0.152,
-    .solo_step_cycles = 154,
-    .alternate_step_cycles = 160,
-    .pair_step_cycles = 183,
-    .trio_step_cycles = 145,
-    .second_part_cycles = 159,
-    .tall_cycles = 98,
-    .scale_cycles = 9.27,
-    .ingest_rate = 1.21e5,
-    .load_latency = 1.01,
-    .l2_rate = 1.4e7,
-    .larger_operand_weight = 2.04,
-    .l2_crowding = 0.116,
-    .unaligned_penalty = 0.501,
-    .read_rate = 3.5e6,
-    .write_rate = 3.28e6,
-    .launch = 0.829,
-    .cold_start = 0.456,
-    .cluster_cta = 0.0122,
-    .split_start = 0.273,
-    .split_element = 0.000236,
-    .tail_element = 1.51e-5,
-    .tail_consumer_element = 9.32e-5,
-    .tile_start = 0.394,
-    .tile_element = 3.98e-5,
-    .alternate_tile = 0.454,
-    .ramp_steps = 2.38,
-    .shared_unit = 1.15,
-    .smaller_multicast_penalty = 0.106,
-    .pair_start = 0.0258,
-    .compact_crowding = 0.185,
-    .starved_bytes = 8.21e4,
-    .pair_slowdown = 0.00504,
+    .microseconds_per_cycle = 0.000478,
+    .power_slowdown = 0.174,
+    .solo_step_cycles = 122,
+    .alternate_step_cycles = 140,
+    .pair_step_cycles = 155,
+    .trio_step_cycles = 140,
+    .second_part_cycles = 131,
+    .tall_cycles = 61.8,
+    .scale_cycles = 11.1,
+    .ingest_rate = 1.06e5,
+    .load_latency = 1,
+    .l2_rate = 1.52e7,
+    .larger_operand_weight = 2.6,
+    .l2_crowding = 0.0562,
+    .unaligned_penalty = 0.294,
+    .read_rate = 3.49e6,
+    .write_rate = 3.26e6,
+    .launch = 0.845,
+    .cold_start = 0.442,
+    .cluster_cta = 0.0103,
+    .split_start = 0.28,
+    .split_element = 0.000231,
+    .tail_element = 1.19e-5,
+    .tail_consumer_element = 0.000109,
+    .tile_start = 0.489,
+    .tile_element = 3.61e-5,
+    .alternate_tile = 0.465,
+    .ramp_steps = 2.08,
+    .shared_unit = 1.21,
+    .smaller_multicast_penalty = 0.0213,
+    .pair_start = 0.0916,
+    .compact_crowding = 0.176,
+    .starved_bytes = 8.24e4,
+    .pair_slowdown = 0.00681,
 };
 
 enum {
@@ -164,6 +164,15 @@ static bool rows_straddle_lines(const gemm_problem *problem)
     return stride % (HOPPER_BLOCK_BYTES / problem->element_bytes) != 0;
 }
 
+/* Many splits that start a multiple of 4 KiB apart, in rows that do too, crowd a few channels. */
+static bool splits_alias(const gemm_problem *problem, const gemm_config *config,
+                         const gemm_tiling *tiling)
+{
+    enum { ALIASING_BLOCKS = 4096 / HOPPER_BLOCK_BYTES };
+    return config->k_splits >= 4 && tiling->split_steps % ALIASING_BLOCKS == 0 &&
+           problem->desc->k == problem->block_k * tiling->split_steps * config->k_splits;
+}
+
 static double start_and_finish(const cost_constants *costs, const gemm_config *config,
                                const gemm_tiling *tiling)
 {
@@ -185,7 +194,7 @@ typedef struct workload {
     double steps;
     double waves;
     double in_flight;
-    double straddling;
+    double load_penalty;
     double multiply;     /* one step's time on the tensor cores */
     double larger_loads; /* a CTA's bytes of each operand for one step */
     double smaller_loads;
@@ -199,8 +208,11 @@ static workload measure_workload(const cost_constants *costs, const gemm_problem
         .ctas = (double)tiling->expected_spans * tiling->cluster_size,
         .steps = (double)tiling->split_steps * config->blocks_per_stage,
         .waves = config->k_splits > 1 ? 1 : (double)tiling->waves,
-        .straddling = rows_straddle_lines(problem) ? 1 + costs->unaligned_penalty : 1,
+        .load_penalty = rows_straddle_lines(problem) ? 1 + costs->unaligned_penalty : 1,
     };
+    if (splits_alias(problem, config, tiling)) {
+        work.load_penalty *= 1 + costs->unaligned_penalty;
+    }
     const double ring = blocks_in_ring(problem, config, tiling);
     const double cycles = (double)tiling->tile_m * tiling->tile_n / ELEMENTS_PER_CYCLE +
                           step_overhead_cycles(costs, config);
@@ -222,7 +234,7 @@ static double walk_time(const cost_constants *costs, const gemm_config *config,
                         const gemm_tiling *tiling, const workload *work)
 {
     const double ingest =
-        (tiling->a_bytes + tiling->b_bytes) * work->straddling / costs->ingest_rate;
+        (tiling->a_bytes + tiling->b_bytes) * work->load_penalty / costs->ingest_rate;
     const double refill =
         work->in_flight < work->steps * work->waves ? costs->load_latency / work->in_flight : 0;
     const double step =
@@ -241,7 +253,7 @@ static double walk_time(const cost_constants *costs, const gemm_config *config,
 static double l2_time(const cost_constants *costs, const workload *work)
 {
     const double loads = work->smaller_loads + work->larger_loads * costs->larger_operand_weight;
-    return loads * work->straddling * work->steps * work->ctas / costs->l2_rate *
+    return loads * work->load_penalty * work->steps * work->ctas / costs->l2_rate *
            (work->multicasts_smaller ? 1 + costs->smaller_multicast_penalty : 1);
 }
 

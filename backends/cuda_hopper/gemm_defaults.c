@@ -21,22 +21,30 @@ int gemm_most_stages(const gemm_problem *problem, const gemm_config *config,
     return trial.stages >= 2 ? trial.stages : 0;
 }
 
+/* Beyond these, shared memory does more good as staging for the epilogue. */
+static int64_t needed_stages(const gemm_problem *problem, const gemm_tiling *tiling)
+{
+    enum { AMPLE_STAGE_BYTES = 160 << 10, REUSING_SPANS = 4 };
+    const bool half = problem->input == HOPPER_INPUT_half;
+    const bool weights_in_l2 = tiling->waves > 1 && tiling->spans_m >= REUSING_SPANS;
+    const int ample = AMPLE_STAGE_BYTES / (tiling->a_bytes + tiling->b_bytes);
+    const int64_t wanted = min(tiling->k_steps - 1, weights_in_l2 ? ample : max(ample, 4));
+    return max(wanted, half ? 4 : 3);
+}
+
 /* Stores straight from registers end a CTA's only tile soonest, unless it is wide. Otherwise the
  * deepest epilogue that costs no needed stage lets the next tile start soonest. */
 static void choose_stores(const gemm_problem *problem, const gemm_tiling *tiling,
                           gemm_config *config)
 {
-    enum { AMPLE_STAGE_BYTES = 160 << 10, WIDEST_DIRECT = 160, WIDEST_SHALLOW = 128 };
+    enum { WIDEST_DIRECT = 160, WIDEST_SHALLOW = 128 };
     const int columns = config->kernel->rows / HOPPER_MMA_ROWS * config->kernel->width;
     config->store = &gemm_stores[STORE_DIRECT];
     config->stages = gemm_most_stages(problem, config, tiling);
     if (tiling->waves == 1 && columns <= WIDEST_DIRECT) {
         return;
     }
-    const int least_stages = problem->input == HOPPER_INPUT_half ? 4 : 3;
-    const int ample_stages = AMPLE_STAGE_BYTES / (tiling->a_bytes + tiling->b_bytes);
-    const int64_t needed =
-        min(config->stages, max(min(tiling->k_steps - 1, max(ample_stages, 4)), least_stages));
+    const int64_t needed = min(config->stages, needed_stages(problem, tiling));
     for (int store = STORE_NARROW; store <= (columns > WIDEST_SHALLOW ? STORE_DEEP : STORE_WIDE);
          store++) {
         gemm_config deeper = *config;

@@ -24,7 +24,7 @@ static gemmrt_status encode_maps(const gemm_plan *plan, const gemmrt_gemm_args *
     return cuda_check(result, "describing the operands to TMA");
 }
 
-/* The plan leaves the dtype of whatever the kernel should not read at none. */
+/* Some pointers have two possible places; the plan leaves the unused one without a dtype. */
 static void bind(hopper_strided *operand, const void *data)
 {
     operand->data = operand->dtype != GEMMRT_DTYPE_NONE ? data : NULL;

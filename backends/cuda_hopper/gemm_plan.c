@@ -33,10 +33,9 @@ static hopper_strided make_strided(const gemm_problem *problem, const gemmrt_mat
     };
 }
 
-/* With K = 0 there are no scales to read. */
-static hopper_scale make_scale(const gemm_problem *problem, const gemmrt_scale *scale)
+static hopper_scale make_scale(const gemmrt_scale *scale)
 {
-    if (scale->dtype == GEMMRT_DTYPE_NONE || problem->desc->k == 0) {
+    if (scale->dtype == GEMMRT_DTYPE_NONE) {
         return (hopper_scale){0};
     }
     return (hopper_scale){
@@ -140,9 +139,9 @@ static void plan_loads(const gemm_problem *problem, const gemm_config *config,
         /* Each weight is read once, and should not push the activations out of L2. */
         params->b.cache_policy = L2_EVICT_FIRST;
     }
-    params->a_scale = make_scale(problem, &desc->a_scale);
+    params->a_scale = make_scale(&desc->a_scale);
     *(problem->scales_columns ? &params->epilogue.column_scale : &params->b_scale) =
-        make_scale(problem, &desc->b_scale);
+        make_scale(&desc->b_scale);
     params->scale_path = choose_scale_path(problem, config);
     if (config->kernel->form == HOPPER_FORM_general) {
         params->gathered_a = make_strided(problem, &desc->a, 16);

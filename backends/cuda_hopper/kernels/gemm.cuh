@@ -1,5 +1,5 @@
-// The one GEMM pipeline. The first warpgroup loads operands and scales; the
-// next one to three warpgroups multiply and store.
+// The one GEMM pipeline. The first warpgroup loads operands and scales; the next one to three
+// multiply and store.
 #pragma once
 
 #include "epilogue.cuh"

@@ -30,6 +30,7 @@ class TmaStore
     {
         const bool bf16 = epilogue.d.dtype == GEMMRT_BF16;
         uint32_t pairs[Shape::ACCUMULATORS / 2];
+        // Each branch narrows by itself: joining them first would cost a copy of every sum.
         if (__builtin_expect(epilogue.has_terms, false)) {
             apply_column_terms(corner, sums);
             if (epilogue.c.data != nullptr) {

@@ -164,7 +164,7 @@ typedef struct gemmrt_runtime_options {
 
 /* Loads the plugins, and the tuning file that GEMMRT_TUNING names. It starts no driver, so the
  * process may still fork. A plugin that fails to load is no error: see gemmrt_describe_plugin.
- * `options` may be NULL. */
+ * A tuning file that is missing or damaged is one. `options` may be NULL. */
 GEMMRT_API gemmrt_status gemmrt_runtime_create(const gemmrt_runtime_options *options,
                                                gemmrt_runtime **runtime);
 

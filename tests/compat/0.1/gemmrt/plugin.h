@@ -36,7 +36,7 @@ typedef struct gemmrt_host {
 
 /* A problem that the core has validated and put in canonical form:
  * - M, N and batch (rows, cols and batch) are at least 1. K may be 0.
- * - An absent operand's layout is all zero.
+ * - An absent operand's layout is all zero. With K = 0, the scales are absent.
  * - With a batch of 1, every stride_batch is 0.
  * - A strided matrix of one column has stride_col 1. One of one row has the stride_row that a
  *   next row would need, rounded up to a multiple of 16.
