@@ -1,6 +1,8 @@
 // The warpgroup that fills the stage ring with ordinary loads, for layouts that TMA cannot address.
-// It writes K-major swizzled blocks, with zeros beyond the matrix and beyond a short K step.
+// It writes K-major swizzled blocks, with zeros beyond a short K step.
 #pragma once
+
+#include <type_traits>
 
 #include "ring.cuh"
 #include "scheduler.cuh"
@@ -25,6 +27,16 @@ DEVICE int64_t gathered_index(const hopper_strided &matrix, uint32_t batch, uint
                row % 16 * 16 + k % 16;
     }
     return element_index(matrix, batch, row, k);
+}
+
+DEVICE void store_shared_element(uint32_t address, uint8_t value)
+{
+    asm volatile("st.shared.u8 [%0], %1;" ::"r"(address), "r"(uint32_t{value}) : "memory");
+}
+
+DEVICE void store_shared_element(uint32_t address, uint16_t value)
+{
+    asm volatile("st.shared.u16 [%0], %1;" ::"r"(address), "h"(value) : "memory");
 }
 
 DEVICE uint32_t swizzled_chunk(uint32_t block, uint32_t line, uint32_t chunk)
@@ -54,6 +66,48 @@ DEVICE uint4 gather_chunk(const hopper_strided &matrix, const GatherWindow &wind
         words[i / WORD_ELEMENTS] |= bits << (i % WORD_ELEMENTS * 8 * ELEMENT_BYTES);
     }
     return {words[0], words[1], words[2], words[3]};
+}
+
+// A whole K step of a strided matrix, with no tests between the loads, so that all are in flight
+// together. Lanes read neighbouring elements. Rows beyond the matrix repeat its last.
+template <typename Element, int ROWS>
+DEVICE void gather_whole_step(const hopper_strided &matrix, const GatherWindow &window,
+                              uint32_t block)
+{
+    constexpr uint32_t LINE_ELEMENTS = HOPPER_BLOCK_BYTES / sizeof(Element);
+    constexpr int COUNT = ROWS * LINE_ELEMENTS / GATHER_THREADS;
+    constexpr int IN_FLIGHT = COUNT < 64 ? COUNT : 64;
+    const uint32_t thread = threadIdx.x % GATHER_THREADS;
+    const uint32_t last_line = min(window.row_end - 1 - window.row, ROWS - 1);
+    const Element *corner = element_at<const Element>(
+        matrix, element_index(matrix, window.batch, window.row, window.k));
+    const auto put = [&](uint32_t line, uint32_t column, Element value) {
+        const uint32_t byte = column * sizeof(Element);
+        store_shared_element(swizzled_chunk(block, line, byte / CHUNK_BYTES) + byte % CHUNK_BYTES,
+                             value);
+    };
+    // Each thread keeps to one line or to one column, and walks along the other axis.
+    const auto walk = [&](auto line_of, auto column_of) {
+#pragma unroll 1
+        for (int first = 0; first < COUNT; first += IN_FLIGHT) {
+            Element values[IN_FLIGHT];
+#pragma unroll
+            for (int i = 0; i < IN_FLIGHT; i++) {
+                values[i] = corner[min(line_of(first + i), last_line) * matrix.stride_row +
+                                   column_of(first + i) * matrix.stride_col];
+            }
+#pragma unroll
+            for (int i = 0; i < IN_FLIGHT; i++) {
+                put(line_of(first + i), column_of(first + i), values[i]);
+            }
+        }
+    };
+    if (matrix.stride_row < matrix.stride_col) {
+        walk([&](int) { return thread % ROWS; }, [&](int i) { return thread / ROWS * COUNT + i; });
+    } else {
+        walk([&](int i) { return thread / LINE_ELEMENTS * COUNT + i; },
+             [&](int) { return thread % LINE_ELEMENTS; });
+    }
 }
 
 template <int ELEMENT_BYTES, int ROWS>
@@ -86,26 +140,18 @@ DEVICE void gather_block(const hopper_strided &matrix, const GatherWindow &windo
         return;
     }
 
-    // Neighbouring lanes follow the axis with the smaller stride.
-    const bool along_rows = matrix.stride_row < matrix.stride_col;
-    constexpr int IN_FLIGHT = 2 * ELEMENT_BYTES;
+    if (!matrix.shuffled && window.k_end - window.k == HOPPER_BLOCK_BYTES / ELEMENT_BYTES) {
+        using Element = std::conditional_t<ELEMENT_BYTES == 1, uint8_t, uint16_t>;
+        gather_whole_step<Element, ROWS>(matrix, window, block);
+        return;
+    }
 #pragma unroll 1
-    for (int round = 0; round < ROUNDS; round += IN_FLIGHT) {
-        uint4 chunks[IN_FLIGHT];
-        uint32_t addresses[IN_FLIGHT];
-#pragma unroll
-        for (int i = 0; i < IN_FLIGHT; i++) {
-            const uint32_t item = thread + (round + i) * GATHER_THREADS;
-            const uint32_t line = along_rows ? item % ROWS : item / LINE_CHUNKS;
-            const uint32_t chunk = along_rows ? item / ROWS : item % LINE_CHUNKS;
-            addresses[i] = swizzled_chunk(block, line, chunk);
-            chunks[i] = gather_chunk<ELEMENT_BYTES>(matrix, window, window.row + line,
-                                                    window.k + chunk * CHUNK_ELEMENTS);
-        }
-#pragma unroll
-        for (int i = 0; i < IN_FLIGHT; i++) {
-            store_shared4(addresses[i], chunks[i]);
-        }
+    for (uint32_t item = thread; item < ROWS * LINE_CHUNKS; item += GATHER_THREADS) {
+        const uint32_t line = item / LINE_CHUNKS;
+        const uint32_t chunk = item % LINE_CHUNKS;
+        store_shared4(swizzled_chunk(block, line, chunk),
+                      gather_chunk<ELEMENT_BYTES>(matrix, window, window.row + line,
+                                                  window.k + chunk * CHUNK_ELEMENTS));
     }
 }
 
