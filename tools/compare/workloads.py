@@ -221,7 +221,8 @@ def _quantize(case: Case) -> Workload:
         -(-extent // (side or extent)) for extent, side in zip((case.m, case.k), block, strict=True)
     ]
     out, scale = torch.empty(case.m, case.k, dtype=FP8), torch.empty(counts)
-    source = torch.zeros((x.nbytes + out.nbytes + scale.nbytes) // 2, dtype=torch.uint8)
+    # An odd size would put the copy on a slower path, and flatter the result.
+    source = torch.zeros((x.nbytes + out.nbytes + scale.nbytes) // 1024 * 512, dtype=torch.uint8)
     tensors = {"x": x, "out": out, "scale": scale, "from": source, "to": torch.ones_like(source)}
 
     def error(contender: str) -> float:
