@@ -17,6 +17,8 @@ static gemmrt_status encode_maps(const gemm_plan *plan, const gemmrt_gemm_args *
                                  hopper_gemm_maps *maps)
 {
     CUresult result = encode_map(&plan->a_map, args->a, &maps->a);
+    result =
+        result != CUDA_SUCCESS ? result : encode_map(&plan->a_short_map, args->a, &maps->a_short);
     result = result != CUDA_SUCCESS ? result : encode_map(&plan->b_map, args->b, &maps->b);
     result = result != CUDA_SUCCESS ? result : encode_map(&plan->d_map, args->d, &maps->d);
     result =

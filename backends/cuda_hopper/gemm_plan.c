@@ -128,6 +128,27 @@ static void plan_early_weights(const gemm_problem *problem, const gemm_config *c
     }
 }
 
+/* The halves of a multicast box each start on a whole swizzle pattern, which is 8 rows. */
+static void plan_short_tile(const gemm_problem *problem, const gemm_config *config, gemm_plan *plan)
+{
+    hopper_gemm_params *params = &plan->params;
+    hopper_tma_operand operand = params->a;
+    const uint32_t ragged_rows = params->m % operand.tile_rows;
+    operand.tile_rows = (uint32_t)round_up(ragged_rows, operand.multicast ? 16 : 1);
+    params->short_tile.first_row = UINT32_MAX;
+    if (problem->grouped || operand.mn_major || ragged_rows == 0) {
+        return;
+    }
+    const uint32_t unloaded_rows =
+        (params->a.tile_rows - operand.tile_rows) * config->blocks_per_stage;
+    params->short_tile = (hopper_short_tile){
+        .first_row = params->m - ragged_rows,
+        .rows = operand.tile_rows,
+        .stage_bytes = params->stages.slot_bytes - unloaded_rows * HOPPER_BLOCK_BYTES,
+    };
+    plan->a_short_map = make_operand_map(problem, &problem->desc->a, problem->desc->m, &operand);
+}
+
 static void plan_loads(const gemm_problem *problem, const gemm_config *config,
                        const gemm_tiling *tiling, gemm_plan *plan)
 {
@@ -150,6 +171,7 @@ static void plan_loads(const gemm_problem *problem, const gemm_config *config,
     }
     plan->a_map = make_operand_map(problem, &desc->a, desc->m, &params->a);
     plan->b_map = make_operand_map(problem, &desc->b, desc->n, &params->b);
+    plan_short_tile(problem, config, plan);
     plan_early_weights(problem, config, tiling, params);
 }
 

@@ -22,6 +22,7 @@ typedef struct gemm_plan {
     unsigned cluster_size;
     unsigned shared_bytes;
     gemm_map_recipe a_map;
+    gemm_map_recipe a_short_map;
     gemm_map_recipe b_map;
     gemm_map_recipe d_map;
     gemm_map_recipe d_rest_map;

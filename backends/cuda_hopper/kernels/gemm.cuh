@@ -33,6 +33,9 @@ DEVICE void run_consumer(const hopper_gemm_params &p, const hopper_gemm_maps &ma
     if (warp == 3 && !Shape::GATHERED && elect_one()) {
         prefetch_map(maps.b);
         prefetch_map(maps.a);
+        if (p.short_tile.rows != 0) {
+            prefetch_map(maps.a_short);
+        }
     }
     const ClusterPlace place(p);
     set_up_barriers<Shape>(p, place, warp);

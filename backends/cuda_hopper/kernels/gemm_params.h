@@ -62,6 +62,14 @@ typedef struct hopper_tma_operand {
     uint32_t tile_rows;
 } hopper_tma_operand;
 
+/* TMA fills rows beyond a matrix more slowly than it loads real ones, so the tiles at the ragged
+ * end of M load a shorter box of A. The stage's other rows feed only sums that are never stored. */
+typedef struct hopper_short_tile {
+    uint32_t first_row; /* UINT32_MAX if there is none */
+    uint32_t rows;
+    uint32_t stage_bytes;
+} hopper_short_tile;
+
 typedef struct hopper_strided {
     const void *data;
     int64_t stride_row;
@@ -125,6 +133,7 @@ typedef struct hopper_gemm_params {
     uint32_t early_weight_steps; /* of B, loaded before the previous kernel has ended */
     uint32_t handover_step;      /* with those, the step whose loads let the next launch start */
     hopper_schedule schedule;
+    hopper_short_tile short_tile;
     hopper_tma_operand a;
     hopper_tma_operand b;
     hopper_epilogue epilogue;
@@ -136,6 +145,7 @@ typedef struct hopper_gemm_params {
 
 typedef struct hopper_gemm_maps {
     CUtensorMap a;
+    CUtensorMap a_short;
     CUtensorMap b;
     CUtensorMap d;
     CUtensorMap d_rest; /* the columns of a consumer's tile that whole stores leave over */

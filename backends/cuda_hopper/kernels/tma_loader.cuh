@@ -15,13 +15,14 @@ struct OperandLoad {
     uint32_t batch;
     uint32_t block_offset;
 
-    DEVICE OperandLoad(const CUtensorMap &map, const hopper_tma_operand &operand, uint32_t tile_row,
-                       uint32_t tile_batch, uint32_t pair_rank)
+    DEVICE OperandLoad(const CUtensorMap &map, const hopper_tma_operand &operand,
+                       uint32_t tile_rows, uint32_t tile_row, uint32_t tile_batch,
+                       uint32_t pair_rank)
         : map(map), operand(operand), row(tile_row), batch(tile_batch * operand.batched),
           block_offset(operand.block_offset)
     {
         // A multicast operand is halved across its lines: along the rows, or else along K.
-        const uint32_t lines = mn_major() ? Shape::BLOCK_K : operand.tile_rows;
+        const uint32_t lines = mn_major() ? Shape::BLOCK_K : tile_rows;
         const uint32_t first_line = operand.multicast * pair_rank * lines / 2;
         (mn_major() ? k_offset : row) += first_line;
         block_offset += first_line * HOPPER_BLOCK_BYTES;
@@ -82,8 +83,12 @@ DEVICE void run_tma_loader(const hopper_gemm_params &p, const hopper_gemm_maps &
     };
 
     for_each_tile(p, place, [&](const Tile &tile, uint32_t ordinal) {
-        const OperandLoad<Shape> a(maps.a, p.a, tile.m, tile.batch, place.pair_rank);
-        const OperandLoad<Shape> b(maps.b, p.b, tile.n, tile.batch, place.pair_rank);
+        const bool is_short = tile.m >= p.short_tile.first_row;
+        const uint32_t stage_bytes = is_short ? p.short_tile.stage_bytes : p.stages.slot_bytes;
+        const OperandLoad<Shape> a(is_short ? maps.a_short : maps.a, p.a,
+                                   is_short ? p.short_tile.rows : p.a.tile_rows, tile.m, tile.batch,
+                                   place.pair_rank);
+        const OperandLoad<Shape> b(maps.b, p.b, p.b.tile_rows, tile.n, tile.batch, place.pair_rank);
         // One lane runs the loop alone, and leaves out the waits of the ring's first lap.
         if (elect_one()) {
             const uint32_t unused_stages = ordinal == 0 ? p.stages.slots : 0;
@@ -110,7 +115,7 @@ DEVICE void run_tma_loader(const hopper_gemm_params &p, const hopper_gemm_maps &
                     let_next_kernel_start();
                 }
                 load_stage(a, own);
-                barrier_arrive_expecting(own.stage.full(), p.stages.slot_bytes);
+                barrier_arrive_expecting(own.stage.full(), stage_bytes);
             }
         }
         __syncwarp();
