@@ -278,7 +278,7 @@ outcome command_info(gemmrt_runtime *runtime, const options *given)
     }
     gemmrt_device_info best = {.size = sizeof best};
     if (gemmrt_describe_device(runtime, NULL, &best) != GEMMRT_OK) {
-        note("there is no default device: %s", gemmrt_last_error());
+        note("%s", gemmrt_last_error());
         best.id[0] = '\0';
     }
     for (int32_t i = 0; i < count; i++) {
