@@ -3,8 +3,8 @@
 #define GEMMRT_HOPPER_DEVICE_H
 
 #include "cuda_common/cuda_device.h"
-#include "cuda_hopper/gemm_config.h"
-#include "cuda_hopper/quantize.h"
+#include "cuda_hopper/gemm/config.h"
+#include "cuda_hopper/quantize/plan.h"
 
 enum { MODULE_HALF, MODULE_FP8, MODULE_GENERAL, MODULE_QUANTIZE, MODULE_COUNT };
 

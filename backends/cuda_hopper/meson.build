@@ -15,10 +15,11 @@ nvcc_flags = [
 ]
 
 embedded_cubins = []
-foreach name : ['gemm_fp8', 'gemm_half', 'gemm_general', 'quantize']
+foreach source : ['gemm/gemm_fp8', 'gemm/gemm_half', 'gemm/gemm_general', 'quantize/quantize']
+  name = fs.name(source)
   embedded_cubins += custom_target(
     name + '.cubin',
-    input: 'kernels' / name + '.cu',
+    input: 'kernels' / source + '.cu',
     output: [name + '_cubin.c', name + '.cubin'],
     depfile: name + '.d',
     command: [
@@ -32,17 +33,17 @@ plugins += shared_module(
   'cuda_hopper',
   files(
     'device.c',
-    'gemm_choose.c',
-    'gemm_config.c',
-    'gemm_cost.c',
-    'gemm_defaults.c',
-    'gemm_launch.c',
-    'gemm_name.c',
-    'gemm_plan.c',
-    'gemm_problem.c',
-    'gemm_search.c',
+    'gemm/candidates.c',
+    'gemm/choose.c',
+    'gemm/config.c',
+    'gemm/cost.c',
+    'gemm/defaults.c',
+    'gemm/launch.c',
+    'gemm/name.c',
+    'gemm/plan.c',
+    'gemm/problem.c',
     'plugin.c',
-    'quantize.c',
+    'quantize/plan.c',
   ),
   embedded_cubins,
   dependencies: [cuda_common_dep, libm],

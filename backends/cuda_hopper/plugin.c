@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "cuda_hopper/device.h"
-#include "cuda_hopper/gemm_plan.h"
-#include "cuda_hopper/gemm_search.h"
+#include "cuda_hopper/gemm/candidates.h"
+#include "cuda_hopper/gemm/plan.h"
 
 struct gemmrt_plugin_plan {
     const cuda_device *gpu;

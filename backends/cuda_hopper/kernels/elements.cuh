@@ -1,7 +1,7 @@
 // Reading and writing single values whose dtype and strides are known only at run time.
 #pragma once
 
-#include "gemm_params.h"
+#include "params.h"
 #include "ptx.cuh"
 
 DEVICE uint32_t divide(uint32_t value, hopper_divisor divisor)

@@ -1,7 +1,7 @@
 // The wgmma instruction, for each width that is a multiple of 16, on 128-byte swizzled blocks.
 #pragma once
 
-#include "gemm_params.h"
+#include "params.h"
 #include "ptx.cuh"
 
 enum class MmaType { f16, bf16, e4m3 };

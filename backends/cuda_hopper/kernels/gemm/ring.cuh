@@ -1,7 +1,7 @@
 // A role's position in a ring of shared-memory slots that producers fill and consumers empty.
 #pragma once
 
-#include "elements.cuh"
+#include "../elements.cuh"
 
 struct RingCursor {
     const hopper_ring &ring;

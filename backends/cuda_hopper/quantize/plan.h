@@ -3,7 +3,7 @@
 #define GEMMRT_CUDA_HOPPER_QUANTIZE_H
 
 #include "cuda_common/cuda_device.h"
-#include "cuda_hopper/kernels/quantize_params.h"
+#include "cuda_hopper/kernels/quantize/params.h"
 
 typedef struct quantize_kernels {
     CUfunction functions[QUANTIZE_FAMILY_COUNT][QUANTIZE_VARIANT_COUNT];

@@ -1,7 +1,7 @@
 // Which tiles, and which part of K, a CTA computes. Whole warps call these functions.
 #pragma once
 
-#include "elements.cuh"
+#include "../elements.cuh"
 #include "ring.cuh"
 
 struct Tile {

@@ -1,4 +1,4 @@
-#include "cuda_hopper/gemm_problem.h"
+#include "cuda_hopper/gemm/problem.h"
 
 #include <inttypes.h>
 #include <stdio.h>

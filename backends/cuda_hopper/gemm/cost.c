@@ -1,7 +1,7 @@
 /* Three things bound a launch: an SM's walk through its K steps, the L2 cache, and memory. The
  * model takes a soft maximum of them, and adds what starting and finishing cost. The constants are
  * fitted to sweeps on an H100 SXM; docs/hopper.md says how. */
-#include "cuda_hopper/gemm_cost.h"
+#include "cuda_hopper/gemm/cost.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 #include "cuda_common/cuda_device.h"
-#include "cuda_hopper/gemm_plan.h"
+#include "cuda_hopper/gemm/plan.h"
 
 static CUresult encode_map(const gemm_map_recipe *recipe, const void *address, CUtensorMap *map)
 {

@@ -1,10 +1,10 @@
-#include "cuda_hopper/gemm_choose.h"
+#include "cuda_hopper/gemm/choose.h"
 
 #include <math.h>
 
 #include "common/integer_math.h"
-#include "cuda_hopper/gemm_cost.h"
-#include "cuda_hopper/gemm_defaults.h"
+#include "cuda_hopper/gemm/cost.h"
+#include "cuda_hopper/gemm/defaults.h"
 
 /* There are up to a thousand tilings, too many for a plan that should take microseconds. So each
  * tile is first probed at its likeliest settings, and only the best few are tried in full. */

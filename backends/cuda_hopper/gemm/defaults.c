@@ -1,4 +1,4 @@
-#include "cuda_hopper/gemm_defaults.h"
+#include "cuda_hopper/gemm/defaults.h"
 
 #include "common/integer_math.h"
 

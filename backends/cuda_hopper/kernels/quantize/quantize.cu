@@ -4,7 +4,7 @@
 #include <cuda_fp8.h>
 
 #include "common/quantize_math.h"
-#include "cuda_hopper/kernels/quantize_params.h"
+#include "cuda_hopper/kernels/quantize/params.h"
 
 #define DEVICE_FN __device__ __forceinline__
 

@@ -2,7 +2,7 @@
 #ifndef GEMMRT_HOPPER_GEMM_CHOOSE_H
 #define GEMMRT_HOPPER_GEMM_CHOOSE_H
 
-#include "cuda_hopper/gemm_config.h"
+#include "cuda_hopper/gemm/config.h"
 
 typedef struct gemm_choice {
     gemm_config config; /* without stages, stores and band until it is completed */

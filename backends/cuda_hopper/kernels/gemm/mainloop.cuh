@@ -1,9 +1,9 @@
 // A consumer warpgroup's walk along K for one tile.
 #pragma once
 
+#include "../wgmma.cuh"
 #include "ring.cuh"
 #include "scheduler.cuh"
-#include "wgmma.cuh"
 
 // wgmma's operands are called X (64 rows) and Y (the width): A and B, or B and A when swapped.
 template <typename Shape>

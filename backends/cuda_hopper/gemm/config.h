@@ -2,7 +2,7 @@
 #ifndef GEMMRT_HOPPER_GEMM_CONFIG_H
 #define GEMMRT_HOPPER_GEMM_CONFIG_H
 
-#include "cuda_hopper/gemm_problem.h"
+#include "cuda_hopper/gemm/problem.h"
 
 typedef struct gemm_kernel {
     const char *symbol;

@@ -2,7 +2,7 @@
 #ifndef GEMMRT_HOPPER_GEMM_NAME_H
 #define GEMMRT_HOPPER_GEMM_NAME_H
 
-#include "cuda_hopper/gemm_config.h"
+#include "cuda_hopper/gemm/config.h"
 
 void gemm_format_name(const gemm_problem *problem, const gemm_config *config,
                       char name[GEMM_NAME_BYTES]);

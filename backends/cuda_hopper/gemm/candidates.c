@@ -1,14 +1,14 @@
-#include "cuda_hopper/gemm_search.h"
+#include "cuda_hopper/gemm/candidates.h"
 
 #include <math.h>
 #include <stdio.h>
 
 #include "common/integer_math.h"
 #include "cuda_common/cuda_device.h"
-#include "cuda_hopper/gemm_choose.h"
-#include "cuda_hopper/gemm_cost.h"
-#include "cuda_hopper/gemm_defaults.h"
-#include "cuda_hopper/gemm_name.h"
+#include "cuda_hopper/gemm/choose.h"
+#include "cuda_hopper/gemm/cost.h"
+#include "cuda_hopper/gemm/defaults.h"
+#include "cuda_hopper/gemm/name.h"
 
 /* A sweep times the tilings that the model puts within this factor of the best. */
 #define SWEEP_MARGIN 1.25

@@ -1,4 +1,4 @@
-#include "cuda_hopper/gemm_name.h"
+#include "cuda_hopper/gemm/name.h"
 
 #include <stdio.h>
 #include <string.h>

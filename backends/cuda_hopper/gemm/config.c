@@ -1,4 +1,4 @@
-#include "cuda_hopper/gemm_config.h"
+#include "cuda_hopper/gemm/config.h"
 
 #include "common/integer_math.h"
 

@@ -2,7 +2,7 @@
 #ifndef GEMMRT_HOPPER_GEMM_PLAN_H
 #define GEMMRT_HOPPER_GEMM_PLAN_H
 
-#include "cuda_hopper/gemm_config.h"
+#include "cuda_hopper/gemm/config.h"
 
 /* A tensor map without its address. */
 typedef struct gemm_map_recipe {

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "gemm_kernel_list.h"
-#include "gemm_params.h"
+#include "../catalog.h"
+#include "../params.h"
 
 template <hopper_input INPUT, hopper_form FORM, int ROWS, int COLUMNS, int CONSUMER_COUNT>
 struct KernelShape {

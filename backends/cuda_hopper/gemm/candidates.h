@@ -1,8 +1,8 @@
 /* Lists the configurations that can run a problem, with their estimated times. */
-#ifndef GEMMRT_HOPPER_GEMM_SEARCH_H
-#define GEMMRT_HOPPER_GEMM_SEARCH_H
+#ifndef GEMMRT_HOPPER_GEMM_CANDIDATES_H
+#define GEMMRT_HOPPER_GEMM_CANDIDATES_H
 
-#include "cuda_hopper/gemm_config.h"
+#include "cuda_hopper/gemm/config.h"
 
 gemmrt_status gemm_search(const gemm_problem *problem, gemmrt_search search,
                           gemmrt_candidate_fn visit, void *context);

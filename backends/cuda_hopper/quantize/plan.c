@@ -1,4 +1,4 @@
-#include "cuda_hopper/quantize.h"
+#include "cuda_hopper/quantize/plan.h"
 
 #include <stdbool.h>
 #include <stdio.h>

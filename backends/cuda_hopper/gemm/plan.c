@@ -1,9 +1,9 @@
-#include "cuda_hopper/gemm_plan.h"
+#include "cuda_hopper/gemm/plan.h"
 
 #include "common/integer_math.h"
 #include "cuda_common/cuda_device.h"
-#include "cuda_hopper/gemm_name.h"
-#include "cuda_hopper/gemm_search.h"
+#include "cuda_hopper/gemm/candidates.h"
+#include "cuda_hopper/gemm/name.h"
 
 /* What PTX's createpolicy gives for a whole access. */
 #define L2_EVICT_NORMAL UINT64_C(0x1000000000000000)

@@ -2,7 +2,7 @@
 #ifndef GEMMRT_HOPPER_GEMM_DEFAULTS_H
 #define GEMMRT_HOPPER_GEMM_DEFAULTS_H
 
-#include "cuda_hopper/gemm_config.h"
+#include "cuda_hopper/gemm/config.h"
 
 /* False if no pipeline fits shared memory. */
 bool gemm_complete_config(const gemm_problem *problem, const gemm_tiling *tiling,

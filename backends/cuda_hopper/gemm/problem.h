@@ -6,8 +6,8 @@
 
 #include <gemmrt/plugin.h>
 
-#include "cuda_hopper/kernels/gemm_kernel_list.h"
-#include "cuda_hopper/kernels/gemm_params.h"
+#include "cuda_hopper/kernels/catalog.h"
+#include "cuda_hopper/kernels/params.h"
 
 enum { HOPPER_REASON_BYTES = 192 };
 
