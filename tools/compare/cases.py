@@ -1,7 +1,9 @@
 """The problems to time, and the suites that they form."""
 
 import re
-from typing import NamedTuple
+from csv import reader
+from pathlib import Path
+from typing import Any, NamedTuple
 
 MASKED_CAPACITY = 256
 
@@ -28,22 +30,10 @@ class Case(NamedTuple):
         return f"{self.dtype} {self.layout} {self.shape}"
 
 
-_DEEPSEEK_M = (16, 32, 64, 128, 256, 512, 1024, 1536, 2048, 4096, 8192, 16384, 20480)
-_DEEPSEEK_NK = (
-    (1536, 7168), (3072, 1536), (576, 7168), (7168, 256), (7168, 2048),
-    (4608, 7168), (7168, 2304), (512, 7168), (4096, 512),
-)  # fmt: skip
-_MOE_NK = ((4096, 7168), (7168, 2048), (512, 7168), (7168, 256))
-_MOE_GROUPS = (
-    ("masked", 32, 4), ("masked", 32, 32), ("masked", 8, 128),
-    ("contiguous", 32, 128), ("contiguous", 8, 2048),
-)  # fmt: skip
-_DENSE = (
-    (4096, 8192, 4096), (1024, 1024, 1024), (2048, 2048, 2048), (4096, 4096, 4096),
-    (8192, 8192, 8192), (16, 4096, 4096), (16, 14336, 4096), (64, 8192, 8192),
-    (128, 4096, 14336), (512, 6144, 4096), (2048, 28672, 4096), (8192, 4096, 14336),
-    (3000, 5000, 1000), (256, 256, 16384), (16384, 16384, 256), (4097, 4104, 4104),
-)  # fmt: skip
+def _rows(suite: str) -> list[list[Any]]:
+    lines = (Path(__file__).parents[1] / "suites" / f"{suite}.csv").read_text().split()
+    return [[int(cell) if cell.isdigit() else cell for cell in row] for row in reader(lines[1:])]
+
 
 # A side of 0 is the whole axis.
 QUANTIZE_BLOCKS = {
@@ -55,15 +45,13 @@ QUANTIZE_BLOCKS = {
 }
 
 SUITES = {
-    "deepseek": [
-        Case("deepseek", "fp8", "nk", 1, m, n, k) for m in _DEEPSEEK_M for n, k in _DEEPSEEK_NK
-    ],
-    "moe": [Case("moe", "fp8", *groups, n, k) for n, k in _MOE_NK for groups in _MOE_GROUPS],
+    "deepseek": [Case("deepseek", "fp8", "nk", 1, *row) for row in _rows("deepseek")],
+    "moe": [Case("moe", "fp8", *row) for row in _rows("moe")],
     "dense": [
         Case("dense", dtype, layout, 1, *shape)
         for dtype in ("f16", "bf16")
         for layout in ("kn", "nk")
-        for shape in _DENSE
+        for shape in _rows("dense")
     ],
     "quantize": [
         Case("quantize", "bf16", form, 1, rows, 0, 7168)
