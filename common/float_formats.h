@@ -3,10 +3,8 @@
 #ifndef GEMMRT_COMMON_FLOAT_FORMATS_H
 #define GEMMRT_COMMON_FLOAT_FORMATS_H
 
-#include <gemmrt/gemmrt.h>
+#include "formats.h"
 
-#include <stdbool.h>
-#include <stdint.h>
 #include <string.h>
 
 #define FLOAT_SIGN_BIT 0x80000000U
@@ -121,29 +119,6 @@ static inline uint8_t float_to_e4m3fnuz(float value)
     uint32_t sign = select_bits(code == 0, 0, (bits & FLOAT_SIGN_BIT) >> 24U);
     code = sign | select_bits(code > 0x7FU, 0x7FU, code);
     return (uint8_t)select_bits(magnitude > FLOAT_INFINITY_BITS, E4M3FNUZ_NAN, code);
-}
-
-static inline bool is_fp8(gemmrt_dtype dtype)
-{
-    return dtype == GEMMRT_F8_E4M3FN || dtype == GEMMRT_F8_E4M3FNUZ;
-}
-
-/* The largest finite value of an fp8 encoding. */
-static inline float fp8_max(gemmrt_dtype dtype)
-{
-    return dtype == GEMMRT_F8_E4M3FN ? 448.0F : 240.0F;
-}
-
-/* gemmrt_dtype_size for plugins, which do not link the library. */
-static inline int64_t dtype_bytes(gemmrt_dtype dtype)
-{
-    if (dtype == GEMMRT_F32) {
-        return 4;
-    }
-    if (dtype == GEMMRT_F16 || dtype == GEMMRT_BF16) {
-        return 2;
-    }
-    return is_fp8(dtype) ? 1 : 0;
 }
 
 static inline float load_element(gemmrt_dtype dtype, const void *array, int64_t index)

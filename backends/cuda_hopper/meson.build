@@ -11,6 +11,7 @@ nvcc_flags = [
   '-cubin', '-std=c++17', '-gencode', 'arch=compute_90a,code=sm_90a',
   '-I' + meson.project_source_root() / 'include',
   '-I' + meson.project_source_root() / 'backends',
+  '-I' + meson.project_source_root(),
   get_option('werror') ? ['-Werror', 'all-warnings'] : [],
 ]
 

@@ -10,7 +10,7 @@ hip_flags = [
   '-O3', '-ffp-contract=off', '-fno-strict-aliasing', '-fno-slp-vectorize',
   '-Xclang', '-target-feature', '-Xclang', '-packed-fp32-ops',
   '-Wall', '-Wextra', '-I' + meson.project_source_root() / 'include',
-  '-I' + meson.project_source_root() / 'backends',
+  '-I' + meson.project_source_root(),
 ]
 
 # The first clang that can compile and link the probe: ROCm's, then the distribution's.

@@ -59,7 +59,8 @@ typedef enum gemmrt_dtype {
     GEMMRT_F8_E4M3FNUZ = 5, /* native on CDNA3: maximum 240, NaN is 0x80, no negative zero */
 } gemmrt_dtype;
 
-/* Bytes per element; 0 for GEMMRT_DTYPE_NONE and unknown values. */
+/* Bits, and whole bytes, per element; 0 for GEMMRT_DTYPE_NONE and unknown values. */
+GEMMRT_API size_t gemmrt_dtype_bits(gemmrt_dtype dtype);
 GEMMRT_API size_t gemmrt_dtype_size(gemmrt_dtype dtype);
 
 /* "f32", "f16", "bf16", "e4m3fn", "e4m3fnuz", "none" or "unknown". */

@@ -26,7 +26,7 @@ conformance_exe = executable(
     'runner.c',
     'tally.c',
   ),
-  include_directories: backends_include,
+  include_directories: common_include,
   dependencies: [gemmrt_dep, cmocka, libm, threads],
   install: true,
   install_rpath: '$ORIGIN' / '..' / get_option('libdir'),
