@@ -1,5 +1,5 @@
 // The one GEMM pipeline. The first warpgroup loads operands and scales; the next one to three
-// multiply and store.
+// multiply, and hand each tile's sums to an Output.
 #pragma once
 
 #include "epilogue.cuh"
@@ -27,7 +27,7 @@ DEVICE void set_up_barriers(const hopper_gemm_params &p, const ClusterPlace &pla
     await_barriers(p);
 }
 
-template <typename Shape>
+template <typename Shape, typename Output>
 DEVICE void run_consumer(const hopper_gemm_params &p, const hopper_gemm_maps &maps, uint32_t warp)
 {
     if (warp == 3 && !Shape::GATHERED && elect_one()) {
@@ -41,7 +41,7 @@ DEVICE void run_consumer(const hopper_gemm_params &p, const hopper_gemm_maps &ma
     set_up_barriers<Shape>(p, place, warp);
     grow_registers<Shape::CONSUMER_REGISTERS>();
     Mainloop<Shape> mainloop(p, place, warp);
-    Epilogue<Shape> epilogue(p, maps, place, warp);
+    Output epilogue(p, maps, place, warp);
     if (warp == 0 && p.epilogue.tma_columns != 0 && elect_one()) {
         prefetch_map(maps.d);
         if (Shape::WIDTH & (p.epilogue.tma_columns - 1)) {
@@ -80,7 +80,7 @@ DEVICE void run_consumer(const hopper_gemm_params &p, const hopper_gemm_maps &ma
     epilogue.finish();
 }
 
-template <typename Shape>
+template <typename Shape, typename Output = Epilogue<Shape>>
 DEVICE void run_gemm(const hopper_gemm_params &p, const hopper_gemm_maps &maps)
 {
     const uint32_t warp = warp_index();
@@ -94,7 +94,7 @@ DEVICE void run_gemm(const hopper_gemm_params &p, const hopper_gemm_maps &maps)
             run_tma_loader<Shape>(p, maps, warp);
         }
     } else if (!Shape::GATHERED || warp < 4 + Shape::CONSUMER_WARPS) {
-        run_consumer<Shape>(p, maps, warp - 4);
+        run_consumer<Shape, Output>(p, maps, warp - 4);
     } else if constexpr (Shape::GATHERED) {
         grow_registers<Shape::GATHER_REGISTERS>();
         run_gather_loader<Shape>(p);
@@ -108,6 +108,6 @@ DEVICE void run_gemm(const hopper_gemm_params &p, const hopper_gemm_maps &maps)
             const __grid_constant__ hopper_gemm_params p,                                          \
             const __grid_constant__ hopper_gemm_maps maps)                                         \
     {                                                                                              \
-        run_gemm<KernelShape<HOPPER_INPUT_##input, HOPPER_FORM_##form, rows, width, consumers>>(   \
-            p, maps);                                                                              \
+        run_gemm<KernelShape<Format<HOPPER_INPUT_##input>, HOPPER_FORM_##form, rows, width,        \
+                             consumers>>(p, maps);                                                 \
     }

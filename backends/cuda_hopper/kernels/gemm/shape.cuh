@@ -6,16 +6,20 @@
 #include "../catalog.h"
 #include "../params.h"
 
-template <hopper_input INPUT, hopper_form FORM, int ROWS, int COLUMNS, int CONSUMER_COUNT>
-struct KernelShape {
+template <hopper_input INPUT>
+struct Format {
     static constexpr bool FP8 = INPUT == HOPPER_INPUT_fp8;
     static constexpr bool SCALED = INPUT != HOPPER_INPUT_half;
+    static constexpr int ELEMENT_BYTES = FP8 ? 1 : 2;
+    static constexpr int BLOCK_K = HOPPER_BLOCK_BYTES / ELEMENT_BYTES;
+};
+
+template <typename Operands, hopper_form FORM, int ROWS, int COLUMNS, int CONSUMER_COUNT>
+struct KernelShape : Operands {
     static constexpr bool SWAPPED = FORM == HOPPER_FORM_swapped;
     static constexpr bool GATHERED = FORM == HOPPER_FORM_general;
     static constexpr bool SPLITS_K = hopper_splits_k(ROWS, COLUMNS, CONSUMER_COUNT);
     static constexpr bool STAGES_STORES = hopper_stages_stores(FORM, COLUMNS);
-    static constexpr int ELEMENT_BYTES = FP8 ? 1 : 2;
-    static constexpr int BLOCK_K = HOPPER_BLOCK_BYTES / ELEMENT_BYTES;
 
     static constexpr int WIDTH = COLUMNS;
     static constexpr int ROW_BLOCKS = ROWS / HOPPER_MMA_ROWS;
