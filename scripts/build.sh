@@ -11,7 +11,7 @@ umask o-w
 # What decides which parts a build has. Meson does not notice when these change.
 build_inputs() {
     local package
-    echo "$* ${CUDA_HOME:-} $(command -v nvcc)"
+    echo "$* ${CUDA_HOME:-} ${ROCM_PATH:-} ${GEMMRT_HIP_HEADERS:-} $(command -v nvcc)"
     for package in clang-19 lld-19 llvm-19-dev libcmocka-dev abigail-tools; do
         if is_installed "$package"; then echo "$package"; fi
     done
@@ -21,6 +21,8 @@ build_inputs() {
 configure() {
     local folder=$build/$1 inputs
     local -a options=("${meson_args[@]}" "${@:2}")
+    find_rocm || true
+    find_hip_headers
     inputs=$(build_inputs "${options[@]}")
     [[ ! -f $folder/dev-inputs || $inputs != "$(<"$folder/dev-inputs")" ]] || return 0
     say "configuring $folder"

@@ -98,20 +98,30 @@ set_up_cuda() {
     find_cuda || say "leaving out the NVIDIA plugins: the CUDA Toolkit could not be installed"
 }
 
+# Prefers ROCm on the machine to the runtime from conda-forge, which only ./dev knows of.
+find_rocm() {
+    [[ ! -d ${ROCM_PATH:-/opt/rocm} ]] || return 0
+    [[ -d $build/rocm ]] && export ROCM_PATH=$build/rocm
+}
+
+# conda-forge's runtime has no headers. Triton, which comes with PyTorch, has a copy of them.
+find_hip_headers() {
+    local folder
+    [[ ! -v GEMMRT_HIP_HEADERS && ! -d ${ROCM_PATH:-/opt/rocm}/include/hip ]] || return 0
+    for folder in "$venv"/lib/python*/site-packages/triton/backends/amd/include; do
+        [[ ! -d $folder ]] || export GEMMRT_HIP_HEADERS=$folder
+    done
+}
+
 # Some tests of the AMD plugin need AMD's own runtime, though no GPU.
 set_up_rocm() {
-    local prefix=$build/rocm
-    [[ ! -d ${ROCM_PATH:-/opt/rocm} ]] || return 0
-    if [[ ! -d $prefix ]] && has micromamba; then
-        say "installing the HIP runtime from conda-forge into $prefix"
-        micromamba create -y -q -p "$prefix" -c conda-forge hip-runtime-amd=6.3.3 >&2 ||
-            rm -rf "$prefix"
+    if ! find_rocm && has micromamba; then
+        say "installing the HIP runtime from conda-forge into $build/rocm"
+        micromamba create -y -q -p "$build/rocm" -c conda-forge hip-runtime-amd=6.3.3 >&2 ||
+            rm -rf "$build/rocm"
     fi
-    if [[ -d $prefix ]]; then
-        export ROCM_PATH=$prefix
-    else
+    find_rocm ||
         say "leaving out the tests on AMD's runtime: they need ROCm, or micromamba to install it"
-    fi
 }
 
 # Installs scripts/requirements/NAME.txt into the virtual environment, unless it has them.

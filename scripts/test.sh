@@ -47,7 +47,8 @@ meson_test() {
 
 # Takes the build's name, the sanitizers, then options for `meson test`.
 sanitized_test() {
-    # The Hopper kernels take minutes to compile, and no sanitizer sees into them.
+    # The Hopper kernels take minutes to compile, and no sanitizer sees into them. The tests then
+    # build its host code with stub cubins.
     configure "$1" "-Db_sanitize=$2" -Db_lundef=false -Dbuildtype=debugoptimized -Dhopper=disabled
     compile "$1"
     # Before GCC 14 the sanitizers cannot start in an address space as random as newer kernels make.
@@ -71,7 +72,6 @@ build_test_wheel() {
 
 test_unit() {
     want_packages "the ABI comparison" abigail-tools
-    set_up_rocm
     configure release
     compile release
     meson_test release
@@ -104,6 +104,9 @@ test_install() {
 run_tests() {
     (($# > 0)) || set -- unit asan tsan python install
     set_up_for testing
+    set_up_rocm
+    # Early, for the HIP headers among them. If it fails, the python stage says so.
+    [[ " $* " != *" python "* ]] || require_python frameworks || true
     rm -rf "$test_wheel_dir"
     # The tests choose their own plugins and devices.
     unset GEMMRT_DEVICE GEMMRT_LIBRARY GEMMRT_PLUGIN_PATH GEMMRT_TUNING

@@ -1,3 +1,25 @@
+# Without the kernels, tests/cuda still builds the host code from these two lists.
+cuda_hopper_sources = files(
+  'device.c',
+  'gemm/candidates.c',
+  'gemm/choose.c',
+  'gemm/config.c',
+  'gemm/cost.c',
+  'gemm/defaults.c',
+  'gemm/launch.c',
+  'gemm/name.c',
+  'gemm/plan.c',
+  'gemm/problem.c',
+  'plugin.c',
+  'quantize/plan.c',
+)
+cuda_hopper_cubins = [
+  'gemm/gemm_fp8',
+  'gemm/gemm_half',
+  'gemm/gemm_general',
+  'quantize/quantize',
+]
+
 cuda_hopper_found = get_option('hopper').require(
   cuda_headers_found and nvcc.found(),
   error_message: 'cuda_hopper needs nvcc and the headers of CUDA 12 or later',
@@ -16,7 +38,7 @@ nvcc_flags = [
 ]
 
 embedded_cubins = []
-foreach source : ['gemm/gemm_fp8', 'gemm/gemm_half', 'gemm/gemm_general', 'quantize/quantize']
+foreach source : cuda_hopper_cubins
   name = fs.name(source)
   embedded_cubins += custom_target(
     name + '.cubin',
@@ -32,20 +54,7 @@ endforeach
 
 plugins += shared_module(
   'cuda_hopper',
-  files(
-    'device.c',
-    'gemm/candidates.c',
-    'gemm/choose.c',
-    'gemm/config.c',
-    'gemm/cost.c',
-    'gemm/defaults.c',
-    'gemm/launch.c',
-    'gemm/name.c',
-    'gemm/plan.c',
-    'gemm/problem.c',
-    'plugin.c',
-    'quantize/plan.c',
-  ),
+  cuda_hopper_sources,
   embedded_cubins,
   dependencies: [cuda_common_dep, libm],
   c_args: '-fno-math-errno',

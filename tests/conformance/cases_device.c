@@ -1,7 +1,7 @@
 /* Cases for the handshake, the device's facts and claims, memory and streams. */
 #include "formats.h"
 #include "gemm_cases.h"
-#include "random.h"
+#include "support/random.h"
 
 #include <gemmrt/plugin.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 /* Problems drawn from --seed, which combine what the other groups vary one at a time. */
 #include "gemm_cases.h"
-#include "random.h"
+#include "support/random.h"
 
 enum { RANDOM_CASES = 160 };
 

@@ -1,7 +1,7 @@
 #include "factor.h"
 
 #include "formats.h"
-#include "random.h"
+#include "support/random.h"
 
 #include <math.h>
 #include <string.h>

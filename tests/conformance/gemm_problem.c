@@ -1,9 +1,7 @@
 #include "gemm_problem.h"
 
 #include "formats.h"
-#include "random.h"
-
-#include <math.h>
+#include "support/random.h"
 
 /* NaN shows a D that is read. The other shows a NaN that is written where nothing should be. */
 static uint8_t output_poison(void)
@@ -16,21 +14,11 @@ static void multiply_patterns(gemm_problem *problem)
     int64_t depth = problem->spec->k;
     int64_t rows = problem->a.pattern_count;
     int64_t cols = problem->b.pattern_count;
-    problem->sums = case_alloc((size_t)(rows * cols), sizeof(double));
-    problem->magnitudes = case_alloc((size_t)(rows * cols), sizeof(double));
-    double *b_column = case_alloc((size_t)cols, sizeof(double));
-    for (int64_t k = 0; k < depth; k++) {
+    problem->products = case_alloc((size_t)(rows * cols), sizeof(expectation));
+    for (int64_t row = 0; row < rows; row++) {
         for (int64_t col = 0; col < cols; col++) {
-            b_column[col] = problem->b.patterns[(col * depth) + k];
-        }
-        for (int64_t row = 0; row < rows; row++) {
-            double a = problem->a.patterns[(row * depth) + k];
-            double *restrict sums = problem->sums + (row * cols);
-            double *restrict magnitudes = problem->magnitudes + (row * cols);
-            for (int64_t col = 0; col < cols; col++) {
-                sums[col] += a * b_column[col];
-                magnitudes[col] += fabs(a * b_column[col]);
-            }
+            problem->products[(row * cols) + col] = dot_product(
+                problem->a.patterns + (row * depth), problem->b.patterns + (col * depth), depth);
         }
     }
 }

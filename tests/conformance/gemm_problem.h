@@ -3,6 +3,7 @@
 #define CONFORMANCE_GEMM_PROBLEM_H
 
 #include "factor.h"
+#include "support/reference.h"
 
 typedef struct gemm_problem {
     const gemm_spec *spec;
@@ -16,9 +17,7 @@ typedef struct gemm_problem {
     buffer bias;
     float alpha;
     float beta;
-    /* For each pair of patterns, in fp64: the sum of a * b, and of |a * b|. */
-    double *sums;
-    double *magnitudes;
+    expectation *products; /* of each pair of patterns */
 } gemm_problem;
 
 /* A D, and the workspace of the call that writes it. */

@@ -29,13 +29,11 @@ typedef struct findings {
 
 #define EPILOGUE_ERROR 0x1p-21
 
-/* The error allowed for each unit of the sum of |a * b|. docs/conformance.md explains it. */
-static double product_error(const gemm_spec *spec)
+static double sum_error(const gemm_spec *spec)
 {
-    double accumulation = (16.0 + ((double)spec->k / 4.0)) * 0x1p-23;
     /* With one non-zero product in a sum, a narrow accumulator has nothing to lose. */
     bool narrow = is_fp8(spec->input) && spec->data == DATA_NORMAL;
-    return narrow ? accumulation + 0x1p-9 : accumulation;
+    return product_error(narrow ? SUMS_NARROW : SUMS_TRUNCATED, spec->k);
 }
 
 static element_reference reference_at(const gemm_problem *problem, element_place place)
@@ -54,10 +52,11 @@ static element_reference reference_at(const gemm_problem *problem, element_place
         bias = load_element(desc->bias.dtype, problem->bias.expected,
                             matrix_index(&desc->bias, place.entry, 0, place.col));
     }
-    element_reference reference = {(problem->alpha * problem->sums[pair]) + c + bias, 0.0};
+    element_reference reference = {(problem->alpha * problem->products[pair].value) + c + bias,
+                                   0.0};
     if (!is_exact(problem->spec->data) && isfinite(reference.value)) {
-        reference.bound = (product_error(problem->spec) * fabs((double)problem->alpha) *
-                           problem->magnitudes[pair]) +
+        reference.bound = (sum_error(problem->spec) * fabs((double)problem->alpha) *
+                           problem->products[pair].magnitude) +
                           (EPILOGUE_ERROR * (fabs(c) + fabs(bias)));
     }
     return reference;

@@ -1,7 +1,7 @@
 #include "harness.h"
 
-#include "random.h"
 #include "report.h"
+#include "support/random.h"
 
 #include <malloc.h>
 #include <setjmp.h>
@@ -304,7 +304,7 @@ static void emit_repeat_options(void)
 }
 
 /* Gives why the device does not open, or NULL. */
-static const char *open_device(void)
+static const char *open_device(bool *is_absent)
 {
     gemmrt_runtime_options runtime_options = {.size = sizeof runtime_options,
                                               .plugin_path = options.plugin};
@@ -318,6 +318,7 @@ static const char *open_device(void)
             return gemmrt_last_error();
         }
         if (plugin.state != GEMMRT_PLUGIN_READY) {
+            *is_absent = plugin.state == GEMMRT_PLUGIN_NO_DEVICE;
             return plugin.reason;
         }
         id = id != NULL ? id : plugin.name;
@@ -341,10 +342,12 @@ bool harness_open(FILE *events)
     /* Test runners set MALLOC_PERTURB_, which would touch every page of the sparse operands. */
     mallopt(M_PERTURB, 0);
 
-    const char *problem = open_device();
+    bool is_absent = false;
+    const char *problem = open_device(&is_absent);
     if (problem != NULL) {
         emit(EVENT_CASE, "open");
-        case_fail("no device to test: %s", problem);
+        emit(is_absent && options.if_present ? EVENT_SKIP : EVENT_FAILURE, "no device to test: %s",
+             problem);
         emit(EVENT_CASE_END, "%s", "");
         return false;
     }

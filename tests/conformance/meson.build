@@ -27,7 +27,7 @@ conformance_exe = executable(
     'tally.c',
   ),
   include_directories: common_include,
-  dependencies: [gemmrt_dep, cmocka, libm, threads],
+  dependencies: [gemmrt_dep, support_headers_dep, threads],
   install: true,
   install_rpath: '$ORIGIN' / '..' / get_option('libdir'),
 )
@@ -39,25 +39,48 @@ endforeach
 
 subdir('faulty')
 
-# The devices that need no GPU, each with its plugin and environment.
+# The devices that need no GPU, each with its environment.
 ci_devices = {'cpu': {}}
-if get_variable('sim_found', false) and 'hip_cdna3' in plugin_by_name
-  ci_devices += {'hip_cdna3': {'LD_LIBRARY_PATH': sim_dir}}
+# Each is [name, plugin, arguments, environment].
+conformance_runs = [['cpu', 'cpu', [], {}]]
+if sim_found
+  on_simulator = {'LD_LIBRARY_PATH': sim_dir}
+  ci_devices += {'hip_cdna3': on_simulator}
+  conformance_runs += [
+    ['hip_cdna3', 'hip_cdna3', ['--group', '^tiles'], on_simulator],
+    # These cases grow with the device.
+    [
+      'hip_cdna3 tiles',
+      'hip_cdna3',
+      ['--group', 'tiles', '--size', 'large'],
+      on_simulator + {'GEMMRT_SIM_CUS': '1'},
+    ],
+  ]
 else
-  test('conformance hip_cdna3', find_program('sh'), args: ['-c', 'echo needs the simulator; exit 77'])
+  tests_left_out += {'conformance hip_cdna3': 'needs the simulator'}
 endif
+foreach name : ['cuda_hopper', 'cublaslt', 'hip_cdna3']
+  if name in plugin_by_name
+    conformance_runs += [[name + ' on a GPU', name, ['--if-present'], {}]]
+  else
+    tests_left_out += {'conformance @0@ on a GPU'.format(name): 'needs the plugin and a GPU'}
+  endif
+endforeach
 
-foreach name, environment : ci_devices
-  plugin = plugin_by_name[name]
+foreach run : conformance_runs
   test(
-    'conformance ' + name,
+    'conformance ' + run[0],
     conformance_exe,
-    args: ['--plugin', plugin, '--tap'],
-    env: environment,
+    args: ['--plugin', plugin_by_name[run[1]], '--tap', run[2]],
+    env: run[3],
     suite: 'slow',
     is_parallel: false,
     timeout: 900,
   )
+endforeach
+
+foreach name, environment : ci_devices
+  plugin = plugin_by_name[name]
   environment += {'GEMMRT_PLUGIN_PATH': plugin.full_path(), 'GEMMRT_DEVICE': name}
   test('example first_gemm ' + name, first_gemm_exe, env: environment, depends: plugin)
   test('example moe_layer ' + name, moe_layer_exe, env: environment, depends: plugin, timeout: 120)

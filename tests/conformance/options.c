@@ -24,13 +24,15 @@ static const char usage[] =
     "  --size LEVEL    quick, small, medium or large (default: large on a GPU, medium on\n"
     "                  the host, small on a simulated device)\n"
     "  --search WHICH  the candidates to run: best, kernels (default) or all\n"
-    "  --group TEXT    only groups whose name contains TEXT; commas separate alternatives\n"
+    "  --group TEXT    only groups whose name contains TEXT; commas separate alternatives,\n"
+    "                  and ^TEXT leaves such groups out\n"
     "  --case TEXT     only such cases\n"
     "  --kernel TEXT   only such kernels\n"
     "  --seed N        varies the data and the random problems (default: 1)\n"
     "  --jobs N        groups to run side by side (default: one for each core, up to 16)\n"
     "  --timeout S     seconds that a step may take (default: 120, or 20 for a GPU kernel)\n"
     "  --memcheck      for memory checkers: one process, exact allocations, no time limit\n"
+    "  --if-present    exit with 77 if the plugin finds no device\n"
     "  --junit FILE    also write the results as JUnit XML\n"
     "  --tap           print TAP\n"
     "  --verbose       print every case, failure and kernel\n"
@@ -53,14 +55,21 @@ bool filter_admits(const char *filter, const char *name)
     if (filter == NULL) {
         return true;
     }
+    bool selects = false;
+    bool selected = false;
     for (const char *part = filter;; part++) {
+        bool excludes = *part == '^';
+        part += excludes;
         size_t length = strcspn(part, ",");
-        if (length > 0 && memmem(name, strlen(name), part, length) != NULL) {
-            return true;
+        bool found = length > 0 && memmem(name, strlen(name), part, length) != NULL;
+        if (excludes && found) {
+            return false;
         }
+        selects |= !excludes;
+        selected |= found;
         part += length;
         if (*part == '\0') {
-            return false;
+            return selected || !selects;
         }
     }
 }
@@ -146,6 +155,9 @@ static void apply_option(int letter)
     case 'm':
         options.memcheck = true;
         break;
+    case 'i':
+        options.if_present = true;
+        break;
     case 'x':
         options.junit_path = optarg;
         break;
@@ -170,23 +182,15 @@ static void apply_option(int letter)
 void parse_options(int argc, char **argv)
 {
     static const struct option flags[] = {
-        {"device", required_argument, NULL, 'd'},
-        {"plugin", required_argument, NULL, 'p'},
-        {"size", required_argument, NULL, 's'},
-        {"search", required_argument, NULL, 'S'},
-        {"group", required_argument, NULL, 'g'},
-        {"case", required_argument, NULL, 'c'},
-        {"kernel", required_argument, NULL, 'k'},
-        {"seed", required_argument, NULL, 'r'},
-        {"jobs", required_argument, NULL, 'j'},
-        {"timeout", required_argument, NULL, 't'},
-        {"memcheck", no_argument, NULL, 'm'},
-        {"junit", required_argument, NULL, 'x'},
-        {"tap", no_argument, NULL, 'T'},
-        {"verbose", no_argument, NULL, 'v'},
-        {"list", no_argument, NULL, 'l'},
-        {"help", no_argument, NULL, 'h'},
-        {NULL, 0, NULL, 0},
+        {"device", required_argument, NULL, 'd'}, {"plugin", required_argument, NULL, 'p'},
+        {"size", required_argument, NULL, 's'},   {"search", required_argument, NULL, 'S'},
+        {"group", required_argument, NULL, 'g'},  {"case", required_argument, NULL, 'c'},
+        {"kernel", required_argument, NULL, 'k'}, {"seed", required_argument, NULL, 'r'},
+        {"jobs", required_argument, NULL, 'j'},   {"timeout", required_argument, NULL, 't'},
+        {"memcheck", no_argument, NULL, 'm'},     {"if-present", no_argument, NULL, 'i'},
+        {"junit", required_argument, NULL, 'x'},  {"tap", no_argument, NULL, 'T'},
+        {"verbose", no_argument, NULL, 'v'},      {"list", no_argument, NULL, 'l'},
+        {"help", no_argument, NULL, 'h'},         {NULL, 0, NULL, 0},
     };
     options = (suite_options){.program = argv[0],
                               .size = SIZE_AUTO,

@@ -7,7 +7,7 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-enum { EXIT_USAGE = 2 };
+enum { EXIT_USAGE = 2, EXIT_NO_DEVICE = 77 };
 
 /* Each level holds the cases of the one before. */
 typedef enum size_level { SIZE_QUICK, SIZE_SMALL, SIZE_MEDIUM, SIZE_LARGE, SIZE_AUTO } size_level;
@@ -26,6 +26,7 @@ typedef struct suite_options {
     unsigned jobs;
     unsigned timeout_seconds; /* 0 follows the device */
     bool memcheck;
+    bool if_present;
     bool tap;
     bool verbose;
     bool list;
@@ -40,7 +41,8 @@ void parse_options(int argc, char **argv);
 const char *size_name(size_level size);
 const char *search_name(gemmrt_search search);
 
-/* Whether `name` contains one of the filter's comma-separated parts. NULL admits every name. */
+/* Whether `name` contains one of the filter's comma-separated parts, and none of those that begin
+ * with ^. NULL admits every name. */
 bool filter_admits(const char *filter, const char *name);
 
 #endif

@@ -4,7 +4,7 @@
 #include "formats.h"
 #include "harness.h"
 #include "kernels.h"
-#include "random.h"
+#include "support/random.h"
 
 #include <float.h>
 #include <inttypes.h>

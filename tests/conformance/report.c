@@ -245,14 +245,21 @@ int report_finish(double seconds)
         say("%ld more failures are shown by --verbose", total.hidden_failures);
     }
     bool passed = counts->failed == 0 && counts->passed > 0;
-    if (counts->failed + counts->passed == 0) {
+    bool is_absent = !total.device_shown && counts->failed == 0;
+    const char *verdict = passed ? "PASSED" : "FAILED";
+    if (is_absent) {
+        verdict = "SKIPPED";
+    } else if (counts->failed + counts->passed == 0) {
         say("no case ran, which is a failure");
     }
     say("%s: %ld passed, %ld failed, %ld skipped; %ld runs of %zu distinct kernels; %.1f s",
-        passed ? "PASSED" : "FAILED", counts->passed, counts->failed, counts->skipped,
-        total.kernel_runs, total.kernels.count, seconds);
+        verdict, counts->passed, counts->failed, counts->skipped, total.kernel_runs,
+        total.kernels.count, seconds);
     if (options.tap) {
         fprintf(output, "1..%ld\n", count_cases(counts));
     }
-    return junit_close(counts, seconds) && passed ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (!junit_close(counts, seconds) || !(passed || is_absent)) {
+        return EXIT_FAILURE;
+    }
+    return passed ? EXIT_SUCCESS : EXIT_NO_DEVICE;
 }

@@ -1,7 +1,7 @@
 #include "row_groups.h"
 
 #include "harness.h"
-#include "random.h"
+#include "support/random.h"
 
 #include <inttypes.h>
 #include <string.h>

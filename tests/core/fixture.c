@@ -1,9 +1,7 @@
 #include "fixture.h"
 
 #include <dlfcn.h>
-#include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 struct probe *probe;
 gemmrt_runtime *runtime;
@@ -49,16 +47,6 @@ int close_probe(void **state)
     return 0;
 }
 
-void check_outcome(gemmrt_status got, gemmrt_status wanted, const char *text, const char *file,
-                   int line)
-{
-    if (got != wanted || !strstr(gemmrt_last_error(), text)) {
-        print_error("wanted %s \"%s\", got %s \"%s\"\n", gemmrt_status_name(wanted), text,
-                    gemmrt_status_name(got), got == GEMMRT_OK ? "" : gemmrt_last_error());
-        _fail(file, line);
-    }
-}
-
 void *fake_buffer(int index, int64_t byte_offset)
 {
     return (void *)(((uintptr_t)(index + 1) << 40U) + (uintptr_t)byte_offset);
@@ -80,18 +68,4 @@ gemmrt_gemm_desc fp8_desc(int64_t m, int64_t n, int64_t k)
     desc.a_scale = gemmrt_scale_blocks(1, 128, k);
     desc.b_scale = gemmrt_scale_blocks(128, 128, k);
     return desc;
-}
-
-int64_t random_below(int64_t bound)
-{
-    static uint64_t state;
-    static bool is_seeded;
-    if (!is_seeded) {
-        const char *seed = getenv("GEMMRT_TEST_SEED");
-        state = seed ? strtoull(seed, NULL, 10) : 1;
-        is_seeded = true;
-        print_message("GEMMRT_TEST_SEED=%" PRIu64 " repeats this run\n", state);
-    }
-    state = state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-    return (int64_t)((state >> 24U) % (uint64_t)bound);
 }

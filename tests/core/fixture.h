@@ -1,15 +1,10 @@
-/* What the core's tests share: a runtime on the probe plugin, and a few assertions. */
+/* What the core's tests share: a runtime on the probe plugin, and a few problems. */
 #ifndef GEMMRT_TESTS_CORE_FIXTURE_H
 #define GEMMRT_TESTS_CORE_FIXTURE_H
 
 #include "probe_plugin.h"
-
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
+#include "support/assertions.h"
+#include "support/random.h"
 
 extern struct probe *probe;
 extern gemmrt_runtime *runtime;
@@ -23,16 +18,7 @@ gemmrt_status create_runtime(const char *plugin_path);
 int open_probe(void **state);
 int close_probe(void **state);
 
-#define TEST(name) static void name(void **state __attribute__((unused)))
 #define ON_PROBE(name) cmocka_unit_test_setup_teardown(name, open_probe, close_probe)
-
-#define assert_ok(call) check_outcome(call, GEMMRT_OK, "", __FILE__, __LINE__)
-/* The message must contain `text`. */
-#define assert_fails(call, status, text) check_outcome(call, status, text, __FILE__, __LINE__)
-#define assert_invalid(call, text) assert_fails(call, GEMMRT_INVALID, text)
-
-void check_outcome(gemmrt_status got, gemmrt_status wanted, const char *text, const char *file,
-                   int line);
 
 /* Addresses far apart, with nothing behind them. */
 void *fake_buffer(int index, int64_t byte_offset);
@@ -41,8 +27,5 @@ gemmrt_gemm_args fake_args(void);
 gemmrt_gemm_desc f16_desc(int64_t m, int64_t n, int64_t k);
 /* With 1x128 and 128x128 scales. */
 gemmrt_gemm_desc fp8_desc(int64_t m, int64_t n, int64_t k);
-
-/* From 0 to bound - 1. The seed is GEMMRT_TEST_SEED, or 1, and is printed. */
-int64_t random_below(int64_t bound);
 
 #endif

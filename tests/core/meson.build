@@ -6,7 +6,7 @@ probe_plugin = shared_module(
 )
 
 core_test_args = ['-DPROBE_FILE="@0@"'.format(probe_plugin.full_path())]
-core_test_deps = [cmocka, libm, libdl, threads]
+core_test_deps = [support_dep, libdl, threads]
 
 # Each test, with the suites that it is in.
 core_tests = {

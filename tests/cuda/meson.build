@@ -1,20 +1,40 @@
 test('compare-report', find_program('python3'), args: files('test_report.py'), suite: 'cuda')
 
 if not cuda_headers_found
+  tests_left_out += {'cuda': 'needs the CUDA headers'}
   subdir_done()
 endif
 
 subdir('mock')
 
+# The plugins that run on the mock driver. Without its kernels, cuda_hopper has stubs for cubins.
+mock_plugins = plugins
+mock_plugin_path = test_plugin_path
+if not cuda_hopper_found
+  stub_symbols = []
+  foreach source : cuda_hopper_cubins
+    stub_symbols += '-Wl,--defsym=@0@_cubin=stub_cubin'.format(fs.name(source))
+  endforeach
+  stubbed_hopper = shared_module(
+    'cuda_hopper',
+    cuda_hopper_sources,
+    'mock/stub_cubin.c',
+    dependencies: [cuda_common_dep, libm],
+    link_args: stub_symbols,
+    name_prefix: '',
+    gnu_symbol_visibility: 'hidden',
+  )
+  mock_plugins += stubbed_hopper
+  mock_plugin_path += ':' + stubbed_hopper.full_path()
+endif
+
 cuda_steps_dep = declare_dependency(
   link_with: static_library(
     'cuda_steps',
     files('steps.c'),
-    include_directories: common_include,
-    dependencies: [gemmrt_dep, cmocka],
+    dependencies: [gemmrt_dep, support_dep],
   ),
-  include_directories: common_include,
-  dependencies: [gemmrt_dep, cmocka, libm],
+  dependencies: [gemmrt_dep, support_dep],
 )
 mock_driver_test = executable(
   'test_mock_driver',
@@ -30,14 +50,15 @@ gpu_chains_test = executable('test_gpu_chains', files('test_gpu_chains.c'), depe
 cublaslt_test = executable('test_cublaslt', files('test_cublaslt.c'), dependencies: cuda_steps_dep)
 
 # Each is [name, program, arguments]. Those on the real driver are skipped without a GPU.
-tests_on_mock = []
+tests_on_mock = [['cuda_hopper-driver', mock_driver_test, 'cuda_hopper']]
 tests_on_gpu = []
-if get_variable('cuda_hopper_found', false)
-  tests_on_mock += [['cuda_hopper-driver', mock_driver_test, 'cuda_hopper']]
+if cuda_hopper_found
   tests_on_gpu += [
     ['cuda_hopper-driver', gpu_driver_test, 'cuda_hopper:0'],
     ['cuda_hopper-chains', gpu_chains_test, 'cuda_hopper:0'],
   ]
+else
+  tests_left_out += {'cuda_hopper-on-gpu': 'needs the Hopper kernels and a GPU'}
 endif
 if cublaslt_found
   tests_on_mock += [
@@ -54,6 +75,8 @@ if cublaslt_found
     ['cublaslt-driver', gpu_driver_test, 'cublaslt:0'],
     ['cublaslt-layouts', cublaslt_test, []],
   ]
+else
+  tests_left_out += {'cublaslt': 'needs the cublaslt plugin'}
 endif
 
 foreach each : tests_on_mock
@@ -61,8 +84,8 @@ foreach each : tests_on_mock
     each[0] + '-on-mock',
     each[1],
     args: each[2],
-    env: {'GEMMRT_PLUGIN_PATH': test_plugin_path, 'LD_LIBRARY_PATH': mock_cuda_dir},
-    depends: [plugins, mock_libraries],
+    env: {'GEMMRT_PLUGIN_PATH': mock_plugin_path, 'LD_LIBRARY_PATH': mock_cuda_dir},
+    depends: [mock_plugins, mock_libraries],
     suite: 'cuda',
     timeout: 120,
   )

@@ -2,6 +2,10 @@
 
 #include "common/float_formats.h"
 #include "common/integer_math.h"
+#include "support/random.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
 
 enum {
     POOL_ELEMENTS = 24 << 20,
@@ -29,16 +33,16 @@ const step_shape step_shapes[STEP_SHAPE_COUNT] = {
 gemmrt_runtime *create_runtime(void)
 {
     gemmrt_runtime *runtime = NULL;
-    ASSERT_OK(gemmrt_runtime_create(NULL, &runtime));
+    assert_ok(gemmrt_runtime_create(NULL, &runtime));
     return runtime;
 }
 
 static void *upload(const bench *on, const void *pattern, int64_t pattern_bytes, int64_t bytes)
 {
     void *memory = NULL;
-    ASSERT_OK(gemmrt_alloc(on->device, (size_t)bytes, &memory));
+    assert_ok(gemmrt_alloc(on->device, (size_t)bytes, &memory));
     for (int64_t done = 0; done < bytes; done += pattern_bytes) {
-        ASSERT_OK(gemmrt_copy(on->device, (char *)memory + done, pattern,
+        assert_ok(gemmrt_copy(on->device, (char *)memory + done, pattern,
                               (size_t)min(pattern_bytes, bytes - done), GEMMRT_HOST_TO_DEVICE,
                               on->stream));
     }
@@ -50,10 +54,8 @@ static void *create_pool(const bench *on, gemmrt_dtype dtype, const float choice
 {
     void *pattern = malloc(PATTERN_ELEMENTS * sizeof(float));
     assert_non_null(pattern);
-    uint64_t random = dtype;
     for (int64_t i = 0; i < PATTERN_ELEMENTS; i++) {
-        random = (random * 6364136223846793005U) + 1442695040888963407U;
-        store_element(dtype, pattern, i, choices[(random >> 33) % 3]);
+        store_element(dtype, pattern, i, choices[random_at(dtype, (uint64_t)i) % 3]);
     }
     void *pool =
         upload(on, pattern, PATTERN_ELEMENTS * dtype_bytes(dtype), elements * dtype_bytes(dtype));
@@ -70,8 +72,8 @@ bool bench_open(bench *opened, gemmrt_runtime *runtime, const char *device_id)
         gemmrt_runtime_destroy(runtime);
         return false;
     }
-    ASSERT_OK(gemmrt_get_device(runtime, device_id, &opened->device));
-    ASSERT_OK(gemmrt_stream_create(opened->device, &opened->stream));
+    assert_ok(gemmrt_get_device(runtime, device_id, &opened->device));
+    assert_ok(gemmrt_stream_create(opened->device, &opened->stream));
     const float values[] = {-1.0F, 0.0F, 1.0F};
     const float scales[] = {0.5F, 1.0F, 2.0F};
     const int32_t rows[STEP_GROUPS] = {7, 0, 200, 2000};
@@ -99,8 +101,8 @@ void bench_close(bench *opened)
 static void allocate(step *created, int64_t output_bytes)
 {
     created->output_bytes = (size_t)round_up(output_bytes, sizeof(uint64_t));
-    ASSERT_OK(gemmrt_alloc(created->bench->device, created->output_bytes, &created->output));
-    ASSERT_OK(gemmrt_alloc(created->bench->device, WORKSPACE_BYTES, &created->workspace));
+    assert_ok(gemmrt_alloc(created->bench->device, created->output_bytes, &created->output));
+    assert_ok(gemmrt_alloc(created->bench->device, WORKSPACE_BYTES, &created->workspace));
 }
 
 static void describe_gemm(step *created, bool fp8, bool grouped, step_shape shape)
@@ -188,7 +190,7 @@ static bool is_claimed(const step *created)
     gemmrt_features needed = 0;
     gemmrt_features supported = 0;
     gemmrt_features fast = 0;
-    ASSERT_OK(created->quantizes
+    assert_ok(created->quantizes
                   ? gemmrt_quantize_features(&created->quantize, &created->options, &needed)
                   : gemmrt_gemm_features(&created->gemm, &created->options, &needed));
     gemmrt_status status = gemmrt_device_features(
@@ -209,7 +211,7 @@ bool step_plan(step *planned)
     if (status == GEMMRT_UNSUPPORTED && !claimed) {
         return false;
     }
-    ASSERT_OK(status);
+    assert_ok(status);
     return true;
 }
 
@@ -228,8 +230,8 @@ gemmrt_status step_enqueue(const step *planned, gemmrt_stream stream)
 void step_poison(const step *created)
 {
     const bench *on = created->bench;
-    ASSERT_OK(gemmrt_fill(on->device, created->output, 0xFF, created->output_bytes, on->stream));
-    ASSERT_OK(gemmrt_stream_wait(on->device, on->stream));
+    assert_ok(gemmrt_fill(on->device, created->output, 0xFF, created->output_bytes, on->stream));
+    assert_ok(gemmrt_stream_wait(on->device, on->stream));
 }
 
 uint64_t step_digest(const step *created)
@@ -237,7 +239,7 @@ uint64_t step_digest(const step *created)
     const bench *on = created->bench;
     uint64_t *words = malloc(created->output_bytes);
     assert_non_null(words);
-    ASSERT_OK(gemmrt_copy(on->device, words, created->output, created->output_bytes,
+    assert_ok(gemmrt_copy(on->device, words, created->output, created->output_bytes,
                           GEMMRT_DEVICE_TO_HOST, on->stream));
     /* Untouched poison gives 0. */
     uint64_t digest = 0;
@@ -251,10 +253,10 @@ uint64_t step_digest(const step *created)
 uint64_t step_run_alone(const step *planned)
 {
     step_poison(planned);
-    ASSERT_OK(step_enqueue(planned, planned->bench->stream));
+    assert_ok(step_enqueue(planned, planned->bench->stream));
     uint64_t digest = step_digest(planned);
     if (digest == 0) {
-        FAIL_WITH("%s wrote nothing", gemmrt_plan_choice(planned->plan)->kernel);
+        fail_with("%s wrote nothing", gemmrt_plan_choice(planned->plan)->kernel);
     }
     return digest;
 }
@@ -274,4 +276,18 @@ void for_each_step(const bench *on, int32_t compute_units, void (*check)(step *p
     if (checked == 0) {
         skip();
     }
+}
+
+int run_in_child(void (*body)(void))
+{
+    (void)fflush(NULL);
+    pid_t child = fork();
+    if (child == 0) {
+        setenv("CMOCKA_TEST_ABORT", "1", 1);
+        body();
+        exit(0);
+    }
+    int status = 0;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
 }

@@ -4,7 +4,11 @@
 #ifndef GEMMRT_TESTS_CUDA_STEPS_H
 #define GEMMRT_TESTS_CUDA_STEPS_H
 
-#include "checks.h"
+#include "support/assertions.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 /* An open device, with constant inputs of each kind. */
 typedef struct bench {
@@ -77,5 +81,8 @@ uint64_t step_run_alone(const step *planned);
 
 /* Calls `check` on a planned step of each kind and shape that the device runs. */
 void for_each_step(const bench *on, int32_t compute_units, void (*check)(step *planned));
+
+/* Gives the child's exit status, which is 0 if `body` returns. */
+int run_in_child(void (*body)(void));
 
 #endif

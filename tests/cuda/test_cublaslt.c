@@ -16,7 +16,7 @@ static void assert_matches_cpu(step_kind kind, step_shape shape, adjustment adju
         step product = step_create(benches[i], kind, shape);
         adjust(&product);
         if (!step_plan(&product)) {
-            FAIL_WITH("%dx%dx%d: %s", (int)shape.m, (int)shape.n, (int)shape.k,
+            fail_with("%dx%dx%d: %s", (int)shape.m, (int)shape.n, (int)shape.k,
                       gemmrt_last_error());
         }
         digests[i] = step_run_alone(&product);
@@ -30,7 +30,7 @@ static void assert_refused(step_shape shape, adjustment adjust, const char *mend
     step product = step_create(&gpu, STEP_FP8, shape);
     adjust(&product);
     assert_false(step_plan(&product));
-    ASSERT_MENTIONS(gemmrt_last_error(), mend);
+    assert_mentions(gemmrt_last_error(), mend);
     step_destroy(&product);
 }
 

@@ -31,12 +31,12 @@ static bool chain_gives(chain *steps, void (*reset)(const chain *), const step *
                         uint64_t expected)
 {
     gemmrt_timer *graph = NULL;
-    ASSERT_OK(gemmrt_timer_create(gpu.device, enqueue_chain, steps, &graph));
+    assert_ok(gemmrt_timer_create(gpu.device, enqueue_chain, steps, &graph));
     bool same = true;
     for (int run = 0; run < REPEATS && same; run++) {
         double microseconds = 0;
         reset(steps);
-        ASSERT_OK(run == 0 ? enqueue_chain(steps, gpu.stream)
+        assert_ok(run == 0 ? enqueue_chain(steps, gpu.stream)
                            : gemmrt_timer_run(graph, &microseconds));
         same = step_digest(watched) == expected;
     }
@@ -157,7 +157,7 @@ static void check_read(step_kind kind, step_shape shape, operand fed, int32_t wr
     steps.second.options.flags = reader_flags;
     if (step_plan(&steps.first) && step_plan(&steps.second)) {
         poison_both(&steps);
-        ASSERT_OK(step_enqueue(&steps.second, gpu.stream));
+        assert_ok(step_enqueue(&steps.second, gpu.stream));
         uint64_t from_poison = step_digest(&steps.second);
         step_run_alone(&steps.first);
         uint64_t expected = step_run_alone(&steps.second);
@@ -165,7 +165,7 @@ static void check_read(step_kind kind, step_shape shape, operand fed, int32_t wr
         (void)snprintf(what, sizeof what, "%s %dx%dx%d reading %s", step_kind_names[kind],
                        (int)shape.m, (int)shape.n, (int)shape.k, operand_names[fed]);
         if (expected == from_poison) {
-            FAIL_WITH("%s would not show an early read", what);
+            fail_with("%s would not show an early read", what);
         }
         report(&steps, chain_gives(&steps, poison_both, &steps.second, expected), what, counts);
     }
@@ -215,7 +215,7 @@ READ_TEST(grouped_quantisation_waits, STEP_QUANTIZE_GROUPED, 0, A, GROUP_ROWS, G
 
 static void restore_shared_input(const chain *steps)
 {
-    ASSERT_OK(gemmrt_copy(gpu.device, steps->second.output, gpu.halves, steps->second.output_bytes,
+    assert_ok(gemmrt_copy(gpu.device, steps->second.output, gpu.halves, steps->second.output_bytes,
                           GEMMRT_DEVICE_TO_DEVICE, gpu.stream));
     step_poison(&steps->first);
 }

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "common/integer_math.h"
 #include "cuda_common/cuda_device.h"
@@ -32,7 +33,7 @@ static void *driver_function(const char *name, int version)
 static void assert_gives(const step *finished, uint64_t expected)
 {
     if (step_digest(finished) != expected) {
-        FAIL_WITH("%s gave other bits", gemmrt_plan_choice(finished->plan)->kernel);
+        fail_with("%s gave other bits", gemmrt_plan_choice(finished->plan)->kernel);
     }
 }
 
@@ -75,16 +76,16 @@ static void a_first_use_can_be_captured(void **state)
         gemmrt_status status = gemmrt_timer_create(gpu.device, plan_and_enqueue, &first, &graph);
         if (first.plan != NULL) {
             double microseconds = 0;
-            ASSERT_OK(status);
+            assert_ok(status);
             assert_gives(&first, 0); /* capturing runs nothing */
-            ASSERT_OK(gemmrt_timer_run(graph, &microseconds));
+            assert_ok(gemmrt_timer_run(graph, &microseconds));
             uint64_t replayed = step_digest(&first);
             assert_int_equal(step_run_alone(&first), replayed);
             step_poison(&first);
-            ASSERT_OK(gemmrt_timer_run(graph, &microseconds));
+            assert_ok(gemmrt_timer_run(graph, &microseconds));
             assert_gives(&first, replayed);
         } else {
-            ASSERT_STATUS(status, GEMMRT_UNSUPPORTED);
+            assert_fails(status, GEMMRT_UNSUPPORTED, "");
             print_message("not run: %s\n", step_kind_names[kind]);
         }
         gemmrt_timer_destroy(graph);
@@ -148,8 +149,8 @@ static void check_two_streams(step *planned)
 {
     /* The twin shares the plan, and has other inputs, its own output and its own workspace. */
     step twin = *planned;
-    ASSERT_OK(gemmrt_alloc(gpu.device, twin.output_bytes, &twin.output));
-    ASSERT_OK(gemmrt_alloc(gpu.device, twin.options.workspace_limit, &twin.workspace));
+    assert_ok(gemmrt_alloc(gpu.device, twin.output_bytes, &twin.output));
+    assert_ok(gemmrt_alloc(gpu.device, twin.options.workspace_limit, &twin.workspace));
     if (twin.quantizes) {
         gemmrt_quantize_args *args = &twin.quantize_args;
         args->scale = (char *)twin.output + ((char *)args->scale - (char *)args->out);
@@ -166,14 +167,14 @@ static void check_two_streams(step *planned)
     assert_int_not_equal(expected, expected_of_twin);
 
     gemmrt_stream other = NULL;
-    ASSERT_OK(gemmrt_stream_create(gpu.device, &other));
+    assert_ok(gemmrt_stream_create(gpu.device, &other));
     step_poison(planned);
     step_poison(&twin);
     for (int i = 0; i < 50; i++) {
-        ASSERT_OK(step_enqueue(planned, gpu.stream));
-        ASSERT_OK(step_enqueue(&twin, other));
+        assert_ok(step_enqueue(planned, gpu.stream));
+        assert_ok(step_enqueue(&twin, other));
     }
-    ASSERT_OK(gemmrt_stream_wait(gpu.device, other));
+    assert_ok(gemmrt_stream_wait(gpu.device, other));
     assert_gives(planned, expected);
     assert_gives(&twin, expected_of_twin);
     gemmrt_stream_destroy(gpu.device, other);
@@ -221,7 +222,7 @@ static CUfunction holder;
 static holder_flags read_flags(const void *flags)
 {
     holder_flags copy;
-    ASSERT_OK(
+    assert_ok(
         gemmrt_copy(gpu.device, &copy, flags, sizeof copy, GEMMRT_DEVICE_TO_HOST, gpu.stream));
     return copy;
 }
@@ -232,9 +233,9 @@ static void check_beside_holder(step *planned)
     uint64_t expected = step_run_alone(planned);
     void *flags = NULL;
     gemmrt_stream other = NULL;
-    ASSERT_OK(gemmrt_alloc(gpu.device, sizeof(holder_flags), &flags));
-    ASSERT_OK(gemmrt_stream_create(gpu.device, &other));
-    ASSERT_OK(gemmrt_fill(gpu.device, flags, 0, sizeof(holder_flags), gpu.stream));
+    assert_ok(gemmrt_alloc(gpu.device, sizeof(holder_flags), &flags));
+    assert_ok(gemmrt_stream_create(gpu.device, &other));
+    assert_ok(gemmrt_fill(gpu.device, flags, 0, sizeof(holder_flags), gpu.stream));
     step_poison(planned);
 
     /* With all of its shared memory taken, a multiprocessor has room for no other CTA. */
@@ -253,16 +254,16 @@ static void check_beside_holder(step *planned)
     while (read_flags(flags).arrived < config.gridDimX) {
         usleep(100);
     }
-    ASSERT_OK(step_enqueue(planned, gpu.stream));
+    assert_ok(step_enqueue(planned, gpu.stream));
     uint32_t left_before_the_end = read_flags(flags).left;
     const uint32_t released = 1;
-    ASSERT_OK(gemmrt_copy(gpu.device, (char *)flags + offsetof(holder_flags, released), &released,
+    assert_ok(gemmrt_copy(gpu.device, (char *)flags + offsetof(holder_flags, released), &released,
                           sizeof released, GEMMRT_HOST_TO_DEVICE, gpu.stream));
-    ASSERT_OK(gemmrt_stream_wait(gpu.device, other));
+    assert_ok(gemmrt_stream_wait(gpu.device, other));
     gemmrt_stream_destroy(gpu.device, other);
     gemmrt_free(gpu.device, flags);
     if (left_before_the_end != 0) {
-        FAIL_WITH("%s waited for multiprocessors that another stream held",
+        fail_with("%s waited for multiprocessors that another stream held",
                   gemmrt_plan_choice(planned->plan)->kernel);
     }
     assert_gives(planned, expected);
@@ -288,7 +289,7 @@ static void check_grids(step *planned)
     ASSERT_CUDA(cuda.StreamBeginCapture(gpu.stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
     gemmrt_status status = step_enqueue(planned, gpu.stream);
     ASSERT_CUDA(cuda.StreamEndCapture(gpu.stream, &graph));
-    ASSERT_OK(status);
+    assert_ok(status);
     CUgraphNode nodes[8];
     size_t count = COUNT_OF(nodes);
     ASSERT_CUDA(DRIVER(cuGraphGetNodes, 10000)(graph, nodes, &count));
@@ -351,7 +352,7 @@ int main(int argc, char **argv)
     if (!bench_open(&gpu, runtime_from_before_fork, device_id)) {
         return EXIT_SKIPPED;
     }
-    ASSERT_OK(cuda_device_open(gemmrt_device_facts(gpu.device)->ordinal, &primary));
+    assert_ok(cuda_device_open(gemmrt_device_facts(gpu.device)->ordinal, &primary));
     ASSERT_CUDA(cuda.CtxSetCurrent(primary.context));
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     bench_close(&gpu);

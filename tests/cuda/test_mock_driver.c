@@ -15,8 +15,7 @@ static void assert_no_device(const char *reason)
 {
     gemmrt_runtime *runtime = create_runtime();
     gemmrt_device *device = NULL;
-    ASSERT_STATUS(gemmrt_get_device(runtime, plugin_name, &device), GEMMRT_UNAVAILABLE);
-    ASSERT_MENTIONS(gemmrt_last_error(), reason);
+    assert_fails(gemmrt_get_device(runtime, plugin_name, &device), GEMMRT_UNAVAILABLE, reason);
     gemmrt_runtime_destroy(runtime);
     assert_int_equal(mock_cuda_live_objects(), 0);
 }
@@ -58,12 +57,12 @@ static void another_architecture_falls_to_cublaslt(void)
     gemmrt_device *device = NULL;
     gemmrt_features supported = 0;
     gemmrt_features fast = 0;
-    ASSERT_OK(gemmrt_get_device(runtime, NULL, &device));
+    assert_ok(gemmrt_get_device(runtime, NULL, &device));
     assert_string_equal(gemmrt_device_facts(device)->id, "cublaslt:0");
-    ASSERT_OK(gemmrt_device_features(device, GEMMRT_OP_GEMM, GEMMRT_BF16, &supported, &fast));
-    ASSERT_STATUS(
+    assert_ok(gemmrt_device_features(device, GEMMRT_OP_GEMM, GEMMRT_BF16, &supported, &fast));
+    assert_fails(
         gemmrt_device_features(device, GEMMRT_OP_GEMM, GEMMRT_F8_E4M3FN, &supported, &fast),
-        GEMMRT_UNSUPPORTED);
+        GEMMRT_UNSUPPORTED, "");
     gemmrt_runtime_destroy(runtime);
 }
 
@@ -71,7 +70,7 @@ static void describing_a_device_opens_nothing(void)
 {
     gemmrt_runtime *runtime = create_runtime();
     gemmrt_device_info info = {.size = sizeof info};
-    ASSERT_OK(gemmrt_describe_device(runtime, plugin_name, &info));
+    assert_ok(gemmrt_describe_device(runtime, plugin_name, &info));
     assert_int_equal(mock_cuda_live_objects(), 0);
     assert_string_equal(info.architecture, "sm_90");
     assert_int_equal(info.compute_units, 132);
@@ -135,7 +134,7 @@ static void sweep_failures_in_use(CUresult error, gemmrt_status expected, const 
 {
     gemmrt_runtime *runtime = create_runtime();
     gemmrt_device *device = NULL;
-    ASSERT_OK(gemmrt_get_device(runtime, plugin_name, &device));
+    assert_ok(gemmrt_get_device(runtime, plugin_name, &device));
     int objects = mock_cuda_live_objects();
     int successes = 0;
     for (bool injected = true; injected; successes++) {
@@ -143,9 +142,9 @@ static void sweep_failures_in_use(CUresult error, gemmrt_status expected, const 
         mock_cuda_fail(NULL, successes, error);
         gemmrt_status status = use_every_slot(&open);
         injected = !mock_cuda_failure_is_pending();
-        ASSERT_STATUS(status, injected ? expected : GEMMRT_OK);
+        assert_fails(status, injected ? expected : GEMMRT_OK, "");
         if (injected) {
-            ASSERT_MENTIONS(gemmrt_last_error(), name);
+            assert_mentions(gemmrt_last_error(), name);
         }
         gemmrt_timer_destroy(open.timer);
         gemmrt_plan_destroy(open.plan);
@@ -177,14 +176,14 @@ static void a_failed_opening_leaks_nothing_and_can_be_repeated(void)
         gemmrt_runtime *runtime = create_runtime();
         gemmrt_device_info info = {.size = sizeof info};
         gemmrt_device *device = NULL;
-        ASSERT_OK(gemmrt_describe_device(runtime, plugin_name, &info));
+        assert_ok(gemmrt_describe_device(runtime, plugin_name, &info));
         mock_cuda_fail(NULL, successes, CUDA_ERROR_OUT_OF_MEMORY);
         gemmrt_status status = gemmrt_get_device(runtime, plugin_name, &device);
         injected = !mock_cuda_failure_is_pending();
         mock_cuda_fail(NULL, 0, CUDA_SUCCESS);
-        ASSERT_STATUS(status, injected ? GEMMRT_OUT_OF_MEMORY : GEMMRT_OK);
+        assert_fails(status, injected ? GEMMRT_OUT_OF_MEMORY : GEMMRT_OK, "");
         assert_true(!injected || mock_cuda_live_objects() == 0);
-        ASSERT_OK(gemmrt_get_device(runtime, plugin_name, &device));
+        assert_ok(gemmrt_get_device(runtime, plugin_name, &device));
         gemmrt_runtime_destroy(runtime);
         assert_int_equal(mock_cuda_live_objects(), 0);
         assert_null(mock_cuda_current_context());
@@ -213,7 +212,7 @@ static void check_launches(step *planned)
 {
     gemmrt_timer *graph = NULL;
     most_ctas = 0;
-    ASSERT_OK(gemmrt_timer_create(planned->bench->device, enqueue_step, planned, &graph));
+    assert_ok(gemmrt_timer_create(planned->bench->device, enqueue_step, planned, &graph));
     gemmrt_timer_destroy(graph);
     int32_t budget = planned->options.compute_units;
     assert_in_range(most_ctas, 1, budget != 0 ? budget : INT32_MAX);

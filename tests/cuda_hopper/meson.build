@@ -1,4 +1,5 @@
-if not cuda_hopper_found
+if not cuda_headers_found
+  tests_left_out += {'hopper_planner': 'needs the CUDA headers'}
   subdir_done()
 endif
 
@@ -7,9 +8,9 @@ test(
   executable(
     'test_hopper_planner',
     'test_planner.c',
-    dependencies: [cmocka, gemmrt_dep, mock_cuda_dep],
+    dependencies: [support_dep, gemmrt_dep, mock_cuda_dep],
   ),
-  env: {'GEMMRT_PLUGIN_PATH': test_plugin_path},
-  depends: plugins,
+  env: {'GEMMRT_PLUGIN_PATH': mock_plugin_path},
+  depends: mock_plugins,
   timeout: 300,
 )

@@ -1,17 +1,10 @@
 /* The Hopper plugin's choices and launches, against a mock driver that enforces the real one's
  * rules but runs no kernel. What the kernels compute is the conformance suite's business. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
 #include <string.h>
-
-#include <gemmrt/gemmrt.h>
 
 #include "common/integer_math.h"
 #include "mock_cuda.h"
+#include "support/assertions.h"
 
 static gemmrt_runtime *runtime;
 static gemmrt_device *device;
@@ -41,9 +34,7 @@ static gemmrt_gemm_desc fp8_problem(int64_t m, int64_t n, int64_t k)
 static gemmrt_plan *plan_of(const gemmrt_gemm_desc *desc, const gemmrt_plan_options *options)
 {
     gemmrt_plan *plan = NULL;
-    if (gemmrt_plan_gemm(device, desc, options, &plan) != GEMMRT_OK) {
-        fail_msg("%s", gemmrt_last_error());
-    }
+    assert_ok(gemmrt_plan_gemm(device, desc, options, &plan));
     return plan;
 }
 
@@ -133,10 +124,7 @@ static void expect_refusal(const char *kernel, const char *reason)
     const gemmrt_gemm_desc desc = gemmrt_make_gemm_desc(512, 512, 512, GEMMRT_F16, GEMMRT_F16);
     const gemmrt_plan_options options = {.size = sizeof options, .kernel = kernel};
     gemmrt_plan *plan = NULL;
-    assert_int_equal(gemmrt_plan_gemm(device, &desc, &options, &plan), GEMMRT_UNSUPPORTED);
-    if (strstr(gemmrt_last_error(), reason) == NULL) {
-        fail_msg("%s: no \"%s\" in \"%s\"", kernel, reason, gemmrt_last_error());
-    }
+    assert_fails(gemmrt_plan_gemm(device, &desc, &options, &plan), GEMMRT_UNSUPPORTED, reason);
 }
 
 static void an_unfit_name_is_refused_with_the_reason(void **state)

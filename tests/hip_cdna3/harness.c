@@ -5,19 +5,16 @@
 gemmrt_runtime *runtime;
 gemmrt_device *device;
 
-void require_ok(gemmrt_status status, const char *call, const char *file, int line)
+static void report_and_clear_fault(void)
 {
-    if (status != GEMMRT_OK) {
-        print_error("%s: %s: %s\n%s\n", call, gemmrt_status_name(status), gemmrt_last_error(),
-                    sim_get_fault().message);
-        sim_reset();
-        _fail(file, line);
-    }
+    print_error("%s\n", sim_get_fault().message);
+    sim_reset();
 }
 
 int open_device(void **state)
 {
     (void)state;
+    before_failing = report_and_clear_fault;
     assert_ok(gemmrt_runtime_create(NULL, &runtime));
     assert_ok(gemmrt_get_device(runtime, "hip_cdna3:0", &device));
     return 0;
@@ -60,14 +57,6 @@ void *host_copy_of(const void *memory, int64_t bytes)
     return host;
 }
 
-/* SplitMix64's finaliser. */
-uint64_t hash(uint64_t value)
-{
-    value = (value ^ value >> 30) * 0xBF58476D1CE4E5B9U;
-    value = (value ^ value >> 27) * 0x94D049BB133111EBU;
-    return value ^ value >> 31;
-}
-
 void operand_alloc(operand *self)
 {
     self->memory =
@@ -77,7 +66,7 @@ void operand_alloc(operand *self)
 /* Entries, rows or columns that share memory share their value. */
 static float unrounded_value(const operand *self, int64_t index)
 {
-    float uniform = (float)(hash(self->seed * 0x9E3779B97F4A7C15U + (uint64_t)index) >> 40);
+    float uniform = (float)(random_at(self->seed, (uint64_t)index) >> 40);
     return self->low + (self->high - self->low) * uniform * 0x1p-24F;
 }
 

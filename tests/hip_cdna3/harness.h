@@ -2,24 +2,15 @@
 #ifndef GEMMRT_TESTS_HIP_CDNA3_HARNESS_H
 #define GEMMRT_TESTS_HIP_CDNA3_HARNESS_H
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include "common/addressing.h"
 #include "common/float_formats.h"
 #include "common/integer_math.h"
 #include "hip_cdna3/kernel_table.h"
 #include "sim_control.h"
+#include "support/assertions.h"
+#include "support/random.h"
 
 #define FP8 GEMMRT_F8_E4M3FNUZ
-
-/* Fails the test with the library's and the simulator's messages. */
-#define assert_ok(call) require_ok((call), #call, __FILE__, __LINE__)
-void require_ok(gemmrt_status status, const char *call, const char *file, int line);
 
 /* cmocka's group fixtures for `runtime` and `device`. */
 extern gemmrt_runtime *runtime;
@@ -33,8 +24,6 @@ void *allocate(int64_t count, size_t size);
 void *device_alloc(int64_t bytes);
 void *device_copy_of(const void *host, int64_t bytes);
 void *host_copy_of(const void *memory, int64_t bytes);
-
-uint64_t hash(uint64_t value);
 
 typedef struct span {
     int64_t begin;

@@ -1,4 +1,5 @@
 if not hip_cdna3_found
+  tests_left_out += {'cdna3': 'needs the hip_cdna3 plugin'}
   subdir_done()
 endif
 
@@ -18,12 +19,16 @@ test(
   suite: 'cdna3',
 )
 
+hip_headers = run_command(
+  'sh', '-c', 'echo "${GEMMRT_HIP_HEADERS:-${ROCM_PATH:-/opt/rocm}/include}"',
+  check: true,
+).stdout().strip()
 test(
   'cdna3_hip_headers',
   executable(
     'test_hip_headers',
     'test_hip_headers.c',
-    c_args: ['-D__HIP_PLATFORM_AMD__', '-idirafter', '/opt/rocm/include'],
+    c_args: ['-D__HIP_PLATFORM_AMD__', '-idirafter', hip_headers],
     include_directories: cdna3_test_include,
   ),
   suite: 'cdna3',
@@ -47,11 +52,12 @@ test(
   suite: ['cdna3', 'slow'],
 )
 
-if not get_variable('sim_found', false)
+if not sim_found
+  tests_left_out += {'cdna3 on the simulator': 'needs the simulator'}
   subdir_done()
 endif
 
-cdna3_test_deps = [cmocka, gemmrt_dep, sim_dep, libm, threads]
+cdna3_test_deps = [support_dep, gemmrt_dep, sim_dep, threads]
 cdna3_harness = static_library(
   'cdna3_harness',
   files('harness.c', 'product.c', 'sampling.c'),

@@ -1,5 +1,8 @@
 #include "product.h"
 
+#include "support/reference.h"
+#include "support/suites.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -20,12 +23,8 @@ gemmrt_gemm_desc block_scaled_desc(int64_t m, int64_t n, int64_t k, convention w
 
 gemmrt_gemm_desc deepseek_desc(int shape, convention weights)
 {
-    static const int m[] = {16, 32, 64, 128, 256, 512, 1024, 1536, 2048, 4096, 8192, 16384, 20480};
-    static const int nk[][2] = {{1536, 7168}, {3072, 1536}, {576, 7168}, {7168, 256}, {7168, 2048},
-                                {4608, 7168}, {7168, 2304}, {512, 7168}, {4096, 512}};
-    _Static_assert(COUNT_OF(m) * COUNT_OF(nk) == DEEPSEEK_SHAPES, "the whole suite");
-    const int *weight = nk[shape % COUNT_OF(nk)];
-    return block_scaled_desc(m[shape / COUNT_OF(nk)], weight[0], weight[1], weights);
+    suite_shape size = suite_shape_at("deepseek", shape);
+    return block_scaled_desc(size.m, size.n, size.k, weights);
 }
 
 static int64_t block_of(int64_t index, int64_t block)
@@ -130,13 +129,10 @@ int64_t product_bytes_written(const product *self)
     return (int64_t)sim_written_bytes(d->memory, (size_t)bytes, NULL);
 }
 
-enum { LANES = 8 };
-
-/* The scaled rows, each padded with zeros to whole sets of LANES. */
 static double *scaled_rows(const operand *values, const operand *scales, const gemmrt_scale *blocks,
                            int64_t entry, span rows)
 {
-    int64_t pitch = round_up(values->cols, LANES);
+    int64_t pitch = values->cols;
     double *out = allocate((rows.end - rows.begin) * pitch, sizeof *out);
     for (int64_t row = rows.begin; row < rows.end; row++) {
         double scale = 1.0;
@@ -152,30 +148,6 @@ static double *scaled_rows(const operand *values, const operand *scales, const g
     return out;
 }
 
-typedef struct expectation {
-    double value;
-    double magnitude; /* the sum of the terms' absolute values */
-} expectation;
-
-static expectation dot(const double *a, const double *b, int64_t length)
-{
-    double sums[LANES] = {0};
-    double magnitudes[LANES] = {0};
-    for (int64_t k = 0; k < length; k += LANES) {
-#pragma omp simd
-        for (int i = 0; i < LANES; i++) {
-            sums[i] += a[k + i] * b[k + i];
-            magnitudes[i] += fabs(a[k + i] * b[k + i]);
-        }
-    }
-    expectation total = {0.0, 0.0};
-    for (int i = 0; i < LANES; i++) {
-        total.value += sums[i];
-        total.magnitude += magnitudes[i];
-    }
-    return total;
-}
-
 static void add_term(expectation *sum, double factor, const operand *term, int64_t entry,
                      int64_t row, int64_t col)
 {
@@ -186,10 +158,10 @@ static void add_term(expectation *sum, double factor, const operand *term, int64
     }
 }
 
-/* The bound that docs/cdna3.md states. */
+/* That of the sum, and of its rounding to D. */
 static double error_bound(const gemmrt_gemm_desc *desc, expectation expected)
 {
-    double summing = (32.0 + (double)desc->k / 16.0) * 0x1p-24 * expected.magnitude;
+    double summing = product_error(SUMS_ROUNDED, desc->k) * expected.magnitude;
     double unit = desc->d.dtype == GEMMRT_BF16 ? 0x1p-8 : 0x1p-11;
     return desc->d.dtype == GEMMRT_F32
                ? summing
@@ -201,12 +173,12 @@ static void check_row(const product *self, int64_t entry, int64_t row, span cols
 {
     const gemmrt_matrix *layout = &self->d.layout;
     int64_t size = dtype_bytes(layout->dtype);
-    int64_t pitch = round_up(self->desc.k, LANES);
+    int64_t pitch = self->desc.k;
     void *results =
         host_copy_of(self->d.memory + matrix_index(layout, entry, row, cols.begin) * size,
                      ((cols.end - cols.begin - 1) * layout->stride_col + 1) * size);
     for (int64_t i = 0; i < cols.end - cols.begin; i++) {
-        expectation expected = dot(a, b + i * pitch, pitch);
+        expectation expected = dot_product(a, b + i * pitch, pitch);
         expected.value *= self->args.alpha;
         add_term(&expected, self->args.beta, &self->c, entry, row, cols.begin + i);
         add_term(&expected, 1.0, &self->bias, entry, 0, cols.begin + i);
@@ -228,7 +200,7 @@ static void check_row(const product *self, int64_t entry, int64_t row, span cols
 void product_check_tile(const product *self, int64_t entry, span rows, span cols)
 {
     enum { COLS_IN_CACHE = 16 };
-    int64_t pitch = round_up(self->desc.k, LANES);
+    int64_t pitch = self->desc.k;
     double *a = scaled_rows(&self->a, &self->a_scale, &self->desc.a_scale, entry, rows);
     for (int64_t col = cols.begin; col < cols.end; col += COLS_IN_CACHE) {
         span some = {col, min(col + COLS_IN_CACHE, cols.end)};

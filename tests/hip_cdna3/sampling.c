@@ -72,7 +72,7 @@ static sample choose_tiles(const product *self)
     int64_t across = ceil_div(chosen.n, chosen.kernel->tile_n);
     int64_t random[4];
     for (int i = 0; i < 4; i++) {
-        random[i] = (int64_t)(hash(4 * self->a.seed + i) >> 1);
+        random[i] = (int64_t)(random_at(~self->a.seed, i) >> 1);
     }
     int64_t places[SAMPLES][2] = {{0, 0},
                                   {down - 1, across - 1},

@@ -31,7 +31,7 @@ static bool is_gated(const gemmrt_quantize_desc *desc)
 static float input_value(int64_t index, int64_t row)
 {
     static const float special[] = {INFINITY, -INFINITY, NAN, -0.0F, -1e-30F, 1e-40F};
-    uint64_t bits = hash((uint64_t)index + 1);
+    uint64_t bits = random_at(1, (uint64_t)index);
     if (row == 1) {
         return 0.0F;
     }

@@ -9,6 +9,9 @@
 
 #define MOCK_API __attribute__((visibility("default")))
 
+/* Loads as a module that has every function, each with few registers and no limit on threads. */
+#define MOCK_STUB_IMAGE "a stub for a cubin"
+
 /* The plugins read these once, when they start the driver. */
 typedef struct mock_cuda_system {
     int driver_version;

@@ -9,6 +9,10 @@ enum {
     DEFAULT_SHARED_BYTES = 48 * 1024,
     RESERVED_SHARED_BYTES = 1024, /* for each CTA */
     REGISTERS_PER_MULTIPROCESSOR = 65536,
+    DEFAULT_REGISTERS = 32,
+    MOST_THREADS = 1024,
+    STUB_FUNCTIONS = 512,
+    STUB_NAME_BYTES = 128,
     /* Records of a cubin's .nv.info sections. */
     INFO_FORMAT_SIZED = 4,
     INFO_MAX_THREADS = 0x05,
@@ -23,10 +27,12 @@ struct CUfunc_st {
     unsigned static_shared_bytes;
     unsigned max_dynamic_shared_bytes;
     bool large_clusters;
+    char stub_name[STUB_NAME_BYTES];
 };
 
 struct CUmod_st {
     size_t count;
+    bool is_stub;
     struct CUfunc_st functions[];
 };
 
@@ -99,9 +105,9 @@ static struct CUfunc_st read_function(const char *image, Elf64_Shdr code, const 
         .name = name,
         .context = mock_cuda_current_context(),
         .registers = read_info(image, find_section(image, ".nv.info", ""), INFO_REGISTER_COUNT,
-                               code.sh_info & 0xFFFFFFU, 32),
-        .max_threads =
-            read_info(image, find_section(image, ".nv.info.", name), INFO_MAX_THREADS, 0, 1024),
+                               code.sh_info & 0xFFFFFFU, DEFAULT_REGISTERS),
+        .max_threads = read_info(image, find_section(image, ".nv.info.", name), INFO_MAX_THREADS, 0,
+                                 MOST_THREADS),
         .static_shared_bytes = shared,
         .max_dynamic_shared_bytes = DEFAULT_SHARED_BYTES - shared,
     };
@@ -110,6 +116,11 @@ static struct CUfunc_st read_function(const char *image, Elf64_Shdr code, const 
 CUresult mock_ModuleLoadData(CUmodule *module, const void *image)
 {
     BEGIN_CALL(NEEDS_NO_CAPTURE);
+    if (strcmp(image, MOCK_STUB_IMAGE) == 0) {
+        *module = mock_create_object(sizeof **module + (STUB_FUNCTIONS * sizeof(struct CUfunc_st)));
+        (*module)->is_stub = true;
+        return CUDA_SUCCESS;
+    }
     if (memcmp(image, ELFMAG, SELFMAG) != 0 || file_header(image).e_machine != EM_CUDA) {
         return CUDA_ERROR_INVALID_IMAGE;
     }
@@ -139,7 +150,19 @@ CUresult mock_ModuleGetFunction(CUfunction *function, CUmodule module, const cha
             return CUDA_SUCCESS;
         }
     }
-    return CUDA_ERROR_NOT_FOUND;
+    if (!module->is_stub) {
+        return CUDA_ERROR_NOT_FOUND;
+    }
+    REQUIRE(module->count < STUB_FUNCTIONS && strlen(name) < STUB_NAME_BYTES);
+    CUfunction added = &module->functions[module->count++];
+    *added = (struct CUfunc_st){.name = added->stub_name,
+                                .context = mock_cuda_current_context(),
+                                .registers = DEFAULT_REGISTERS,
+                                .max_threads = MOST_THREADS,
+                                .max_dynamic_shared_bytes = DEFAULT_SHARED_BYTES};
+    memcpy(added->stub_name, name, strlen(name) + 1);
+    *function = added;
+    return CUDA_SUCCESS;
 }
 
 CUresult mock_FuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function)

@@ -2,7 +2,6 @@
 
 uint8_t *kernel_image;
 static void *module;
-static uint64_t random_state;
 
 int load_kernels(void **state)
 {
@@ -81,11 +80,4 @@ const sim_report *run_kernel(test_launch what, const void *in, size_t in_size, v
         fail_msg("%s", fault.message);
     }
     return sim_get_report(sim_launch_count() - 1);
-}
-
-uint64_t next_random(void)
-{
-    random_state = random_state * 6364136223846793005 + 1442695040888963407;
-    uint64_t mixed = (random_state ^ random_state >> 32) * 0x9E3779B97F4A7C15;
-    return mixed ^ mixed >> 29;
 }

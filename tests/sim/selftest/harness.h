@@ -4,14 +4,12 @@
 
 #include "runtime/hip.h"
 #include "sim_control.h"
+#include "support/assertions.h"
+#include "support/random.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include <cmocka.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define SIM_TEST(name) cmocka_unit_test_setup(name, reset_simulator)
@@ -42,7 +40,5 @@ sim_fault try_kernel(test_launch what, const void *in, size_t in_size, void *out
 /* The same, but a fault fails the test. */
 const sim_report *run_kernel(test_launch what, const void *in, size_t in_size, void *out,
                              size_t out_size);
-
-uint64_t next_random(void);
 
 #endif

@@ -22,7 +22,7 @@ selftest_harness = static_library(
   'sim_harness',
   'harness.c',
   c_args: '-DKERNELS_FILE="@0@"'.format(selftest_kernels.full_path()),
-  dependencies: [sim_dep, cmocka],
+  dependencies: [sim_dep, support_dep],
 )
 
 foreach name : ['arithmetic', 'checks', 'counters', 'lanes', 'matrix', 'runtime']
@@ -30,7 +30,7 @@ foreach name : ['arithmetic', 'checks', 'counters', 'lanes', 'matrix', 'runtime'
     'test_' + name,
     'test_' + name + '.c',
     link_with: selftest_harness,
-    dependencies: [sim_dep, cmocka, libm],
+    dependencies: [sim_dep, support_dep],
   )
   test('simulator ' + name, program, depends: selftest_kernels, suite: 'simulator', timeout: 120)
 endforeach

@@ -1,7 +1,4 @@
-/* e4m3fnuz against its definition, and the MFMAs' lane maps.
- *
- * GEMMRT_MFMA_LAYOUTS names a table made with AMD's matrix instruction calculator, with a header
- * and the columns instruction,matrix,row,col,lane,vgpr,bit_offset. */
+/* e4m3fnuz against its definition, and the MFMAs' lane maps. */
 #include "harness.h"
 
 #include <math.h>
@@ -10,22 +7,31 @@ enum { LANES = 64, MOST_SIDE = 32, FP8_NAN = 0x80, A = 0, B = 1, D = 2 };
 
 typedef enum { FP8, F16, BF16, F32 } format;
 
+/* The lane maps that AMD's matrix instruction calculator gives for CDNA3. In each, every bit of an
+ * element's row and column is one bit of its place: of the lane (L), the register (R), or the byte
+ * within the register (Y). The lists start with the lowest bit. The other index of each matrix, A's
+ * row and the column of B and D, is the lane's low bits. */
+enum { Y0 = 1, Y1 = 2, L4 = 4 << 4, L5 = 4 << 5, R0 = 4 * LANES, R1 = 2 * R0, R2 = 4 * R0 };
+enum { R3 = 8 * R0, INDEX_BITS = 5 };
+
 typedef struct {
     const char *kernel;
-    const char *listed_as; /* bf16 has f16's layout */
     int side, depth;
     format type;
+    int k_bits[INDEX_BITS]; /* of A and B; empty where the calculator was not asked */
+    int d_row_bits[INDEX_BITS];
 } mfma;
 
 static const mfma instructions[] = {
-    {"v_mfma_f32_16x16x32_fp8_fp8", "v_mfma_f32_16x16x32_fp8_fp8", 16, 32, FP8},
-    {"v_mfma_f32_32x32x16_fp8_fp8", "v_mfma_f32_32x32x16_fp8_fp8", 32, 16, FP8},
-    {"v_mfma_f32_16x16x16f16", "v_mfma_f32_16x16x16_f16", 16, 16, F16},
-    {"v_mfma_f32_32x32x8f16", "v_mfma_f32_32x32x8_f16", 32, 8, F16},
-    {"v_mfma_f32_16x16x16bf16_1k", "v_mfma_f32_16x16x16_f16", 16, 16, BF16},
-    {"v_mfma_f32_32x32x8bf16_1k", "v_mfma_f32_32x32x8_f16", 32, 8, BF16},
-    {"v_mfma_f32_16x16x4f32", NULL, 16, 4, F32},
-    {"v_mfma_f32_32x32x2f32", NULL, 32, 2, F32},
+    {"v_mfma_f32_16x16x32_fp8_fp8", 16, 32, FP8, {Y0, Y1, R0, L4, L5}, {R0, R1, L4, L5}},
+    {"v_mfma_f32_32x32x16_fp8_fp8", 32, 16, FP8, {Y0, Y1, R0, L5}, {R0, R1, L5, R2, R3}},
+    {"v_mfma_f32_16x16x16f16", 16, 16, F16, {Y1, R0, L4, L5}, {R0, R1, L4, L5}},
+    {"v_mfma_f32_32x32x8f16", 32, 8, F16, {Y1, R0, L5}, {R0, R1, L5, R2, R3}},
+    /* bf16 has f16's layout. */
+    {"v_mfma_f32_16x16x16bf16_1k", 16, 16, BF16, {Y1, R0, L4, L5}, {R0, R1, L4, L5}},
+    {"v_mfma_f32_32x32x8bf16_1k", 32, 8, BF16, {Y1, R0, L5}, {R0, R1, L5, R2, R3}},
+    {"v_mfma_f32_16x16x4f32", 16, 4, F32, {0}, {0}},
+    {"v_mfma_f32_32x32x2f32", 32, 2, F32, {0}, {0}},
 };
 
 /* For each matrix, row and column, the element's byte offset in that matrix's registers. */
@@ -193,48 +199,28 @@ static void lane_maps_follow_the_formulas(void **state)
     }
 }
 
-/* Returns how many rows of the file describe the instruction. */
-static int read_layout(const char *path, const char *instruction, layout places)
+static int scatter_bits(int index, const int places[INDEX_BITS])
 {
-    FILE *file = fopen(path, "r");
-    int count = 0;
-    size_t length = strlen(instruction);
-    char line[128];
-    while (file && fgets(line, sizeof line, file)) {
-        if (strncmp(line, instruction, length) != 0 || strlen(line) < length + 3) {
-            continue;
-        }
-        char matrix = line[length + 1];
-        char *rest = line + length + 2;
-        int numbers[5] = {0};
-        for (int i = 0; i < 5 && *rest == ','; i++) {
-            numbers[i] = (int)(strtoul(rest + 1, &rest, 10) % LANES);
-        }
-        places[matrix == 'A'   ? A
-               : matrix == 'B' ? B
-                               : D][numbers[0] % MOST_SIDE][numbers[1] % MOST_SIDE] =
-            place(numbers[2], numbers[3] % 16, numbers[4] % 32);
-        count++;
+    int offset = 0;
+    for (int bit = 0; bit < INDEX_BITS; bit++) {
+        offset += (index >> bit & 1) * places[bit];
     }
-    if (file) {
-        fclose(file);
-    }
-    return count;
+    return offset;
 }
 
 static void lane_maps_match_amds_table(void **state)
 {
     (void)state;
-    const char *path = getenv("GEMMRT_MFMA_LAYOUTS");
-    if (!path) {
-        print_message("GEMMRT_MFMA_LAYOUTS is not set\n");
-        skip();
-        return;
-    }
-    for (const mfma *op = instructions; op->listed_as; op++) {
+    for (const mfma *op = instructions; op->k_bits[0] != 0; op++) {
         layout places = {0};
-        assert_int_equal(read_layout(path, op->listed_as, places),
-                         op->side * (2 * op->depth + op->side));
+        for (int t = 0; t < op->side; t++) {
+            for (int k = 0; k < op->depth; k++) {
+                places[A][t][k] = places[B][k][t] = place(t, 0, 0) + scatter_bits(k, op->k_bits);
+            }
+            for (int row = 0; row < op->side; row++) {
+                places[D][row][t] = place(t, 0, 0) + scatter_bits(row, op->d_row_bits);
+            }
+        }
         check_layout(op, places);
     }
 }

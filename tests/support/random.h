@@ -1,6 +1,6 @@
 /* Counter-based random numbers: any value can be had without those before it. */
-#ifndef CONFORMANCE_RANDOM_H
-#define CONFORMANCE_RANDOM_H
+#ifndef GEMMRT_TESTS_SUPPORT_RANDOM_H
+#define GEMMRT_TESTS_SUPPORT_RANDOM_H
 
 #include <stdint.h>
 
@@ -48,6 +48,14 @@ static inline double random_normal(uint64_t bits)
         sum += (bits >> shift) & 0xFFFFU;
     }
     return ((double)sum - 131070.0) / 37837.0;
+}
+
+/* One sequence for a whole test program. Its seed is GEMMRT_TEST_SEED, or 1, and is printed. */
+uint64_t next_random(void);
+
+static inline int64_t random_below(int64_t bound)
+{
+    return random_between(next_random(), 0, bound - 1);
 }
 
 #endif
