@@ -3,7 +3,6 @@
 import ctypes
 import functools
 import os
-import struct
 import sysconfig
 from ctypes import (
     c_char,
@@ -30,10 +29,6 @@ HOST_TO_DEVICE, DEVICE_TO_HOST = 1, 2
 DEVICE_SIMULATED = 0x1
 PLAN_BATCH_INVARIANT, PLAN_CONSTANT_WEIGHTS, PLAN_NO_WORKSPACE = 0x1, 0x2, 0x4
 GROUPED, QUANTIZE_SILU_MUL = 0x1, 0x2
-
-# A call's arguments are packed, which is several times quicker than filling a Structure.
-GEMM_ARGS = struct.Struct("@I4xff10PQP")
-QUANTIZE_ARGS = struct.Struct("@I4x6PQP")
 
 
 def _fields(kind: Any, names: str) -> list[tuple[str, Any]]:

@@ -1,74 +1,54 @@
-"""Plans and runs a product. What follows from the tensors' metadata is worked out once."""
+"""The GEMM operation, behind matmul, scaled_matmul and grouped_matmul."""
 
-import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from . import _abi
-from ._abi import GEMM_ARGS, check, library
 from ._errors import InvalidError
-from ._frameworks import Framework, Metadata, Tensor, framework_of
 from ._layouts import (
     FP8_DTYPES,
     Block,
     Layout,
-    Shape,
-    alignment_of,
     check_matrix_rank,
-    check_output,
-    common_place,
     count_groups,
-    dense_layout,
     describe_matrix,
     describe_scale,
     describe_shuffled,
     dtype_name,
 )
-from ._runtime import CACHED_PROBLEMS, Plan, PlanOptions, select_device
+from ._operation import Operation, Result
+from ._runtime import PlanOptions
+
+
+class GemmOperands(NamedTuple):
+    a: Any
+    b: Any
+    c: Any = None
+    out: Any = None
+    bias: Any = None
+    a_scale: Any = None
+    b_scale: Any = None
+    group_starts: Any = None
+    group_rows: Any = None
 
 
 class GemmSettings(NamedTuple):
     b_is_kn: bool
-    shuffled_shape: tuple[int, int] | None
+    shuffled_shape: Block | None
     a_block: Block | None
     b_block: Block | None
     expected_rows: int
-    out_dtype: Any
+    dtype: Any
     device: str | None
     options: PlanOptions
-
-
-def _b_name(settings: GemmSettings) -> str:
-    return "b" if settings.b_is_kn else "weight"
 
 
 def _b_extents(b_shape: Sequence[int], settings: GemmSettings) -> tuple[int, int]:
     """N and K."""
     if settings.b_is_kn:
         return b_shape[-1], b_shape[-2]
-    return settings.shuffled_shape or (b_shape[-2], b_shape[-1])
-
-
-def result_shape(
-    a_shape: Sequence[int], b_shape: Sequence[int], grouped: bool, settings: GemmSettings
-) -> Shape:
-    check_matrix_rank("a", a_shape)
-    check_matrix_rank(_b_name(settings), b_shape)
-    n, k = _b_extents(b_shape, settings)
-    if a_shape[-1] != k:
-        raise InvalidError(
-            f"a is [M, K] = {list(a_shape)} and {_b_name(settings)} is "
-            f"{'[K, N]' if settings.b_is_kn else '[N, K]'} = {list(b_shape)}, so their K differs"
-        )
-    if grouped or len(b_shape) == 2 or (len(a_shape) == 3 and a_shape[0] != 1):
-        return (*a_shape[:-1], n)
-    return (b_shape[0], a_shape[-2], n)
-
-
-def result_dtype(a_dtype: Any, settings: GemmSettings) -> str:
-    if settings.out_dtype is not None:
-        return dtype_name(settings.out_dtype)
-    return "bfloat16" if dtype_name(a_dtype) in FP8_DTYPES else dtype_name(a_dtype)
+    n, k = settings.shuffled_shape or b_shape[-2:]
+    return n, k
 
 
 def _describe_b(b: Layout, batch: int, settings: GemmSettings) -> _abi.Matrix:
@@ -92,83 +72,55 @@ def _describe_bias(bias: Layout | None, n: int, batch: int) -> _abi.Matrix:
     return describe_matrix(bias._replace(shape=shape, strides=strides), 1, n, batch)
 
 
-@functools.lru_cache(maxsize=CACHED_PROBLEMS)
-def _prepare(
-    framework: Framework, metadata: tuple[Metadata, ...], address_bits: int, settings: GemmSettings
-) -> tuple[Plan, Shape, Any]:
-    """Gives the plan, and the shape and dtype of a result that has to be allocated."""
-    b_name = _b_name(settings)
-    names = (
-        "a",
-        b_name,
-        "c",
-        "bias",
-        "a_scale",
-        "weight_scale",
-        "group_starts",
-        "group_rows",
-        "out",
-    )
-    layouts = framework.layouts(names, metadata)
-    a, b, c, bias, a_scale, b_scale, group_starts, group_rows, out = layouts
-    if a is None or b is None:
-        raise TypeError(f"a and {b_name} need to be tensors, not None")
-    place = common_place(layouts)
-    shape = result_shape(a.shape, b.shape, group_rows is not None, settings)
-    m, n, k = *shape[-2:], a.shape[-1]
-    batch = shape[0] if len(shape) == 3 else 1
-    if group_rows:
-        batch = count_groups(group_starts, group_rows)
-        if b.shape[:-2] != (batch,) or a.shape[:-2] not in ((), (batch,)):
-            raise InvalidError(f"group_rows has {batch} groups, but {a} and {b}")
-    if out:
-        check_output(out, shape, settings.out_dtype)
-    d = out or dense_layout("the result", shape, result_dtype(a.dtype, settings), place)
+class _Gemm(Operation):
+    name = "gemm"
+    Operands, Settings = GemmOperands, GemmSettings
+    scalars = ("alpha", "beta")
+    required, outputs, matrices = ("a", "b"), ("out",), ("a", "b", "c", "out")
 
-    desc = _abi.GemmDesc(
-        flags=_abi.GROUPED if group_rows else 0,
-        m=m if batch else 0,  # to the library a batch of 0 is one product
-        n=n,
-        k=k,
-        batch=batch,
-        a=describe_matrix(a, m, k, batch),
-        b=_describe_b(b, batch, settings),
-        c=describe_matrix(c, m, n, batch),
-        d=describe_matrix(d, m, n, batch),
-        bias=_describe_bias(bias, n, batch),
-        a_scale=describe_scale(a_scale, m, k, batch, settings.a_block),
-        b_scale=describe_scale(b_scale, n, k, batch, settings.b_block),
-        expected_group_rows=min(settings.expected_rows, m),
-    )
-    device = select_device(place, settings.device)
-    alignment = alignment_of(address_bits)
-    plan = Plan("gemm", device, desc, settings.options, alignment, framework.allocates)
-    return plan, shape, None if out else framework.dtype(d.dtype)
+    def labels(self, settings: GemmSettings) -> dict[str, str]:
+        return {"b": "b" if settings.b_is_kn else "weight", "b_scale": "weight_scale"}
+
+    def results(self, operands: GemmOperands, settings: GemmSettings) -> list[Result]:
+        a, b, b_name = operands.a.shape, operands.b.shape, self.labels(settings)["b"]
+        check_matrix_rank("a", a)
+        check_matrix_rank(b_name, b)
+        n, k = _b_extents(b, settings)
+        if a[-1] != k:
+            raise InvalidError(
+                f"a is [M, K] = {list(a)} and {b_name} is "
+                f"{'[K, N]' if settings.b_is_kn else '[N, K]'} = {list(b)}, so their K differs"
+            )
+        dtype = dtype_name(operands.a.dtype if settings.dtype is None else settings.dtype)
+        if settings.dtype is None and dtype in FP8_DTYPES:
+            dtype = "bfloat16"
+        if operands.group_rows is not None or len(b) == 2 or (len(a) == 3 and a[0] != 1):
+            return [((*a[:-1], n), dtype)]
+        return [((b[0], a[-2], n), dtype)]
+
+    def describe(self, operands: GemmOperands, settings: GemmSettings) -> _abi.Sized:
+        a, b, out = operands.a, operands.b, operands.out
+        (m, n), k = out.shape[-2:], a.shape[-1]
+        batch = out.shape[0] if len(out.shape) == 3 else 1
+        if operands.group_rows:
+            batch = count_groups(operands.group_starts, operands.group_rows)
+            if b.shape[:-2] != (batch,) or a.shape[:-2] not in ((), (batch,)):
+                raise InvalidError(f"group_rows has {batch} groups, but {a} and {b}")
+        return _abi.GemmDesc(
+            flags=_abi.GROUPED if operands.group_rows else 0,
+            m=m if batch else 0,  # to the library a batch of 0 is one product
+            n=n,
+            k=k,
+            batch=batch,
+            a=describe_matrix(a, m, k, batch),
+            b=_describe_b(b, batch, settings),
+            c=describe_matrix(operands.c, m, n, batch),
+            d=describe_matrix(out, m, n, batch),
+            bias=_describe_bias(operands.bias, n, batch),
+            a_scale=describe_scale(operands.a_scale, m, k, batch, settings.a_block),
+            b_scale=describe_scale(operands.b_scale, n, k, batch, settings.b_block),
+            expected_group_rows=min(settings.expected_rows, m),
+        )
 
 
-def run_gemm(
-    tensors: Sequence[Tensor | None],
-    out: Tensor | None,
-    alpha: float,
-    beta: float,
-    settings: GemmSettings,
-) -> Tensor:
-    """`tensors` is a, b, c, bias, a_scale, b_scale, group_starts and group_rows."""
-    like: Tensor = tensors[0]
-    framework = framework_of(like.__class__)
-    stream = framework.stream(like)
-    metadata, addresses, _owner = framework.inspect((*tensors, out), stream)
-    a, b, c, bias, a_scale, b_scale, group_starts, group_rows, d = addresses
-    plan, shape, dtype = _prepare(framework, metadata, (a | b | c | d) & 15, settings)
-    if out is None:
-        out, d = framework.empty(like, shape, dtype, stream)
-    _buffer, workspace = framework.workspace(like, plan.workspace_bytes, stream)
-    args = GEMM_ARGS.pack(
-        GEMM_ARGS.size, alpha, 0.0 if tensors[2] is None else beta,
-        a, b, c, d, bias, a_scale, b_scale, group_starts, group_rows,
-        workspace, plan.workspace_bytes, stream,
-    )  # fmt: skip
-    check(plan.execute(plan.handle, args))
-    if framework.waits:
-        check(library().gemmrt_stream_wait(plan.device, stream))
-    return out
+GEMM = _Gemm()

@@ -3,25 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from . import _tracing
 from ._frameworks import Tensor
-from ._gemm import GemmSettings, run_gemm
-from ._quantize import QuantizeSettings, run_quantize
+from ._gemm import GEMM, GemmOperands, GemmSettings
+from ._quantize import QUANTIZE, QuantizeOperands, QuantizeSettings
 from ._runtime import DEFAULT_OPTIONS, PlanOptions
 from ._weights import Shuffled
-
-
-def _gemm(
-    tensors: Sequence[Tensor | None],
-    out: Tensor | None,
-    alpha: float,
-    beta: float,
-    settings: GemmSettings,
-) -> Tensor:
-    tracer = _tracing.tracer
-    if tracer is not None and tracer.records(tensors[0]):
-        return tracer.gemm(tensors, out, alpha, beta, settings)
-    return run_gemm(tensors, out, alpha, beta, settings)
 
 
 def _unpack(weight: Tensor | Shuffled) -> tuple[Tensor, tuple[int, int] | None]:
@@ -59,7 +45,8 @@ def matmul(
     For a linear layer's weight [N, K], pass its transpose, which costs nothing.
     """
     settings = GemmSettings(True, None, None, None, 0, out_dtype, device, options)
-    return _gemm((a, b, c, bias, None, None, None, None), out, alpha, beta, settings)
+    tensors = GemmOperands(a, b, c=c, out=out, bias=bias)
+    return GEMM.call(tensors, settings, (alpha, 0.0 if c is None else beta))[0]
 
 
 def scaled_matmul(
@@ -89,7 +76,8 @@ def scaled_matmul(
     settings = GemmSettings(
         False, shuffled, _block(a_block), _block(weight_block), 0, out_dtype, device, options
     )
-    return _gemm((a, b, c, bias, a_scale, weight_scale, None, None), out, alpha, beta, settings)
+    tensors = GemmOperands(a, b, c=c, out=out, bias=bias, a_scale=a_scale, b_scale=weight_scale)
+    return GEMM.call(tensors, settings, (alpha, 0.0 if c is None else beta))[0]
 
 
 def grouped_matmul(
@@ -123,8 +111,17 @@ def grouped_matmul(
     blocks = (_block(a_block), _block(weight_block))
     settings = GemmSettings(False, shuffled, *blocks, expected_rows, out_dtype, device, options)
     starts = _group_starts(a, group_starts, group_rows)
-    tensors = (a, b, None, bias, a_scale, weight_scale, starts, group_rows)
-    return _gemm(tensors, out, alpha, 0.0, settings)
+    tensors = GemmOperands(
+        a,
+        b,
+        out=out,
+        bias=bias,
+        a_scale=a_scale,
+        b_scale=weight_scale,
+        group_starts=starts,
+        group_rows=group_rows,
+    )
+    return GEMM.call(tensors, settings, (alpha, 0.0))[0]
 
 
 def quantize(
@@ -147,8 +144,8 @@ def quantize(
     left half of `x` times its right half. Groups are as for grouped_matmul.
     """
     settings = QuantizeSettings(tuple(block), max_value or 0.0, silu_mul, dtype, device, options)
-    tensors = (x, _group_starts(x, group_starts, group_rows), group_rows)
-    tracer = _tracing.tracer
-    if tracer is not None and tracer.records(x):
-        return tracer.quantize(tensors, out, settings)
-    return run_quantize(tensors, out, settings)
+    values, scale = (None, None) if out is None else out
+    starts = _group_starts(x, group_starts, group_rows)
+    tensors = QuantizeOperands(x, values, scale, group_starts=starts, group_rows=group_rows)
+    values, scale = QUANTIZE.call(tensors, settings)
+    return values, scale

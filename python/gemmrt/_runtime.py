@@ -13,9 +13,6 @@ from ._abi import check, library
 from ._errors import InvalidError, UnavailableError
 from ._layouts import HOST, Place
 
-# Distinct problems remembered for each operation. M varies freely in an inference server.
-CACHED_PROBLEMS = 16384
-
 
 class PlanOptions(NamedTuple):
     """How a call is planned."""

@@ -11,71 +11,83 @@ from torch import Tensor
 
 from .._errors import InvalidError
 from .._frameworks import framework_of
-from .._gemm import GemmSettings, result_dtype, result_shape, run_gemm
-from .._layouts import dtype_name
-from .._quantize import QuantizeSettings, result_shapes, run_quantize
+from .._gemm import GEMM
+from .._layouts import Block, dtype_name
+from .._operation import Operation
+from .._quantize import QUANTIZE
 from .._runtime import PlanOptions, select_device
 
-_PLAN_SCHEMA = (
-    "ScalarType? dtype, str? device, bool constant_weights, bool batch_invariant, "
-    "int compute_units, str? kernel"
-)
-_GEMM_SCHEMA = (
-    "Tensor a, Tensor b, Tensor? c, Tensor? bias, Tensor? a_scale, Tensor? b_scale, "
-    "Tensor? group_starts, Tensor? group_rows, float alpha, float beta, bool b_is_kn, "
-    "SymInt[]? shuffled_shape, int[]? a_block, int[]? b_block, SymInt expected_rows, "
-    + _PLAN_SCHEMA
-)
-_QUANTIZE_SCHEMA = (
-    "Tensor x, Tensor? group_starts, Tensor? group_rows, int[] block, float max_value, "
-    "bool silu_mul, " + _PLAN_SCHEMA
-)
+_SCHEMA_TYPES: dict[Any, str] = {
+    bool: "bool",
+    int: "SymInt",
+    float: "float",
+    str | None: "str?",
+    Block: "SymInt[]",
+    Block | None: "SymInt[]?",
+    Any: "ScalarType?",
+}
 
 _library = torch.library.Library("gemmrt", "DEF")
 
 
-def _tuple(values: Sequence[int] | None) -> Any:
-    return None if values is None else tuple(values)
+def _declare(settings: Any) -> list[str]:
+    """A named tuple's fields as a schema has them, with the options spread out."""
+    return [
+        ", ".join(_declare(kind)) if kind is PlanOptions else f"{_SCHEMA_TYPES[kind]} {name}"
+        for name, kind in settings.__annotations__.items()
+    ]
 
 
-def _gemm_settings(arguments: Sequence[Any]) -> GemmSettings:
-    b_is_kn, shuffled, a_block, b_block, expected_rows, dtype, device, *options = arguments[10:]
-    extents = (_tuple(shuffled), _tuple(a_block), _tuple(b_block))
-    return GemmSettings(b_is_kn, *extents, expected_rows, dtype, device, PlanOptions(*options))
+class _Operators:
+    """An operation's two operators: NAME gives its results, and NAME_out takes them first."""
+
+    def __init__(self, operation: Operation) -> None:
+        self.operation = operation
+        self.inputs = [name for name in operation.Operands._fields if name not in operation.outputs]
+        arguments = ", ".join(
+            [f"Tensor{'' if name in operation.required else '?'} {name}" for name in self.inputs]
+            + [f"float {name}" for name in operation.scalars]
+            + _declare(operation.Settings)
+        )
+        results = ", ".join("Tensor" for _ in operation.outputs)
+        written = ", ".join(
+            f"Tensor({alias}!) {name}" for alias, name in zip("ab", operation.outputs, strict=False)
+        )
+        _register(operation.name, f"({arguments}) -> ({results})", self._run, self._fake)
+        _register(f"{operation.name}_out", f"({written}, {arguments}) -> ()", self._write, _nothing)
+
+    def _parse(self, names: Sequence[str], arguments: Sequence[Any]) -> tuple[Any, Any, Any]:
+        operation, rest = self.operation, iter(arguments)
+        tensors = operation.Operands(**dict(zip(names, rest, strict=False)))
+        scalars = [next(rest) for _ in operation.scalars]
+        values: Any = [tuple(value) if isinstance(value, list) else value for value in rest]
+        options = operation.Settings._fields.index("options")
+        return (
+            tensors,
+            operation.Settings(*values[:options], PlanOptions(*values[options:])),
+            scalars,
+        )
+
+    def _run(self, *arguments: Any) -> Any:
+        return _returned(self.operation.run(*self._parse(self.inputs, arguments)))
+
+    def _write(self, *arguments: Any) -> None:
+        self.operation.run(*self._parse([*self.operation.outputs, *self.inputs], arguments))
+
+    def _fake(self, *arguments: Any) -> Any:
+        tensors, settings, _ = self._parse(self.inputs, arguments)
+        like = tensors[0]
+        results = [
+            like.new_empty(
+                shape, dtype=_torch_dtype(dtype) or native_fp8(like.device, settings.device)
+            )
+            for shape, dtype in self.operation.results(tensors, settings)
+        ]
+        return _returned(results)
 
 
-def _quantize_settings(arguments: Sequence[Any]) -> QuantizeSettings:
-    block, max_value, silu_mul, dtype, device, *options = arguments[3:]
-    return QuantizeSettings(tuple(block), max_value, silu_mul, dtype, device, PlanOptions(*options))
-
-
-def _gemm(*arguments: Any, out: Tensor | None = None) -> Any:
-    return run_gemm(arguments[:8], out, arguments[8], arguments[9], _gemm_settings(arguments))
-
-
-def _gemm_out(out: Tensor, *arguments: Any) -> None:
-    _gemm(*arguments, out=out)
-
-
-def _gemm_fake(*arguments: Any) -> Any:
-    a, b, group_rows, settings = arguments[0], arguments[1], arguments[7], _gemm_settings(arguments)
-    shape = result_shape(a.shape, b.shape, group_rows is not None, settings)
-    return a.new_empty(shape, dtype=getattr(torch, result_dtype(a.dtype, settings)))
-
-
-def _quantize(*arguments: Any) -> tuple[Tensor, Tensor]:
-    return run_quantize(arguments[:3], None, _quantize_settings(arguments))
-
-
-def _quantize_out(values: Tensor, scale: Tensor, *arguments: Any) -> None:
-    run_quantize(arguments[:3], (values, scale), _quantize_settings(arguments))
-
-
-def _quantize_fake(*arguments: Any) -> tuple[Tensor, Tensor]:
-    x, settings = arguments[0], _quantize_settings(arguments)
-    shape, scale_shape = result_shapes(x.shape, settings)
-    dtype = settings.dtype or native_fp8(x.device, settings.device)
-    return x.new_empty(shape, dtype=dtype), x.new_empty(scale_shape, dtype=torch.float32)
+def _returned(results: Sequence[Tensor]) -> Any:
+    return results[0] if len(results) == 1 else tuple(results)
 
 
 def _nothing(*arguments: Any) -> None:
@@ -91,15 +103,8 @@ def _register(name: str, schema: str, run: Callable[..., Any], fake: Callable[..
     torch.library.register_fake(f"gemmrt::{name}", fake, lib=_library)
 
 
-_register("gemm", f"({_GEMM_SCHEMA}) -> Tensor", _gemm, _gemm_fake)
-_register("gemm_out", f"(Tensor(a!) out, {_GEMM_SCHEMA}) -> ()", _gemm_out, _nothing)
-_register("quantize", f"({_QUANTIZE_SCHEMA}) -> (Tensor, Tensor)", _quantize, _quantize_fake)
-_register(
-    "quantize_out",
-    f"(Tensor(a!) values, Tensor(b!) scale, {_QUANTIZE_SCHEMA}) -> ()",
-    _quantize_out,
-    _nothing,
-)
+_Operators(GEMM)
+_Operators(QUANTIZE)
 
 
 def native_fp8(device: torch.device, requested: str | None = None) -> Any:
@@ -125,31 +130,13 @@ class OperatorTracer:
         # A subclass, such as a fake tensor, may have no memory of its own.
         return isinstance(tensor, Tensor)
 
-    def gemm(
-        self,
-        tensors: Sequence[Tensor | None],
-        out: Tensor | None,
-        alpha: float,
-        beta: float,
-        settings: GemmSettings,
-    ) -> Any:
-        plan = (_torch_dtype(settings.out_dtype), settings.device, *settings.options)
-        arguments = (*tensors, alpha, beta, *settings[:5], *plan)
-        if out is None:
-            return torch.ops.gemmrt.gemm.default(*arguments)
-        torch.ops.gemmrt.gemm_out.default(out, *arguments)
-        return out
-
-    def quantize(
-        self,
-        tensors: Sequence[Tensor | None],
-        out: tuple[Tensor, Tensor] | None,
-        settings: QuantizeSettings,
-    ) -> tuple[Tensor, Tensor]:
-        plan = (_torch_dtype(settings.dtype), settings.device, *settings.options)
-        arguments = (*tensors, *settings[:3], *plan)
-        if out is None:
-            values, scale = torch.ops.gemmrt.quantize.default(*arguments)
-            return values, scale
-        torch.ops.gemmrt.quantize_out.default(*out, *arguments)
-        return out
+    def record(self, operation: Operation, tensors: Any, settings: Any, scalars: Any) -> Any:
+        outputs = [tensors[index] for index in operation.output_indices]
+        inputs = [t for index, t in enumerate(tensors) if index not in operation.output_indices]
+        *values, dtype, device, options = settings
+        arguments = (*inputs, *scalars, *values, _torch_dtype(dtype), device, *options)
+        if outputs[0] is None:
+            results = getattr(torch.ops.gemmrt, operation.name).default(*arguments)
+            return results if len(outputs) > 1 else [results]
+        getattr(torch.ops.gemmrt, f"{operation.name}_out").default(*outputs, *arguments)
+        return outputs
