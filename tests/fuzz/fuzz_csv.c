@@ -1,5 +1,5 @@
+#include "formats/shapes.h"
 #include "fuzz.h"
-#include "shapes.h"
 
 #include <stdlib.h>
 

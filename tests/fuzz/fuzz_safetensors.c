@@ -1,6 +1,6 @@
+#include "formats/model.h"
+#include "formats/safetensors.h"
 #include "fuzz.h"
-#include "model.h"
-#include "safetensors.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,13 +1,15 @@
+#include "formats/shapes.h"
 #include "fuzz.h"
-#include "shapes.h"
 
 #include <jansson.h>
+#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* What a refusal echoes must be valid UTF-8 without control characters. */
 static void check_escaping(const char *text)
 {
+    setlocale(LC_CTYPE, "C.UTF-8");
     char *escaped = escape_text(text);
     json_t *string = json_string(escaped);
     require(string != NULL);

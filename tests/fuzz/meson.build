@@ -9,7 +9,7 @@ fuzz_support = static_library(
   'fuzz_support',
   gemmctl_reader_sources,
   'fuzz.c',
-  include_directories: common_include,
+  include_directories: [common_include, gemmctl_include],
   dependencies: [gemmrt_dep, jansson],
 )
 

@@ -27,17 +27,6 @@ outcome open_device(gemmrt_runtime *runtime, const char *id, device *opened)
     return DONE;
 }
 
-outcome open_device_to_time(gemmrt_runtime *runtime, const char *id, device *opened)
-{
-    outcome result = open_device(runtime, id, opened);
-    if (result == DONE && (opened->facts->flags & GEMMRT_DEVICE_SIMULATED) != 0) {
-        return REFUSE("%s is simulated, so its times say nothing about hardware; explain and run "
-                      "work on it",
-                      opened->facts->id);
-    }
-    return result;
-}
-
 json_t *device_to_json(const device *opened)
 {
     json_t *object = json_object();

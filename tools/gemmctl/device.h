@@ -2,7 +2,6 @@
 #ifndef GEMMCTL_DEVICE_H
 #define GEMMCTL_DEVICE_H
 
-#include "options.h"
 #include "output.h"
 
 typedef struct device {
@@ -15,10 +14,6 @@ typedef struct device {
 double clock_microseconds(void);
 
 outcome open_device(gemmrt_runtime *runtime, const char *id, device *opened);
-
-/* Refuses a simulated device, whose times would be mistaken for a GPU's. */
-outcome open_device_to_time(gemmrt_runtime *runtime, const char *id, device *opened);
-
 json_t *device_to_json(const device *opened);
 
 #endif

@@ -1,7 +1,8 @@
-#include "commands.h"
+#include "commands/commands.h"
 #include "interrupt.h"
 
 #include <jansson.h>
+#include <locale.h>
 #include <stdlib.h>
 
 static outcome dispatch(gemmrt_runtime *runtime, const options *given)
@@ -12,8 +13,9 @@ static outcome dispatch(gemmrt_runtime *runtime, const options *given)
     case EXPLAIN:
         return command_explain(runtime, given);
     case BENCH:
-        return given->quantize_shapes.count > 0 ? command_bench_quantize(runtime, given)
-                                                : command_bench(runtime, given);
+        return given->layouts.operation == GEMMRT_OP_QUANTIZE
+                   ? command_bench_quantize(runtime, given)
+                   : command_bench(runtime, given);
     case TUNE:
         return command_tune(runtime, given);
     default:
@@ -47,6 +49,7 @@ static void *allocate_for_json(size_t bytes)
 
 int main(int argc, char **argv)
 {
+    setlocale(LC_CTYPE, "C.UTF-8"); /* for escape_text: names in files are UTF-8 */
     json_set_alloc_funcs(allocate_for_json, free);
     options given;
     outcome result = parse_options(argc, argv, &given);

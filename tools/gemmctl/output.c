@@ -33,32 +33,6 @@ void put_flag(json_t *object, const char *key, bool value)
     json_object_set_new(object, key, json_boolean(value));
 }
 
-json_t *shape_to_json(const shape *problem)
-{
-    json_t *object = json_object();
-    put_text(object, "shape", name_of_shape(problem).text);
-    put_integer(object, "m", problem->m);
-    put_integer(object, "n", problem->n);
-    put_integer(object, "k", problem->k);
-    if (problem->grouping != UNGROUPED) {
-        put_text(object, "grouping", grouping_name(problem->grouping));
-        put_integer(object, "groups", problem->groups);
-    }
-    return object;
-}
-
-json_t *candidate_to_json(const gemmrt_candidate *candidate)
-{
-    bool refused = (candidate->flags & GEMMRT_CANDIDATE_REFUSED) != 0;
-    json_t *object = json_object();
-    put_text(object, "kernel", candidate->kernel);
-    put_figure(object, "estimated_microseconds", refused ? NAN : candidate->estimated_microseconds);
-    put_integer(object, "workspace_bytes", (int64_t)candidate->workspace_bytes);
-    put_flag(object, "general", (candidate->flags & GEMMRT_CANDIDATE_GENERAL) != 0);
-    put_text(object, "note", candidate->note);
-    return object;
-}
-
 static void write_json(json_t *value, size_t flags, const char *after)
 {
     clear_progress();

@@ -3,7 +3,7 @@
 #ifndef GEMMCTL_OUTPUT_H
 #define GEMMCTL_OUTPUT_H
 
-#include "shapes.h"
+#include "report.h"
 
 #include <jansson.h>
 
@@ -11,10 +11,6 @@ void put_text(json_t *object, const char *key, const char *text);
 void put_integer(json_t *object, const char *key, int64_t value);
 void put_figure(json_t *object, const char *key, double value);
 void put_flag(json_t *object, const char *key, bool value);
-
-/* New objects, to which the caller adds its own members. */
-json_t *shape_to_json(const shape *problem);
-json_t *candidate_to_json(const gemmrt_candidate *candidate);
 
 /* These four take ownership of their argument. */
 void print_json(json_t *document);

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <uchar.h>
 #include <unistd.h>
 
 enum { PROGRESS_COLUMNS = 79 };
@@ -50,36 +51,15 @@ static bool steers_terminal(uint32_t code)
            (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
 }
 
-/* The length of the printable UTF-8 character at `text`, or 0 if there is none. */
-static size_t printable_length(const unsigned char *text)
-{
-    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    if (text[0] < 0x80) {
-        return steers_terminal(text[0]) ? 0 : 1;
-    }
-    size_t length = (size_t)__builtin_clz(~((uint32_t)text[0] << 24));
-    if (length < 2 || length > 4) {
-        return 0;
-    }
-    uint32_t code = text[0] & (0x7FU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((text[i] & 0xC0) != 0x80) {
-            return 0;
-        }
-        code = code << 6 | (text[i] & 0x3FU);
-    }
-    bool valid = code >= smallest[length] && code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF);
-    return valid && !steers_terminal(code) ? length : 0;
-}
-
 char *escape_text(const char *text)
 {
     char *escaped = allocate(strlen(text) + 1, 4);
     char *end = escaped;
-    for (const unsigned char *next = (const unsigned char *)text; *next != 0;) {
-        size_t length = printable_length(next);
-        if (length == 0) {
-            end += snprintf(end, sizeof "\\xNN", "\\x%02x", *next++);
+    for (const char *next = text; *next != '\0';) {
+        char32_t code = 0;
+        size_t length = mbrtoc32(&code, next, strnlen(next, 4), &(mbstate_t){0});
+        if (length > 4 || code > 0x10FFFF || steers_terminal(code)) {
+            end += snprintf(end, sizeof "\\xNN", "\\x%02x", (unsigned char)*next++);
         } else {
             end = mempcpy(end, next, length);
             next += length;

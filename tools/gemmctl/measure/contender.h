@@ -3,7 +3,6 @@
 #define GEMMCTL_CONTENDER_H
 
 #include "reference.h"
-#include "stopwatch.h"
 
 typedef struct contender {
     const workload *work;
@@ -29,7 +28,7 @@ gemmrt_status contender_start(contender *entry, schedule plan);
 gemmrt_status time_execute_call(contender *entry, double *microseconds);
 
 /* The host's time to plan a problem that can be planned. */
-double time_planning(const device *target, const gemmrt_gemm_desc *desc,
+double time_planning(const device *target, const task *job,
                      const gemmrt_plan_options *plan_options);
 
 #endif

@@ -2,10 +2,10 @@
  * full method. */
 #include "candidates.h"
 #include "commands.h"
-#include "contender.h"
+#include "formats/safetensors.h"
 #include "interrupt.h"
-#include "safetensors.h"
-#include "speedups.h"
+#include "measure/contender.h"
+#include "sweep.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -187,8 +187,7 @@ static outcome run_final(sweep *state)
 static rates trial_rates(const sweep *state, const trial *tried)
 {
     const workload *work = &state->run->work;
-    return rates_of(&work->current.shape, &work->current.desc, work->device.facts,
-                    trial_microseconds(tried));
+    return rates_of(&work->task, work->device.facts, trial_microseconds(tried));
 }
 
 static const char *status_name(trial_status status)
@@ -258,7 +257,7 @@ static void report_sweep(const sweep *state)
         print_trials(state, best, standard);
         return;
     }
-    json_t *result = shape_to_json(&state->run->work.current.shape);
+    json_t *result = shape_to_json(&state->run->work.task.shape);
     json_t *candidates = json_array();
     for (size_t i = 0; i < state->candidates.count; i++) {
         json_array_append_new(candidates, trial_to_json(state, &state->trials[i]));
@@ -283,7 +282,7 @@ static outcome save_best(const sweep *state)
     gemmrt_plan_options plan_options = options_for(state, best->candidate->kernel);
     gemmrt_plan *plan = NULL;
     gemmrt_status status =
-        gemmrt_plan_gemm(work->device.handle, &work->current.desc, &plan_options, &plan);
+        work->task.operation->plan(work->device.handle, &work->task, &plan_options, &plan);
     if (status == GEMMRT_OK) {
         status = gemmrt_tuning_save(plan, trial_microseconds(best), path);
     }
@@ -298,10 +297,10 @@ static gemmrt_status find_candidates(sweep *state)
     gemmrt_plan_options plan_options = options_for(state, NULL);
     gemmrt_plan *plan = NULL;
     gemmrt_status status =
-        gemmrt_plan_gemm(work->device.handle, &work->current.desc, &plan_options, &plan);
+        work->task.operation->plan(work->device.handle, &work->task, &plan_options, &plan);
     if (status == GEMMRT_OK) {
-        status = list_candidates(&state->candidates, &work->device, &work->current.desc,
-                                 &plan_options, state->run->given->search);
+        status = list_candidates(&state->candidates, &work->device, &work->task, &plan_options,
+                                 state->run->given->search);
     }
     if (status == GEMMRT_OK) {
         size_t position = include_candidate(&state->candidates, gemmrt_plan_choice(plan));
@@ -316,7 +315,7 @@ static outcome run_sweep(sweep *state, size_t position)
 {
     size_t count = state->candidates.count;
     state->trials = allocate(count, sizeof(trial));
-    compute_reference(&state->sample, &state->run->work);
+    compute_reference(&state->run->work, &state->sample);
     outcome result = DONE;
     for (size_t i = 0; i < count && result == DONE && !interrupted(); i++) {
         state->trials[i] = (trial){state->candidates.items[i], TRIAL_OK, NULL, NAN, NAN, NAN};
@@ -382,17 +381,14 @@ static outcome tune_shapes(tuner *run)
 
 outcome command_tune(gemmrt_runtime *runtime, const options *given)
 {
-    tuner run = {.given = given, .work.layouts = given->layouts};
-    outcome result = open_device_to_time(runtime, given->device, &run.work.device);
+    tuner run = {.given = given};
     /* Find out now, not after the first sweep, that the file cannot be saved. */
-    if (result == DONE && given->output_path != NULL) {
-        result = check_output_path(given->output_path);
-    }
+    outcome result = given->output_path != NULL ? check_output_path(given->output_path) : DONE;
     if (result == DONE && given->output_path != NULL && access(given->output_path, F_OK) == 0) {
         result = outcome_of(gemmrt_tuning_load(runtime, given->output_path), NULL);
     }
     if (result == DONE) {
-        result = workload_allocate(&run.work, &given->shapes);
+        result = workload_open(&run.work, runtime, given->device, &given->layouts, &given->shapes);
     }
     if (result == DONE) {
         result = tune_shapes(&run);

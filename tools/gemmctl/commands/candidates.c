@@ -48,14 +48,13 @@ static void collect(void *context, const gemmrt_candidate *candidate)
     include_candidate(context, candidate);
 }
 
-gemmrt_status list_candidates(candidate_list *list, const device *target,
-                              const gemmrt_gemm_desc *desc, const gemmrt_plan_options *plan_options,
-                              gemmrt_search search)
+gemmrt_status list_candidates(candidate_list *list, const device *target, const task *job,
+                              const gemmrt_plan_options *plan_options, gemmrt_search search)
 {
     gemmrt_plan_options unforced = *plan_options;
     unforced.kernel = NULL;
     *list = (candidate_list){0};
-    return gemmrt_gemm_candidates(target->handle, desc, &unforced, search, collect, list);
+    return job->operation->candidates(target->handle, job, &unforced, search, collect, list);
 }
 
 void free_candidates(candidate_list *list)

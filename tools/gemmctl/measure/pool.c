@@ -6,8 +6,23 @@
 #include <stdlib.h>
 
 /* The largest of a block's values is about four deviations, and quantising maps it to the top. */
-#define DEVIATIONS_IN_FP8_RANGE 4.0F
-#define TYPICAL_FP8_SCALE 0.01F
+static float deviation_of(gemmrt_dtype dtype)
+{
+    return dtype_bits(dtype) <= 8 ? format_of(dtype)->largest / 4 : 1;
+}
+
+pool_request request_values(const gemmrt_matrix *matrix, int64_t rows, int64_t cols, int64_t batch)
+{
+    return (pool_request){matrix->dtype, false, deviation_of(matrix->dtype),
+                          gemmrt_matrix_bytes(matrix, rows, cols, batch)};
+}
+
+pool_request request_scales(const gemmrt_scale *scale, gemmrt_dtype of_values, int64_t rows,
+                            int64_t cols, int64_t batch)
+{
+    return (pool_request){scale->dtype, true, 1 / deviation_of(of_values),
+                          gemmrt_scale_bytes(scale, rows, cols, batch)};
+}
 
 /* SplitMix64. */
 uint64_t next_random(uint64_t *state)
@@ -24,23 +39,19 @@ static float next_uniform(uint64_t *state)
     return (float)((next_random(state) >> 40) + 1) * 0x1p-24F;
 }
 
-static float next_value(uint64_t *state, gemmrt_dtype dtype)
+static float next_normal(uint64_t *state)
 {
     float radius = sqrtf(-2.0F * logf(next_uniform(state)));
-    float normal = radius * cosf(2.0F * (float)M_PI * next_uniform(state));
-    if (!is_fp8(dtype)) {
-        return normal;
-    }
-    return normal / DEVIATIONS_IN_FP8_RANGE * fp8_max(dtype);
+    return radius * cosf(2.0F * (float)M_PI * next_uniform(state));
 }
 
-gemmrt_status pool_create(pool *created, const device *owner, pool_contents contents,
-                          gemmrt_dtype dtype, size_t bytes, uint64_t seed)
+gemmrt_status pool_create(pool *created, const device *owner, const pool_request *request,
+                          uint64_t seed)
 {
-    *created = (pool){.owner = owner};
-    void *memory = NULL;
-    gemmrt_status status = gemmrt_alloc(owner->handle, bytes, &memory);
-    created->memory = memory;
+    gemmrt_dtype dtype = request->dtype;
+    size_t bytes = (size_t)request->bytes;
+    gemmrt_status status = gemmrt_alloc(owner->handle, bytes, &created->memory);
+    char *memory = created->memory;
     if (status != GEMMRT_OK || bytes == 0) {
         return status;
     }
@@ -49,25 +60,16 @@ gemmrt_status pool_create(pool *created, const device *owner, pool_contents cont
     void *encoded = allocate(period_bytes, 1);
     created->period = allocate(POOL_PERIOD, sizeof(float));
     for (int64_t i = 0; i < (int64_t)(filled / gemmrt_dtype_size(dtype)); i++) {
-        float value = contents == POOL_VALUES ? next_value(&seed, dtype)
-                                              : (0.5F + next_uniform(&seed)) * TYPICAL_FP8_SCALE;
-        store_element(dtype, encoded, i, value);
+        float value = request->positive ? 0.5F + next_uniform(&seed) : next_normal(&seed);
+        store_element(dtype, encoded, i, value * request->magnitude);
         created->period[i] = load_element(dtype, encoded, i);
     }
     status = gemmrt_copy(owner->handle, memory, encoded, filled, GEMMRT_HOST_TO_DEVICE, NULL);
     free(encoded);
     for (; status == GEMMRT_OK && filled < bytes; filled *= 2) {
         size_t more = bytes - filled < filled ? bytes - filled : filled;
-        status = gemmrt_copy(owner->handle, created->memory + filled, memory, more,
-                             GEMMRT_DEVICE_TO_DEVICE, NULL);
+        status = gemmrt_copy(owner->handle, memory + filled, memory, more, GEMMRT_DEVICE_TO_DEVICE,
+                             NULL);
     }
     return status == GEMMRT_OK ? gemmrt_stream_wait(owner->handle, NULL) : status;
-}
-
-void pool_destroy(pool *used)
-{
-    if (used->owner != NULL) {
-        gemmrt_free(used->owner->handle, used->memory);
-    }
-    free(used->period);
 }

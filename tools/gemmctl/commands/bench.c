@@ -1,7 +1,7 @@
 #include "commands.h"
-#include "contender.h"
 #include "interrupt.h"
-#include "speedups.h"
+#include "measure/contender.h"
+#include "sweep.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -27,8 +27,7 @@ typedef struct benchmark {
 
 static rates side_rates(const side *tested)
 {
-    const carving *current = &tested->work.current;
-    return rates_of(&current->shape, &current->desc, tested->work.device.facts,
+    return rates_of(&tested->work.task, tested->work.device.facts,
                     tested->entry.watch.microseconds);
 }
 
@@ -130,7 +129,7 @@ static gemmrt_status enter_side(benchmark *run, side *tested, const shape *probl
         return status;
     }
     reference sample;
-    compute_reference(&sample, work);
+    compute_reference(work, &sample);
     status = contender_enter(&tested->entry, work, &sample, tested->plan_options);
     if (status == GEMMRT_UNSUPPORTED) {
         tested->refusal = format_text("%s", gemmrt_last_error());
@@ -150,8 +149,7 @@ static gemmrt_status enter_side(benchmark *run, side *tested, const shape *probl
         return GEMMRT_OK;
     }
     if (run->given->json) {
-        tested->plan_microseconds =
-            time_planning(&work->device, &work->current.desc, tested->plan_options);
+        tested->plan_microseconds = time_planning(&work->device, &work->task, tested->plan_options);
         status = time_execute_call(&tested->entry, &tested->execute_microseconds);
     }
     return status == GEMMRT_OK ? contender_start(&tested->entry, tested->entry.schedule) : status;
@@ -217,18 +215,14 @@ outcome command_bench(gemmrt_runtime *runtime, const options *given)
                      .side_count = given->peer != NULL ? 2 : 1,
                      .name_width = widest_shape_name(&given->shapes)};
     run.sides[0].plan_options = &given->plan;
-    run.sides[0].work.layouts = given->layouts;
     /* The peer gets its best layouts and its default plan. */
-    run.sides[1].work.layouts = given->layouts;
-    run.sides[1].work.layouts.packing = PACK_PREFERRED;
-    run.sides[1].work.layouts.a_scales_row_major = false;
-
-    outcome result = open_device_to_time(runtime, given->device, &run.sides[0].work.device);
+    layouts best = given->layouts;
+    best.packing = PACK_PREFERRED;
+    best.a_scales_row_major = false;
+    outcome result =
+        workload_open(&run.sides[0].work, runtime, given->device, &given->layouts, &given->shapes);
     if (result == DONE && given->peer != NULL) {
-        result = open_device_to_time(runtime, given->peer, &run.sides[1].work.device);
-    }
-    for (size_t i = 0; i < run.side_count && result == DONE; i++) {
-        result = workload_allocate(&run.sides[i].work, &given->shapes);
+        result = workload_open(&run.sides[1].work, runtime, given->peer, &best, &given->shapes);
     }
     if (result == DONE) {
         result = bench_shapes(&run);

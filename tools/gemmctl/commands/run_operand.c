@@ -1,8 +1,8 @@
 #include "run_operand.h"
 
-#include "checkpoint.h"
 #include "common/float_formats.h"
-#include "problem.h"
+#include "formats/checkpoint.h"
+#include "measure/operation.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

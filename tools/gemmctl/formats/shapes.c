@@ -1,5 +1,7 @@
 #include "shapes.h"
 
+#include "suite_texts.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
@@ -13,13 +15,15 @@ const char *grouping_name(grouping value)
 shape_name name_of_shape(const shape *problem)
 {
     shape_name name;
-    int length = 0;
-    if (problem->grouping != UNGROUPED) {
-        length = snprintf(name.text, sizeof name.text, "%s:%" PRId64 "x",
-                          grouping_name(problem->grouping), problem->groups);
+    const int64_t extents[] = {problem->grouping != UNGROUPED ? problem->groups : 0, problem->m,
+                               problem->n, problem->k};
+    int length = problem->grouping != UNGROUPED
+                     ? sprintf(name.text, "%s:", grouping_name(problem->grouping))
+                     : 0;
+    for (size_t i = 0; i < COUNT_OF(extents); i++) {
+        length += extents[i] > 0 ? sprintf(name.text + length, "%" PRId64 "x", extents[i]) : 0;
     }
-    snprintf(name.text + length, sizeof name.text - (size_t)length,
-             "%" PRId64 "x%" PRId64 "x%" PRId64, problem->m, problem->n, problem->k);
+    name.text[length - 1] = '\0';
     return name;
 }
 
@@ -106,66 +110,23 @@ outcome add_shape(shape_list *list, shape problem)
     return DONE;
 }
 
-static outcome add_dense_suite(shape_list *list)
-{
-    static const int64_t mnk[][3] = {
-        {4096, 8192, 4096}, {1024, 1024, 1024}, {2048, 2048, 2048},  {4096, 4096, 4096},
-        {8192, 8192, 8192}, {16, 4096, 4096},   {16, 14336, 4096},   {64, 8192, 8192},
-        {128, 4096, 14336}, {512, 6144, 4096},  {2048, 28672, 4096}, {8192, 4096, 14336},
-        {3000, 5000, 1000}, {256, 256, 16384},  {16384, 16384, 256}, {4097, 4104, 4104}};
-    outcome result = DONE;
-    for (size_t i = 0; i < COUNT_OF(mnk) && result == DONE; i++) {
-        result = add_shape(list, dense_shape(mnk[i][0], mnk[i][1], mnk[i][2]));
-    }
-    return result;
-}
-
-static outcome add_deepseek_suite(shape_list *list)
-{
-    static const int64_t m[] = {16,   32,   64,   128,  256,   512,  1024,
-                                1536, 2048, 4096, 8192, 16384, 20480};
-    static const int64_t nk[][2] = {{1536, 7168}, {3072, 1536}, {576, 7168},
-                                    {7168, 256},  {7168, 2048}, {4608, 7168},
-                                    {7168, 2304}, {512, 7168},  {4096, 512}};
-    outcome result = DONE;
-    for (size_t i = 0; i < COUNT_OF(m); i++) {
-        for (size_t j = 0; j < COUNT_OF(nk) && result == DONE; j++) {
-            result = add_shape(list, dense_shape(m[i], nk[j][0], nk[j][1]));
-        }
-    }
-    return result;
-}
-
-static outcome add_moe_suite(shape_list *list)
-{
-    static const int64_t nk[][2] = {{4096, 7168}, {7168, 2048}, {512, 7168}, {7168, 256}};
-    static const shape loads[] = {{MASKED, 32, 4, 0, 0},
-                                  {MASKED, 32, 32, 0, 0},
-                                  {MASKED, 8, 128, 0, 0},
-                                  {CONTIGUOUS, 32, 128, 0, 0},
-                                  {CONTIGUOUS, 8, 2048, 0, 0}};
-    outcome result = DONE;
-    for (size_t i = 0; i < COUNT_OF(nk); i++) {
-        for (size_t j = 0; j < COUNT_OF(loads) && result == DONE; j++) {
-            shape problem = loads[j];
-            problem.n = nk[i][0];
-            problem.k = nk[i][1];
-            result = add_shape(list, problem);
-        }
-    }
-    return result;
-}
-
 outcome add_suite(shape_list *list, const char *name)
 {
-    if (strcmp(name, "dense") == 0) {
-        return add_dense_suite(list);
+    static const char *const suites[][2] = {SUITE_TEXTS};
+    outcome result = DONE;
+    for (size_t i = 0; i < COUNT_OF(suites); i++) {
+        const char *row = strcmp(suites[i][0], name) == 0 ? strchr(suites[i][1], ' ') : "";
+        shape_name spelling;
+        shape problem;
+        for (int used = 0; !result && sscanf(row, "%63s%n", spelling.text, &used) == 1;
+             row += used) {
+            /* But for its commas, a row is spelt as on the command line. */
+            for (char *comma; (comma = strchr(spelling.text, ',')) != NULL;) {
+                *comma = isdigit((unsigned char)comma[-1]) ? 'x' : ':';
+            }
+            result =
+                parse_shape(spelling.text, &problem) == DONE ? add_shape(list, problem) : BAD_INPUT;
+        }
     }
-    if (strcmp(name, "deepseek") == 0) {
-        return add_deepseek_suite(list);
-    }
-    if (strcmp(name, "moe") == 0) {
-        return add_moe_suite(list);
-    }
-    return REFUSE("no suite is named '%s'; the suites are dense, deepseek and moe", name);
+    return result;
 }

@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <iconv.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,16 +25,17 @@ typedef struct table {
     size_t header_fields;
 } table;
 
-/* Keeps the ASCII of UTF-16 text, which is all that shapes need. Returns the new length. */
-static size_t narrow_utf16(char *text, size_t length, bool big_endian)
+/* Replaces UTF-16 text, which has a byte-order mark, with its UTF-8. Returns the new length. */
+static size_t decode_utf16(char **text, size_t length)
 {
-    size_t kept = 0;
-    for (size_t i = 2; i + 1 < length; i += 2) {
-        unsigned char low = (unsigned char)text[big_endian ? i + 1 : i];
-        unsigned char high = (unsigned char)text[big_endian ? i : i + 1];
-        text[kept++] = (char)(high == 0 && low < 0x80 ? low : '?');
-    }
-    return kept;
+    char *encoded = *text;
+    size_t room = 2 * length;
+    char *end = *text = allocate(room + 1, 1);
+    iconv_t decoder = iconv_open("UTF-8//IGNORE", "UTF-16");
+    iconv(decoder, &(char *){encoded}, &length, &end, &room);
+    iconv_close(decoder);
+    free(encoded);
+    return (size_t)(end - *text);
 }
 
 /* Drops byte-order marks, and turns every line ending into \n and no-break spaces into spaces. */
@@ -58,27 +60,16 @@ static void normalise(char *text)
 
 static outcome read_text(FILE *file, const char *name, char **text)
 {
-    size_t length = 0;
-    size_t capacity = 0;
-    while (length == capacity && length <= MAX_CSV_BYTES) {
-        capacity = 2 * capacity + 4096;
-        *text = reallocate(*text, capacity + 1, 1);
-        length += fread(*text + length, 1, capacity - length, file);
-        if (ferror(file)) {
-            return REFUSE("cannot read %s: %s", name, strerror(errno));
-        }
-        if (feof(file)) {
-            break;
-        }
+    *text = allocate(MAX_CSV_BYTES + 1, 1);
+    size_t length = fread(*text, 1, MAX_CSV_BYTES + 1, file);
+    if (ferror(file)) {
+        return REFUSE("cannot read %s: %s", name, strerror(errno));
     }
     if (length > MAX_CSV_BYTES) {
         return REFUSE("%s is larger than the limit of %d MiB", name, MAX_CSV_BYTES >> 20);
     }
-    (*text)[length] = '\0';
-    bool big_endian = strncmp(*text, "\xFE\xFF", 2) == 0;
-    if (big_endian || strncmp(*text, "\xFF\xFE", 2) == 0) {
-        length = narrow_utf16(*text, length, big_endian);
-        (*text)[length] = '\0';
+    if (strncmp(*text, "\xFE\xFF", 2) == 0 || strncmp(*text, "\xFF\xFE", 2) == 0) {
+        length = decode_utf16(text, length);
     }
     if (strlen(*text) < length) {
         return REFUSE("%s is not a text file; save the table as CSV", name);
@@ -381,32 +372,20 @@ static outcome read_rows(table *csv, const char *end, shape_list *list)
     return result;
 }
 
-outcome add_csv_shapes(shape_list *list, FILE *file, const char *name)
-{
-    char *text = NULL;
-    outcome result = read_text(file, name, &text);
-    if (result == DONE) {
-        const char *end = text + strlen(text);
-        table *csv = allocate(1, sizeof *csv);
-        csv->name = name;
-        csv->next = text;
-        result = read_header(csv, end);
-        if (result == DONE) {
-            result = read_rows(csv, end, list);
-        }
-        free(csv);
-    }
-    free(text);
-    return result;
-}
-
 outcome add_csv_file(shape_list *list, const char *path)
 {
     FILE *file = fopen(path, "rb");
     if (file == NULL) {
         return REFUSE("cannot open %s: %s", path, strerror(errno));
     }
-    outcome result = add_csv_shapes(list, file, path);
+    char *text = NULL;
+    outcome result = read_text(file, path, &text);
     fclose(file);
+    if (result == DONE) {
+        const char *end = text + strlen(text);
+        table csv = {.name = path, .next = text};
+        result = read_header(&csv, end) == DONE ? read_rows(&csv, end, list) : BAD_INPUT;
+    }
+    free(text);
     return result;
 }

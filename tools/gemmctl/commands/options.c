@@ -1,6 +1,6 @@
 #include "options.h"
 
-#include "model.h"
+#include "formats/model.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -182,8 +182,7 @@ static outcome apply_numbers(parser *state, option_id id, const char *value)
     }
     if (id == OPT_QUANTIZE) {
         return parse_extents(value, "xX", numbers, 2) == 2
-                   ? add_shape(&state->parsed->quantize_shapes,
-                               dense_shape(numbers[0], 1, numbers[1]))
+                   ? add_shape(&state->parsed->shapes, dense_shape(numbers[0], 0, numbers[1]))
                    : REFUSE("--quantize takes ROWSxCOLS, such as 16384x7168, not '%s'", value);
     }
     if (parse_extents(value, "", numbers, 1) != 1) {
@@ -321,6 +320,7 @@ static outcome finish_options(parser *state)
     parsed->json = given[OPT_JSON];
     parsed->plan.flags = (given[OPT_BATCH_INVARIANT] ? GEMMRT_PLAN_BATCH_INVARIANT : 0) |
                          (given[OPT_CONSTANT_WEIGHTS] ? GEMMRT_PLAN_CONSTANT_WEIGHTS : 0);
+    parsed->layouts.operation = given[OPT_QUANTIZE] ? GEMMRT_OP_QUANTIZE : GEMMRT_OP_GEMM;
     parsed->search_given = given[OPT_SEARCH];
     if (!parsed->search_given) {
         parsed->search = parsed->command == TUNE ? GEMMRT_SEARCH_ALL : GEMMRT_SEARCH_KERNELS;
@@ -381,5 +381,4 @@ outcome parse_options(int count, char **words, options *parsed)
 void free_options(options *parsed)
 {
     free(parsed->shapes.items);
-    free(parsed->quantize_shapes.items);
 }

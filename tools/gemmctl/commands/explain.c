@@ -1,6 +1,7 @@
 #include "candidates.h"
 #include "commands.h"
-#include "contender.h"
+#include "measure/contender.h"
+#include "sweep.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -85,19 +86,19 @@ static json_t *explanation_to_json(const explanation *found)
 
 static outcome explain_shape(const device *target, const options *given, const shape *problem)
 {
-    gemmrt_gemm_desc desc = describe_problem(problem, &given->layouts, target->facts);
+    task job = describe_task(problem, &given->layouts, target->facts);
     explanation found = {.problem = problem};
     gemmrt_plan *plan = NULL;
-    gemmrt_status status = gemmrt_plan_gemm(target->handle, &desc, &given->plan, &plan);
+    gemmrt_status status = job.operation->plan(target->handle, &job, &given->plan, &plan);
     if (status == GEMMRT_OK) {
-        status = list_candidates(&found.candidates, target, &desc, &given->plan, given->search);
+        status = list_candidates(&found.candidates, target, &job, &given->plan, given->search);
     }
     outcome result = DONE;
     if (status == GEMMRT_OK) {
         const gemmrt_candidate *choice = gemmrt_plan_choice(plan);
         found.chosen = include_candidate(&found.candidates, choice);
         found.reason = give_reason(choice, &found.candidates, found.chosen);
-        found.plan_microseconds = time_planning(target, &desc, &given->plan);
+        found.plan_microseconds = time_planning(target, &job, &given->plan);
         if (given->json) {
             print_result(explanation_to_json(&found));
         } else {

@@ -1,6 +1,6 @@
 #include "commands.h"
 #include "common/float_formats.h"
-#include "problem.h"
+#include "measure/operation.h"
 #include "run_operand.h"
 
 #include <inttypes.h>
@@ -50,11 +50,11 @@ static outcome release_buffers(buffers *held)
     return result;
 }
 
-static bool device_takes(const device *target, gemmrt_operation operation, gemmrt_dtype dtype)
+static bool device_takes(const device *target, gemmrt_operation id, gemmrt_dtype dtype)
 {
     gemmrt_features supported = 0;
     gemmrt_features fast = 0;
-    return gemmrt_device_features(target->handle, operation, dtype, &supported, &fast) == GEMMRT_OK;
+    return gemmrt_device_features(target->handle, id, dtype, &supported, &fast) == GEMMRT_OK;
 }
 
 static outcome quantize_on(const device *target, run_operand *a, gemmrt_dtype encoding)

@@ -7,26 +7,23 @@ enum { HOST_CALLS = 9 };
 static gemmrt_status launch(void *context, int set, gemmrt_stream stream)
 {
     const contender *entry = context;
-    gemmrt_gemm_args args = workload_args(entry->work, set);
-    args.workspace = entry->workspace;
-    args.workspace_bytes = gemmrt_plan_choice(entry->plan)->workspace_bytes;
-    args.stream = stream;
-    return gemmrt_execute_gemm(entry->plan, &args);
+    return entry->work->task.operation->execute(entry->work, set, entry->plan, entry->workspace,
+                                                stream);
 }
 
 gemmrt_status contender_enter(contender *entry, const workload *work, const reference *sample,
                               const gemmrt_plan_options *plan_options)
 {
     gemmrt_device *handle = work->device.handle;
+    const task *job = &work->task;
     *entry = (contender){.work = work, .verdict.error = NAN, .watch.microseconds = NAN};
-    gemmrt_status status =
-        gemmrt_plan_gemm(handle, &work->current.desc, plan_options, &entry->plan);
+    gemmrt_status status = job->operation->plan(handle, job, plan_options, &entry->plan);
     if (status == GEMMRT_OK) {
         status = gemmrt_alloc(handle, gemmrt_plan_choice(entry->plan)->workspace_bytes,
                               &entry->workspace);
     }
     if (status == GEMMRT_OK) {
-        status = gemmrt_fill(handle, work->output, POISON_BYTE, work->current.output_bytes, NULL);
+        status = gemmrt_fill(handle, work->output, POISON_BYTE, (size_t)job->output_bytes, NULL);
     }
     double start = clock_microseconds();
     if (status == GEMMRT_OK) {
@@ -35,9 +32,8 @@ gemmrt_status contender_enter(contender *entry, const workload *work, const refe
     if (status == GEMMRT_OK) {
         status = gemmrt_stream_wait(handle, NULL);
     }
-    entry->schedule =
-        full_schedule(&work->device, work->current.sets, clock_microseconds() - start);
-    return status == GEMMRT_OK ? check_output(sample, work, &entry->verdict) : status;
+    entry->schedule = full_schedule(&work->device, work->sets, clock_microseconds() - start);
+    return status == GEMMRT_OK ? job->operation->check(work, sample, &entry->verdict) : status;
 }
 
 void contender_free(contender *entry)
@@ -70,7 +66,7 @@ gemmrt_status time_execute_call(contender *entry, double *microseconds)
     double calls[HOST_CALLS];
     for (int i = 0; i < HOST_CALLS; i++) {
         double start = clock_microseconds();
-        gemmrt_status status = launch(entry, i % work->current.sets, NULL);
+        gemmrt_status status = launch(entry, i % work->sets, NULL);
         calls[i] = clock_microseconds() - start;
         if (status != GEMMRT_OK) {
             return status;
@@ -80,14 +76,13 @@ gemmrt_status time_execute_call(contender *entry, double *microseconds)
     return gemmrt_stream_wait(work->device.handle, NULL);
 }
 
-double time_planning(const device *target, const gemmrt_gemm_desc *desc,
-                     const gemmrt_plan_options *plan_options)
+double time_planning(const device *target, const task *job, const gemmrt_plan_options *plan_options)
 {
     double calls[HOST_CALLS];
     for (int i = 0; i < HOST_CALLS; i++) {
         gemmrt_plan *plan = NULL;
         double start = clock_microseconds();
-        gemmrt_status status = gemmrt_plan_gemm(target->handle, desc, plan_options, &plan);
+        gemmrt_status status = job->operation->plan(target->handle, job, plan_options, &plan);
         calls[i] = status == GEMMRT_OK ? clock_microseconds() - start : NAN;
         gemmrt_plan_destroy(plan);
     }

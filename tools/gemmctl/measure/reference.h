@@ -10,26 +10,33 @@ enum { SAMPLE_ROWS = 16, SAMPLE_COLS = 32 };
 /* In every byte of an output, it is NaN. */
 enum { POISON_BYTE = 0xFF };
 
-typedef struct reference {
+struct reference {
     size_t row_count;
     size_t col_count;
     int64_t rows[SAMPLE_ROWS]; /* counted through the active rows of all groups */
     int64_t cols[SAMPLE_COLS];
     double expected[SAMPLE_ROWS][SAMPLE_COLS];
     double tolerance[SAMPLE_ROWS][SAMPLE_COLS];
-} reference;
+};
 
-typedef struct verdict {
+struct verdict {
     double error;    /* the sample's root-mean-square error, relative to its values */
     char fault[160]; /* empty if the result is right */
-} verdict;
+};
 
-/* Up to `capacity` distinct indices below `extent`, in rising order. Returns how many. */
-size_t sample_indices(int64_t extent, int64_t *indices, size_t capacity);
+/* An operand's values and their scales. */
+typedef struct factor {
+    const gemmrt_matrix *matrix;
+    const pool *values;
+    const gemmrt_scale *scale;
+    const pool *scales;
+} factor;
 
-void compute_reference(reference *sample, const workload *work);
+float round_to(gemmrt_dtype dtype, float value);
+void compute_reference(const workload *work, reference *sample);
 
-/* Downloads the sampled rows. Every element of them must have been written. */
-gemmrt_status check_output(const reference *sample, const workload *work, verdict *found);
+/* Operations' `expect` and `check`. Every element of a sampled row must have been written. */
+void expect_product(const task *job, const factor *a, const factor *b, reference *sample);
+gemmrt_status check_sample(const workload *work, const reference *sample, verdict *found);
 
 #endif

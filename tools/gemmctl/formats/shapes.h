@@ -13,7 +13,7 @@ typedef struct shape {
     grouping grouping;
     int64_t groups; /* 1 when ungrouped */
     int64_t m;      /* rows of each group */
-    int64_t n;
+    int64_t n;      /* 0 for a matrix to quantise */
     int64_t k;
 } shape;
 
@@ -44,8 +44,7 @@ bool has_shape(const shape_list *list, const shape *problem);
 outcome add_shape(shape_list *list, shape problem);
 outcome add_suite(shape_list *list, const char *name);
 
-/* The distinct rows of a table with M, N and K columns. `name` is for messages. */
-outcome add_csv_shapes(shape_list *list, FILE *file, const char *name);
+/* The distinct rows of a table with M, N and K columns. */
 outcome add_csv_file(shape_list *list, const char *path);
 
 #endif

@@ -1,5 +1,5 @@
 #include "commands.h"
-#include "output.h"
+#include "common/formats.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -7,28 +7,8 @@
 
 enum { LINE_COLUMNS = 100, FEATURE_INDENT = 15 };
 
-static const struct {
-    gemmrt_operation operation;
-    const char *name;
-} operations[] = {{GEMMRT_OP_GEMM, "gemm"}, {GEMMRT_OP_QUANTIZE, "quantize"}};
-
-static const gemmrt_dtype dtypes[] = {GEMMRT_F16, GEMMRT_BF16, GEMMRT_F8_E4M3FN,
-                                      GEMMRT_F8_E4M3FNUZ};
-
-typedef struct support {
-    bool present;
-    gemmrt_features fast;
-    gemmrt_features general;
-} support;
-
-static support support_of(const gemmrt_device *opened, size_t operation, size_t dtype)
-{
-    gemmrt_features supported = 0;
-    gemmrt_features fast = 0;
-    gemmrt_status status = gemmrt_device_features(opened, operations[operation].operation,
-                                                  dtypes[dtype], &supported, &fast);
-    return (support){status == GEMMRT_OK, fast, supported & ~fast};
-}
+static const char *const operation_names[] = {
+    [GEMMRT_OP_GEMM] = "gemm", [GEMMRT_OP_QUANTIZE] = "quantize"};
 
 static const char *packing_name(gemmrt_packing packing)
 {
@@ -37,16 +17,10 @@ static const char *packing_name(gemmrt_packing packing)
 
 static const char *platform_name(gemmrt_platform platform)
 {
-    switch (platform) {
-    case GEMMRT_PLATFORM_HOST:
-        return "host";
-    case GEMMRT_PLATFORM_CUDA:
-        return "cuda";
-    case GEMMRT_PLATFORM_ROCM:
-        return "rocm";
-    default:
-        return "unknown";
-    }
+    static const char *const names[] = {[GEMMRT_PLATFORM_HOST] = "host",
+                                        [GEMMRT_PLATFORM_CUDA] = "cuda",
+                                        [GEMMRT_PLATFORM_ROCM] = "rocm"};
+    return platform < COUNT_OF(names) && names[platform] != NULL ? names[platform] : "unknown";
 }
 
 static double known(double peak)
@@ -68,15 +42,16 @@ static json_t *features_to_json(gemmrt_features features)
 static json_t *operations_to_json(const gemmrt_device *opened)
 {
     json_t *list = json_array();
-    for (size_t operation = 0; operation < COUNT_OF(operations); operation++) {
-        for (size_t dtype = 0; dtype < COUNT_OF(dtypes); dtype++) {
-            support runs = support_of(opened, operation, dtype);
-            if (runs.present) {
+    for (gemmrt_operation id = GEMMRT_OP_GEMM; id < COUNT_OF(operation_names); id++) {
+        for (gemmrt_dtype dtype = 0; dtype < FORMAT_COUNT; dtype++) {
+            gemmrt_features supported = 0;
+            gemmrt_features fast = 0;
+            if (gemmrt_device_features(opened, id, dtype, &supported, &fast) == GEMMRT_OK) {
                 json_array_append_new(list, json_pack("{s:s, s:s, s:o, s:o}", "operation",
-                                                      operations[operation].name, "dtype",
-                                                      gemmrt_dtype_name(dtypes[dtype]), "fast",
-                                                      features_to_json(runs.fast), "general",
-                                                      features_to_json(runs.general)));
+                                                      operation_names[id], "dtype",
+                                                      gemmrt_dtype_name(dtype), "fast",
+                                                      features_to_json(fast), "general",
+                                                      features_to_json(supported & ~fast)));
             }
         }
     }
@@ -103,43 +78,44 @@ static json_t *facts_to_json(const gemmrt_device_info *facts, bool is_default)
     return object;
 }
 
-static void print_features(const char *label, gemmrt_features features)
+static void print_features(const json_t *support, const char *label)
 {
+    const json_t *names = json_object_get(support, label);
     char line[2 * LINE_COLUMNS];
     int length = snprintf(line, sizeof line, "      %-*s", FEATURE_INDENT - 7, label);
-    for (gemmrt_features bit = 1; bit != 0; bit <<= 1) {
-        const char *name = (features & bit) != 0 ? gemmrt_feature_name(bit) : NULL;
-        if (name != NULL && length + (int)strlen(name) >= LINE_COLUMNS) {
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        length += snprintf(line + length, sizeof line - (size_t)length, " %s",
+                           json_string_value(json_array_get(names, i)));
+        const json_t *next = json_array_get(names, i + 1);
+        if (next == NULL || length + (int)json_string_length(next) >= LINE_COLUMNS) {
             print_line("%s", line);
             length = snprintf(line, sizeof line, "%*s", FEATURE_INDENT - 1, "");
         }
-        if (name != NULL) {
-            length += snprintf(line + length, sizeof line - (size_t)length, " %s", name);
-        }
-    }
-    if (features != 0) {
-        print_line("%s", line);
     }
 }
 
-/* Neighbouring dtypes with the same support share a heading. */
-static void print_operation(const gemmrt_device *opened, size_t operation)
+static bool agree_on(const json_t *a, const json_t *b, const char *key)
 {
-    char names[64];
+    return json_equal(json_object_get(a, key), json_object_get(b, key));
+}
+
+/* Neighbouring dtypes with the same support share a heading. */
+static void print_operations(const json_t *list)
+{
+    char names[LINE_COLUMNS];
     int length = 0;
-    for (size_t dtype = 0; dtype < COUNT_OF(dtypes); dtype++) {
-        support runs = support_of(opened, operation, dtype);
-        if (!runs.present) {
-            continue;
-        }
-        length += snprintf(names + length, sizeof names - (size_t)length, "%s%s",
-                           length > 0 ? ", " : "", gemmrt_dtype_name(dtypes[dtype]));
-        support next =
-            dtype + 1 < COUNT_OF(dtypes) ? support_of(opened, operation, dtype + 1) : (support){0};
-        if (!next.present || next.fast != runs.fast || next.general != runs.general) {
-            print_line("    %s: %s", operations[operation].name, names);
-            print_features("fast", runs.fast);
-            print_features("general", runs.general);
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *support = json_array_get(list, i);
+        const json_t *next = json_array_get(list, i + 1);
+        length +=
+            snprintf(names + length, sizeof names - (size_t)length, "%s%s", length > 0 ? ", " : "",
+                     json_string_value(json_object_get(support, "dtype")));
+        if (!agree_on(support, next, "operation") || !agree_on(support, next, "fast") ||
+            !agree_on(support, next, "general")) {
+            print_line("    %s: %s", json_string_value(json_object_get(support, "operation")),
+                       names);
+            print_features(support, "fast");
+            print_features(support, "general");
             length = 0;
         }
     }
@@ -168,35 +144,26 @@ static void print_facts(const gemmrt_device_info *facts, bool is_default)
     }
 }
 
-/* Appends to `devices`, or prints if that is NULL. A device that fails is listed with why. */
-static void report_device(gemmrt_runtime *runtime, const char *id, bool is_default, json_t *devices)
+/* Prints it too, if asked. A device that fails is listed with why. */
+static json_t *survey_device(gemmrt_runtime *runtime, const char *id, bool is_default, bool print)
 {
     gemmrt_device_info facts = {.size = sizeof facts};
     gemmrt_device *opened = NULL;
     bool described = gemmrt_describe_device(runtime, id, &facts) == GEMMRT_OK;
-    bool usable = described && gemmrt_get_device(runtime, id, &opened) == GEMMRT_OK;
-    char *reason = format_text("%s", usable ? "" : gemmrt_last_error());
-    if (devices != NULL) {
-        json_t *object = described ? facts_to_json(&facts, is_default) : json_object();
-        put_text(object, "id", id);
-        if (usable) {
-            json_object_set_new(object, "operations", operations_to_json(opened));
-        } else {
-            put_text(object, "reason", reason);
-        }
-        json_array_append_new(devices, object);
-    } else {
-        if (described) {
-            print_facts(&facts, is_default);
-        }
-        for (size_t operation = 0; usable && operation < COUNT_OF(operations); operation++) {
-            print_operation(opened, operation);
-        }
-        if (!usable) {
-            print_line("    %s cannot be used: %s", id, reason);
-        }
+    json_t *object = described ? facts_to_json(&facts, is_default) : json_object();
+    put_text(object, "id", id);
+    if (described && print) {
+        print_facts(&facts, is_default);
     }
-    free(reason);
+    if (described && gemmrt_get_device(runtime, id, &opened) == GEMMRT_OK) {
+        json_object_set_new(object, "operations", operations_to_json(opened));
+        print_operations(print ? json_object_get(object, "operations") : NULL);
+    } else if (print) {
+        print_line("    %s cannot be used: %s", id, gemmrt_last_error());
+    } else {
+        put_text(object, "reason", gemmrt_last_error());
+    }
+    return object;
 }
 
 static json_t *plugin_to_json(const gemmrt_plugin_info *plugin)
@@ -234,16 +201,6 @@ static void print_plugin(const gemmrt_plugin_info *plugin)
     }
 }
 
-static void report_devices(gemmrt_runtime *runtime, const gemmrt_plugin_info *plugin,
-                           const char *default_id, json_t *devices)
-{
-    for (int32_t index = 0; index < plugin->device_count; index++) {
-        char *id = format_text("%s:%d", plugin->name, index);
-        report_device(runtime, id, strcmp(id, default_id) == 0, devices);
-        free(id);
-    }
-}
-
 static gemmrt_plugin_info plugin_at(gemmrt_runtime *runtime, int32_t index)
 {
     gemmrt_plugin_info plugin = {.size = sizeof plugin};
@@ -256,8 +213,8 @@ static gemmrt_plugin_info plugin_at(gemmrt_runtime *runtime, int32_t index)
 
 outcome command_info(gemmrt_runtime *runtime, const options *given)
 {
-    json_t *plugins = given->json ? json_array() : NULL;
-    json_t *devices = given->json ? json_array() : NULL;
+    json_t *plugins = json_array();
+    json_t *devices = json_array();
     int32_t count = gemmrt_plugin_count(runtime);
     if (!given->json) {
         print_line("gemmrt %s", gemmrt_version());
@@ -266,9 +223,8 @@ outcome command_info(gemmrt_runtime *runtime, const options *given)
     }
     for (int32_t i = 0; i < count; i++) {
         gemmrt_plugin_info plugin = plugin_at(runtime, i);
-        if (given->json) {
-            json_array_append_new(plugins, plugin_to_json(&plugin));
-        } else {
+        json_array_append_new(plugins, plugin_to_json(&plugin));
+        if (!given->json) {
             print_plugin(&plugin);
         }
     }
@@ -283,11 +239,18 @@ outcome command_info(gemmrt_runtime *runtime, const options *given)
     }
     for (int32_t i = 0; i < count; i++) {
         gemmrt_plugin_info plugin = plugin_at(runtime, i);
-        report_devices(runtime, &plugin, best.id, devices);
+        for (int32_t index = 0; index < plugin.device_count; index++) {
+            char *id = format_text("%s:%d", plugin.name, index);
+            json_array_append_new(devices,
+                                  survey_device(runtime, id, !strcmp(id, best.id), !given->json));
+            free(id);
+        }
     }
+    json_t *document = json_pack("{s:s, s:o, s:o}", "version", gemmrt_version(), "plugins", plugins,
+                                 "devices", devices);
     if (given->json) {
-        print_json(json_pack("{s:s, s:o, s:o}", "version", gemmrt_version(), "plugins", plugins,
-                             "devices", devices));
+        print_json(json_incref(document));
     }
+    json_decref(document);
     return DONE;
 }

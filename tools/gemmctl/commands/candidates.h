@@ -2,7 +2,7 @@
 #ifndef GEMMCTL_CANDIDATES_H
 #define GEMMCTL_CANDIDATES_H
 
-#include "device.h"
+#include "measure/operation.h"
 
 typedef struct candidate_list {
     gemmrt_candidate **items; /* cheapest first, and the refused ones last */
@@ -10,9 +10,8 @@ typedef struct candidate_list {
 } candidate_list;
 
 /* Call free_candidates whatever the status. */
-gemmrt_status list_candidates(candidate_list *list, const device *target,
-                              const gemmrt_gemm_desc *desc, const gemmrt_plan_options *plan_options,
-                              gemmrt_search search);
+gemmrt_status list_candidates(candidate_list *list, const device *target, const task *job,
+                              const gemmrt_plan_options *plan_options, gemmrt_search search);
 void free_candidates(candidate_list *list);
 
 /* Adds a plan's choice, unless the search has found it too. Returns its position. */

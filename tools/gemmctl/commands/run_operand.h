@@ -2,7 +2,7 @@
 #ifndef GEMMCTL_RUN_OPERAND_H
 #define GEMMCTL_RUN_OPERAND_H
 
-#include "safetensors.h"
+#include "formats/safetensors.h"
 
 typedef struct stored_tensor {
     safetensors file;
