@@ -75,19 +75,7 @@ const char *gemmrt_last_error(void)
 
 const char *gemmrt_status_name(gemmrt_status status)
 {
-    switch (status) {
-    case GEMMRT_OK:
-        return "ok";
-    case GEMMRT_INVALID:
-        return "invalid";
-    case GEMMRT_UNSUPPORTED:
-        return "unsupported";
-    case GEMMRT_UNAVAILABLE:
-        return "unavailable";
-    case GEMMRT_OUT_OF_MEMORY:
-        return "out of memory";
-    case GEMMRT_DEVICE_FAULT:
-        return "device fault";
-    }
-    return "unknown";
+    static const char *const names[] = {"ok",          "invalid",       "unsupported",
+                                        "unavailable", "out of memory", "device fault"};
+    return (unsigned)status <= GEMMRT_DEVICE_FAULT ? names[status] : "unknown";
 }

@@ -17,6 +17,7 @@ library_with_types = shared_library(
   override_options: ['debug=true', 'optimization=0'],
 )
 
+old_plugins = {}
 foreach release : releases
   old_include = include_directories(release)
   suffix = release.underscorify()
@@ -27,6 +28,7 @@ foreach release : releases
     include_directories: old_include,
     gnu_symbol_visibility: 'hidden',
   )
+  old_plugins += {release: old_plugin}
   old_caller = executable(
     'old_caller_' + suffix,
     'old_caller.c',
@@ -57,3 +59,23 @@ foreach release : releases
     suite: 'slow',
   )
 endforeach
+
+old_probe = shared_module(
+  'old_probe',
+  '../core/probe_plugin.c',
+  name_prefix: '',
+  include_directories: include_directories('0.1'),
+)
+test(
+  'compat gate',
+  executable(
+    'test_gate',
+    'test_gate.c',
+    objects: gemmrt_lib.extract_all_objects(recursive: false),
+    include_directories: [public_include, common_include],
+    link_with: core_fixture,
+    dependencies: core_test_deps,
+  ),
+  args: [old_probe.full_path(), old_plugins['0.1'].full_path()],
+  depends: [old_probe, old_plugins['0.1']],
+)

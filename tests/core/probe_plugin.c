@@ -60,17 +60,23 @@ static void close_device(gemmrt_plugin_device *device)
     probe.open_devices--;
 }
 
+static void count_question(void)
+{
+    atomic_fetch_add_explicit(&probe.questions, 1, memory_order_relaxed);
+}
+
 static gemmrt_status device_features(const gemmrt_plugin_device *device, gemmrt_operation operation,
                                      gemmrt_dtype dtype, gemmrt_features *supported,
                                      gemmrt_features *fast)
 {
     (void)device;
     (void)operation;
+    count_question();
     if (dtype != GEMMRT_F16 && dtype != GEMMRT_BF16 && dtype != probe.native_fp8) {
         return host->fail(GEMMRT_UNSUPPORTED, "not that dtype");
     }
-    *supported = GEMMRT_FEATURE_BIAS | GEMMRT_FEATURE_BATCH;
-    *fast = GEMMRT_FEATURE_BIAS;
+    *supported = probe.supported;
+    *fast = probe.fast;
     return GEMMRT_OK;
 }
 
@@ -81,6 +87,7 @@ static gemmrt_status candidates(gemmrt_plugin_device *device, const gemmrt_reque
     (void)device;
     (void)request;
     (void)search;
+    count_question();
     for (size_t i = 0; i < OFFER_COUNT; i++) {
         visit(context, &offers[i]);
     }
@@ -103,6 +110,7 @@ static gemmrt_status create_plan(gemmrt_plugin_device *device, const gemmrt_requ
                                  gemmrt_plugin_plan **plan)
 {
     (void)device;
+    count_question();
     size_t i = 0;
     while (i < OFFER_COUNT && strcmp(offers[i].kernel, kernel) != 0) {
         i++;
@@ -158,6 +166,8 @@ static void reset(void)
         .device_count = 1,
         .platform = GEMMRT_PLATFORM_HOST,
         .native_fp8 = GEMMRT_F8_E4M3FN,
+        .supported = GEMMRT_FEATURE_BIAS | GEMMRT_FEATURE_BATCH,
+        .fast = GEMMRT_FEATURE_BIAS,
         .records = true,
     };
 }

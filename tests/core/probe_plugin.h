@@ -21,6 +21,7 @@ struct probe {
     gemmrt_platform platform;
     gemmrt_dtype native_fp8;
     gemmrt_packing preferred_packing;
+    gemmrt_features supported, fast;
     gemmrt_status open_status;    /* returned without a reason */
     gemmrt_status execute_status; /* likewise */
     bool records;                 /* sets the `last` fields; for one thread only */
@@ -28,6 +29,7 @@ struct probe {
     bool expects_m_in_alpha;
 
     atomic_int driver_starts, open_devices, plans_made, live_plans, executions, mixed_up;
+    atomic_int questions; /* calls that name an operation */
     gemmrt_gemm_desc last_gemm;
     gemmrt_quantize_desc last_quantize;
     gemmrt_plan_options last_options;

@@ -53,7 +53,7 @@ TEST(features_come_from_the_plugin)
     assert_int_equal(supported, GEMMRT_FEATURE_BIAS | GEMMRT_FEATURE_BATCH);
     assert_int_equal(fast, GEMMRT_FEATURE_BIAS);
     assert_fails(gemmrt_device_features(device, GEMMRT_OP_QUANTIZE, GEMMRT_F16, &supported, &fast),
-                 GEMMRT_UNSUPPORTED, "quantises to f16");
+                 GEMMRT_UNSUPPORTED, "has quantize for f16");
 }
 
 TEST(host_memory_is_aligned_filled_and_copied)

@@ -1,8 +1,7 @@
 #include "runtime.h"
 
-#include "loader.h"
-#include "sized.h"
-#include "tuning.h"
+#include "core/sized.h"
+#include "core/tuning/tuning.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -3,8 +3,8 @@
 #include "common/addressing.h"
 #include "common/float_formats.h"
 #include "common/integer_math.h"
-#include "problem.h"
-#include "runtime.h"
+#include "core/operations/problem.h"
+#include "core/runtime/runtime.h"
 
 #include <math.h>
 
@@ -38,9 +38,21 @@ struct region {
     int64_t col, col_end;
 };
 
-enum { IN, IN_SCALE, OUT, OUT_SCALE, OPERAND_COUNT };
+typedef gemmrt_convert_desc desc_type;
+typedef struct conversion args_type;
 
-static const struct sized_type desc_type = SIZED_TYPE(gemmrt_convert_desc, out_scale);
+enum { ROWS, COLS, BATCH };
+enum { IN, OUT, IN_SCALE, OUT_SCALE, OPERAND_COUNT };
+
+static const struct operand blank_operands[OPERAND_COUNT] = {
+    [IN] = MATRIX("input", in, ROLE_QUANTIZED | MAY_BE_SHUFFLED, ROWS, COLS, BATCH),
+    [OUT] = MATRIX("output", out, ROLE_QUANTIZED | MAY_BE_SHUFFLED | IS_OUTPUT, ROWS, COLS, BATCH),
+    [IN_SCALE] = SCALE("input scale", in_scale, ROLE_SCALE | ROLE_ABSENT, ROWS, COLS, BATCH),
+    [OUT_SCALE] = SCALE("output scale", out_scale, ROLE_MADE_SCALE | ROLE_ABSENT | IS_OUTPUT, ROWS,
+                        COLS, BATCH),
+};
+
+static const struct sized_type sized_desc = SIZED_TYPE(gemmrt_convert_desc, out_scale);
 
 static inline run_bytes replace(run_bytes bytes, run_bytes mask, uint8_t value)
 {
@@ -262,24 +274,11 @@ static gemmrt_status check_scales_agree(const gemmrt_convert_desc *desc)
 
 static gemmrt_status check_desc(gemmrt_convert_desc *desc, struct operand operands[OPERAND_COUNT])
 {
-    const unsigned weights = TAKES_FP8 | MAY_BE_SHUFFLED;
-    const struct operand blank[OPERAND_COUNT] = {
-        [IN] = OPERAND(struct conversion, "input", in, weights),
-        [OUT] = OPERAND(struct conversion, "output", out, weights | IS_OUTPUT),
-        [IN_SCALE] =
-            OPERAND(struct conversion, "input scale", in_scale, TAKES_WIDE | MAY_BE_ABSENT),
-        [OUT_SCALE] = OPERAND(struct conversion, "output scale", out_scale,
-                              TAKES_F32 | MAY_BE_ABSENT | IS_OUTPUT),
-    };
-    memcpy(operands, blank, sizeof blank);
-    struct shape shape = {desc->rows, desc->cols, desc->batch};
+    memcpy(operands, blank_operands, sizeof blank_operands);
     TRY(check_bits("desc.flags", desc->flags, 0));
-    TRY(check_shape(&shape));
-    desc->batch = shape.batch;
-    TRY(canonicalize_matrix(&operands[IN], &desc->in, shape));
-    TRY(canonicalize_matrix(&operands[OUT], &desc->out, shape));
-    TRY(canonicalize_scale(&operands[IN_SCALE], &desc->in_scale, shape));
-    TRY(canonicalize_scale(&operands[OUT_SCALE], &desc->out_scale, shape));
+    TRY(check_shape(desc->rows, desc->cols, &desc->batch));
+    const int64_t terms[] = {desc->rows, desc->cols, desc->batch};
+    TRY(canonicalize_operands(operands, OPERAND_COUNT, terms, desc));
     return check_scales_agree(desc);
 }
 
@@ -289,7 +288,7 @@ gemmrt_status gemmrt_convert(const gemmrt_convert_desc *desc, const void *in, co
     struct conversion conversion = {
         .in = in, .in_scale = in_scale, .out = out, .out_scale = out_scale};
     struct operand operands[OPERAND_COUNT];
-    TRY(read_sized(&desc_type, desc, &conversion.desc));
+    TRY(read_sized(&sized_desc, desc, &conversion.desc));
     TRY(check_desc(&conversion.desc, operands));
     if (operands[OUT].footprint.bytes > 0) {
         TRY(check_pointers(operands, OPERAND_COUNT, 1, &conversion));
@@ -305,10 +304,10 @@ gemmrt_status gemmrt_describe_weights(const gemmrt_device *device, int64_t rows,
                                       int64_t batch, gemmrt_dtype scale_dtype,
                                       gemmrt_convert_desc *desc)
 {
-    struct shape shape = {rows, cols, batch};
+    int64_t entries = batch;
     TRY(require(device, "device"));
-    TRY(check_size(&desc_type, desc));
-    TRY(check_shape(&shape));
+    TRY(check_size(&sized_desc, desc));
+    TRY(check_shape(rows, cols, &entries));
     gemmrt_dtype native = device->info.native_fp8;
     if (!is_fp8(native)) {
         return FAIL(GEMMRT_UNSUPPORTED, "%s has no fp8 encoding", device->info.id);
@@ -322,7 +321,7 @@ gemmrt_status gemmrt_describe_weights(const gemmrt_device *device, int64_t rows,
         .out = is_shuffled ? gemmrt_shuffled(native, cols) : gemmrt_row_major(native, cols),
         .out_scale = gemmrt_scale_blocks(CHECKPOINT_BLOCK, CHECKPOINT_BLOCK, cols),
     };
-    if (batch > 1) {
+    if (entries > 1) {
         step.in.stride_batch = rows * cols;
         step.out.stride_batch =
             (is_shuffled ? round_up(rows, SHUFFLE_TILE) : rows) * step.out.stride_row;
@@ -334,6 +333,6 @@ gemmrt_status gemmrt_describe_weights(const gemmrt_device *device, int64_t rows,
     gemmrt_convert_desc checked = step;
     struct operand operands[OPERAND_COUNT];
     TRY(check_desc(&checked, operands));
-    write_sized(&desc_type, &step, desc);
+    write_sized(&sized_desc, &step, desc);
     return GEMMRT_OK;
 }

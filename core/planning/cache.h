@@ -2,7 +2,7 @@
 #ifndef GEMMRT_CORE_PLAN_CACHE_H
 #define GEMMRT_CORE_PLAN_CACHE_H
 
-#include "problem.h"
+#include "core/operations/problem.h"
 
 struct plan_cache;
 

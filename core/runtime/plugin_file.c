@@ -1,7 +1,7 @@
-#include "plugin_file.h"
-
+/* Opens one plugin file, and refuses one that is unsafe, damaged or built for another ABI. */
 #include "common/integer_math.h"
-#include "sized.h"
+#include "core/sized.h"
+#include "runtime.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>

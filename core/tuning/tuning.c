@@ -2,8 +2,8 @@
  * them without a lock. */
 #include "tuning.h"
 
-#include "runtime.h"
-#include "tuning_record.h"
+#include "core/runtime/runtime.h"
+#include "record.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -126,7 +126,7 @@ static const struct tuning_entry *find_nearer(const struct tuning_file *file,
 const struct tuning_entry *find_tuning(const gemmrt_device *device, const struct problem *problem)
 {
     const struct tuning_table *table = atomic_load(&device->runtime->tuning);
-    if (!table || problem->operation->kind != GEMMRT_OP_GEMM ||
+    if (!table || !problem->operation->is_tuned ||
         (problem->options.flags & GEMMRT_PLAN_IGNORE_TUNING)) {
         return NULL;
     }
@@ -134,7 +134,7 @@ const struct tuning_entry *find_tuning(const gemmrt_device *device, const struct
     char key[TUNING_LINE_BYTES];
     record_problem(device, problem, &record);
     format_key(&record, key);
-    struct tuning_entry wanted = {.key = key, .rows = tuning_rows(problem)};
+    struct tuning_entry wanted = {.key = key, .rows = problem->terms[TUNED_ROWS]};
     const struct tuning_entry *nearest = NULL;
     for (; table; table = table->older) {
         nearest = find_nearer(&table->file, &wanted, nearest);

@@ -2,8 +2,8 @@
 #ifndef GEMMRT_CORE_TUNING_H
 #define GEMMRT_CORE_TUNING_H
 
-#include "problem.h"
-#include "tuning_file.h"
+#include "core/operations/problem.h"
+#include "file.h"
 
 /* Loads the file that GEMMRT_TUNING names, if it names one. */
 gemmrt_status load_tuning_from_environment(gemmrt_runtime *runtime);

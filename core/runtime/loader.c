@@ -1,6 +1,5 @@
-#include "loader.h"
-
-#include "plugin_file.h"
+/* Finds plugins on a search path. */
+#include "runtime.h"
 
 #include <dirent.h>
 #include <dlfcn.h>

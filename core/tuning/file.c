@@ -1,7 +1,7 @@
-#include "tuning_file.h"
+#include "file.h"
 
-#include "error.h"
-#include "tuning_record.h"
+#include "core/error.h"
+#include "record.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -78,8 +78,8 @@ static gemmrt_status check_first_line(const char *line)
     return GEMMRT_OK;
 }
 
-static gemmrt_status add_entry(struct parser *parser, const struct tuning_record *record,
-                               size_t begin, size_t end)
+static gemmrt_status add_entry(struct parser *parser, struct tuning_record *record, size_t begin,
+                               size_t end)
 {
     struct tuning_file *file = parser->file;
     if (file->entry_count == parser->capacity) {
@@ -93,8 +93,8 @@ static gemmrt_status add_entry(struct parser *parser, const struct tuning_record
     /* Both strings fit, because together they are shorter than their line. */
     char *key = parser->next_string;
     char *kernel = key + format_key(record, key) + 1;
-    parser->next_string = stpcpy(kernel, record->values[FIELD_KERNEL]) + 1;
-    int64_t rows = strtoll(record->values[FIELD_M], NULL, 10);
+    parser->next_string = stpcpy(kernel, field_named(record, "kernel")->value) + 1;
+    int64_t rows = strtoll(field_named(record, "m")->value, NULL, 10);
     file->entries[file->entry_count++] = (struct tuning_entry){key, rows, kernel, begin, end};
     return GEMMRT_OK;
 }

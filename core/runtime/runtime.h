@@ -2,7 +2,7 @@
 #ifndef GEMMRT_CORE_RUNTIME_H
 #define GEMMRT_CORE_RUNTIME_H
 
-#include "error.h"
+#include "core/error.h"
 
 #include <gemmrt/plugin.h>
 
@@ -44,6 +44,15 @@ static inline bool is_rejected(const struct plugin *plugin)
 {
     return plugin->table.size == 0;
 }
+
+/* Adds a plugin to the runtime for each file or entry tried, loaded or not. It fails only for lack
+ * of memory. A NULL path is GEMMRT_PLUGIN_PATH, or else the folder beside the library. */
+gemmrt_status load_plugins(gemmrt_runtime *runtime, const char *search_path);
+
+gemmrt_status check_not_world_writable(const char *path);
+
+/* Loads plugin->path, which is absolute, and sets the table, name and ABI version. */
+gemmrt_status open_plugin_file(struct plugin *plugin);
 
 /* Counts the plugin's devices, once. Having none is not a failure. */
 gemmrt_status start_plugin(gemmrt_runtime *runtime, struct plugin *plugin);

@@ -5,7 +5,7 @@
 #include "common/integer_math.h"
 
 #define LARGEST_FOOTPRINT (INT64_C(1) << 60)
-#define MOST_TERMS (2 * AXIS_COUNT + 1)
+#define LONGEST_SUM (2 * AXIS_COUNT + 1)
 #define SEARCH_STEPS 4096
 
 struct term {
@@ -14,7 +14,7 @@ struct term {
 };
 
 struct sum {
-    struct term terms[MOST_TERMS]; /* by rising stride */
+    struct term terms[LONGEST_SUM]; /* by rising stride */
     int count;
 };
 
@@ -80,12 +80,12 @@ static bool can_reach(struct sum *sum, int64_t target)
     if (sum->count == 0 || target <= 0) {
         return target == 0;
     }
-    int64_t reach_below[MOST_TERMS] = {0};
+    int64_t reach_below[LONGEST_SUM] = {0};
     for (int i = 1; i < sum->count; i++) {
         reach_below[i] = reach_below[i - 1] + sum->terms[i - 1].stride * sum->terms[i - 1].most;
     }
-    int64_t remainder[MOST_TERMS];
-    int64_t taken[MOST_TERMS];
+    int64_t remainder[LONGEST_SUM];
+    int64_t taken[LONGEST_SUM];
     int level = sum->count - 1;
     remainder[level] = target;
     taken[level] = min(sum->terms[level].most, target / sum->terms[level].stride);

@@ -1,32 +1,19 @@
 #include "plan.h"
 
-#include "common/float_formats.h"
-#include "common/integer_math.h"
-#include "runtime.h"
-#include "tuning.h"
+#include "core/operations/gate.h"
+#include "core/runtime/runtime.h"
+#include "core/tuning/tuning.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 static const gemmrt_candidate no_kernel = {
     .size = sizeof no_kernel, .kernel = "none", .note = "the output is empty"};
 
-bool is_kernel_name(const char *text)
-{
-    size_t length = 0;
-    while (length < KERNEL_NAME_BYTES && text[length] > ' ' && text[length] <= '~') {
-        length++;
-    }
-    return length > 0 && length < KERNEL_NAME_BYTES && text[length] == '\0';
-}
-
 static void copy_text(char *to, size_t capacity, const char *from)
 {
-    size_t length = strnlen(from, capacity - 1);
-    memcpy(to, from, length);
-    to[length] = '\0';
+    *(char *)mempcpy(to, from, strnlen(from, capacity - 1)) = '\0';
 }
 
 static gemmrt_status check_device_takes(const gemmrt_device *device, const struct problem *problem)
@@ -54,6 +41,7 @@ static gemmrt_status read_problem_for(const struct operation *operation,
         problem->options.compute_units = device->info.compute_units;
         problem->features &= ~(gemmrt_features)GEMMRT_FEATURE_UNIT_BUDGET;
     }
+    TRY(gate_problem(device->table, problem));
     return check_device_takes(device, problem);
 }
 
@@ -217,27 +205,6 @@ void release_plan(gemmrt_plan *plan)
     }
 }
 
-gemmrt_status plan_operation(const struct operation *operation, gemmrt_device *device,
-                             const void *desc, const gemmrt_plan_options *options,
-                             gemmrt_plan **plan)
-{
-    gemmrt_plan_options resolved;
-    TRY(require(plan, "plan"));
-    *plan = NULL;
-    TRY(read_options(options, &resolved));
-    gemmrt_plan *created = malloc(sizeof *created);
-    if (!created) {
-        return FAIL_NO_MEMORY();
-    }
-    gemmrt_status status = build_plan(operation, device, desc, &resolved, created);
-    if (status != GEMMRT_OK) {
-        free(created);
-        return status;
-    }
-    *plan = created;
-    return GEMMRT_OK;
-}
-
 gemmrt_status list_candidates(const struct operation *operation, gemmrt_device *device,
                               const void *desc, const gemmrt_plan_options *options,
                               gemmrt_search search, gemmrt_candidate_fn visit, void *context)
@@ -264,32 +231,7 @@ gemmrt_status execute_call(const gemmrt_plan *plan, struct call *call)
     if (plan->problem.is_empty) {
         return GEMMRT_OK;
     }
+    TRY(gate_fields(plan->device->table, &plan->problem.operation->args_type, &call->args));
     TRY(check_call(&plan->problem, plan->choice.workspace_bytes, call));
     return CALL_PLUGIN(plan->device->table, execute, plan->handle, &call->args);
-}
-
-gemmrt_status execute_operation(const struct operation *operation, const gemmrt_plan *plan,
-                                const void *args)
-{
-    struct call call;
-    TRY(require(plan, "plan"));
-    if (plan->problem.operation != operation) {
-        return FAIL(GEMMRT_INVALID, "the plan was made from a %s, not a %s",
-                    plan->problem.operation->desc_type.name, operation->desc_type.name);
-    }
-    TRY(operation->read_call(args, &call));
-    return execute_call(plan, &call);
-}
-
-const gemmrt_candidate *gemmrt_plan_choice(const gemmrt_plan *plan)
-{
-    return plan ? &plan->choice : NULL;
-}
-
-void gemmrt_plan_destroy(gemmrt_plan *plan)
-{
-    if (plan) {
-        release_plan(plan);
-        free(plan);
-    }
 }

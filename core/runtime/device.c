@@ -1,8 +1,9 @@
 /* Finds, describes and opens devices. */
-#include "common/float_formats.h"
-#include "plan_cache.h"
+#include "common/operations.h"
+#include "core/operations/gate.h"
+#include "core/planning/cache.h"
+#include "core/sized.h"
 #include "runtime.h"
-#include "sized.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -214,15 +215,17 @@ gemmrt_status gemmrt_device_features(const gemmrt_device *device, gemmrt_operati
     *supported = 0;
     *fast = 0;
     TRY(require(device, "device"));
-    if (operation != GEMMRT_OP_GEMM && operation != GEMMRT_OP_QUANTIZE) {
+    if (operation < GEMMRT_OP_GEMM || operation > LAST_OPERATION) {
         return FAIL(GEMMRT_INVALID, "%d is not a gemmrt_operation", (int)operation);
     }
-    bool is_16bit = dtype == GEMMRT_F16 || dtype == GEMMRT_BF16;
-    if (!is_fp8(dtype) && !(is_16bit && operation == GEMMRT_OP_GEMM)) {
-        return FAIL(GEMMRT_UNSUPPORTED, "no device %s %s",
-                    operation == GEMMRT_OP_GEMM ? "multiplies" : "quantises to",
+    if (!has_role(dtype, operation_of(operation)->dtype_roles)) {
+        return FAIL(GEMMRT_UNSUPPORTED, "no device has %s for %s", operation_of(operation)->name,
                     gemmrt_dtype_name(dtype));
     }
-    return CALL_PLUGIN(device->table, device_features, device->handle, operation, dtype, supported,
-                       fast);
+    TRY(gate_query(device->table, operation, dtype));
+    TRY(CALL_PLUGIN(device->table, device_features, device->handle, operation, dtype, supported,
+                    fast));
+    *supported &= features_known_to(device->table);
+    *fast &= features_known_to(device->table);
+    return GEMMRT_OK;
 }

@@ -1,13 +1,13 @@
 /* The key is the descriptor as the caller wrote it, so a hit skips its validation. Entries are
  * counted references, so one may be evicted while another thread executes it. */
-#include "plan_cache.h"
+#include "cache.h"
 
 #include "common/integer_math.h"
+#include "core/operations/problem_features.h"
+#include "core/runtime/runtime.h"
+#include "core/tuning/tuning.h"
 #include "locks.h"
 #include "plan.h"
-#include "problem_features.h"
-#include "runtime.h"
-#include "tuning.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -170,11 +170,11 @@ static gemmrt_status make_lookup(const struct operation *operation, const void *
     options->kernel = NULL;
 
     /* More alignment than was asked for goes unused, so that results do not vary with addresses. */
-    uintptr_t addresses =
-        call->matrix_addresses | (uintptr_t)max(options->alignment, PLAIN_ALIGNMENT);
+    uintptr_t addresses = join_aligned_addresses(operation, call) |
+                          (uintptr_t)max(options->alignment, PLAIN_ALIGNMENT);
     options->alignment = (uint32_t)(addresses & -addresses);
     if (!(options->flags & GEMMRT_PLAN_NO_WORKSPACE)) {
-        options->workspace_limit = call->workspace_bytes;
+        options->workspace_limit = call->workspace.bytes;
     }
     return GEMMRT_OK;
 }
@@ -185,7 +185,7 @@ gemmrt_status run_cached(const struct operation *operation, gemmrt_device *devic
     struct call call;
     struct lookup lookup;
     TRY(require(device, "device"));
-    TRY(operation->read_call(args, &call));
+    TRY(read_call(operation, args, &call));
     TRY(make_lookup(operation, desc, options, &call, &lookup));
     lookup.key.tuning_generation = tuning_generation(device->runtime);
     lookup.hash = hash_key(&lookup.key);

@@ -1,25 +1,23 @@
 #include "problem_features.h"
 
-#include "common/float_formats.h"
+#include "common/formats.h"
 #include "common/integer_math.h"
 
 #define PLAIN_EXTENT_MULTIPLE 16
 #define USUAL_BLOCK 128
 
+/* By bit, from the lowest. */
+static const char *const feature_names[] = {
+    "scale-tensor",    "scale-row",       "scale-1x128", "scale-128x128", "scale-b-1x128",
+    "scale-any-block", "scale-16bit",     "col-major",   "ragged",        "any-stride",
+    "shuffled",        "batch",           "grouped",     "add-c",         "bias",
+    "mixed-dtypes",    "batch-invariant", "unit-budget", "silu-mul",
+};
+
 const char *gemmrt_feature_name(gemmrt_features feature)
 {
-    static const char *const names_by_bit[] = {
-        "scale-tensor",    "scale-row",       "scale-1x128", "scale-128x128", "scale-b-1x128",
-        "scale-any-block", "scale-16bit",     "col-major",   "ragged",        "any-stride",
-        "shuffled",        "batch",           "grouped",     "add-c",         "bias",
-        "mixed-dtypes",    "batch-invariant", "unit-budget", "silu-mul",
-    };
-    for (size_t bit = 0; bit < COUNT_OF(names_by_bit); bit++) {
-        if (feature == UINT64_C(1) << bit) {
-            return names_by_bit[bit];
-        }
-    }
-    return NULL;
+    bool is_known = __builtin_popcountll(feature) == 1 && feature >> COUNT_OF(feature_names) == 0;
+    return is_known ? feature_names[__builtin_ctzll(feature)] : NULL;
 }
 
 static gemmrt_features when(bool condition, gemmrt_features feature)

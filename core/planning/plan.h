@@ -2,7 +2,7 @@
 #ifndef GEMMRT_CORE_PLAN_H
 #define GEMMRT_CORE_PLAN_H
 
-#include "problem.h"
+#include "core/operations/problem.h"
 
 #define NOTE_BYTES 512
 
@@ -21,18 +21,8 @@ gemmrt_status build_plan(const struct operation *operation, gemmrt_device *devic
 void release_plan(gemmrt_plan *plan);
 
 gemmrt_status execute_call(const gemmrt_plan *plan, struct call *call);
-
-/* The public functions, for any operation. */
-gemmrt_status plan_operation(const struct operation *operation, gemmrt_device *device,
-                             const void *desc, const gemmrt_plan_options *options,
-                             gemmrt_plan **plan);
-gemmrt_status execute_operation(const struct operation *operation, const gemmrt_plan *plan,
-                                const void *args);
 gemmrt_status list_candidates(const struct operation *operation, gemmrt_device *device,
                               const void *desc, const gemmrt_plan_options *options,
                               gemmrt_search search, gemmrt_candidate_fn visit, void *context);
-
-/* Whether the text is 1 to 127 printable characters without a space. */
-bool is_kernel_name(const char *text);
 
 #endif

@@ -1,19 +1,40 @@
 #include "problem.h"
 
-#include "error.h"
+#include "core/error.h"
 #include "problem_features.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #define WORKSPACE_ALIGNMENT 16
-#define KNOWN_PLAN_FLAGS                                                                           \
-    (GEMMRT_PLAN_BATCH_INVARIANT | GEMMRT_PLAN_CONSTANT_WEIGHTS | GEMMRT_PLAN_NO_WORKSPACE |       \
-     GEMMRT_PLAN_IGNORE_TUNING)
+
+const struct sized_type options_type = SIZED_TYPE(gemmrt_plan_options, kernel);
+const struct flag plan_flags[] = {FLAG(GEMMRT_PLAN_BATCH_INVARIANT, 0),
+                                  FLAG(GEMMRT_PLAN_CONSTANT_WEIGHTS, 0),
+                                  FLAG(GEMMRT_PLAN_NO_WORKSPACE, 0),
+                                  FLAG(GEMMRT_PLAN_IGNORE_TUNING, 0),
+                                  {0}};
+
+bool is_kernel_name(const char *text)
+{
+    size_t length = 0;
+    while (length < KERNEL_NAME_BYTES && text[length] > ' ' && text[length] <= '~') {
+        length++;
+    }
+    return length > 0 && length < KERNEL_NAME_BYTES && text[length] == '\0';
+}
+
+static gemmrt_status check_flags(const char *field, uint32_t bits, const struct flag *known)
+{
+    for (; bits != 0 && known->name; known++) {
+        bits &= ~known->bit;
+    }
+    return check_bits(field, bits, 0);
+}
 
 static gemmrt_status check_options(const gemmrt_plan_options *options)
 {
-    TRY(check_bits("options.flags", options->flags, KNOWN_PLAN_FLAGS));
+    TRY(check_flags("options.flags", options->flags, plan_flags));
     if (options->alignment & (options->alignment - 1)) {
         return FAIL(GEMMRT_INVALID, "options.alignment is %u; it must be a power of two, or 0",
                     options->alignment);
@@ -33,10 +54,9 @@ static gemmrt_status check_options(const gemmrt_plan_options *options)
 
 gemmrt_status read_options(const gemmrt_plan_options *theirs, gemmrt_plan_options *ours)
 {
-    static const struct sized_type type = SIZED_TYPE(gemmrt_plan_options, kernel);
     *ours = (gemmrt_plan_options){.size = sizeof *ours};
     if (theirs) {
-        TRY(read_sized(&type, theirs, ours));
+        TRY(read_sized(&options_type, theirs, ours));
         TRY(check_options(ours));
     }
     if (ours->alignment == 0) {
@@ -56,35 +76,20 @@ gemmrt_status read_problem(const struct operation *operation, const void *desc,
     problem->operation = operation;
     problem->options = *options;
     TRY(read_sized(&operation->desc_type, desc, &problem->desc));
+    TRY(check_flags("desc.flags", second_field(&problem->desc), operation->flags));
+    memcpy(problem->operands, operation->operands,
+           operation->operand_count * sizeof(struct operand));
+    memset(problem->terms, 0, sizeof problem->terms);
+    problem->terms[ONE] = 1;
     TRY(operation->describe(problem));
     problem->features |= features_of_options(options);
     return GEMMRT_OK;
 }
 
-gemmrt_status find_features(const struct operation *operation, const void *desc,
-                            const gemmrt_plan_options *options, gemmrt_features *features)
+gemmrt_status canonicalize_problem(struct problem *problem)
 {
-    gemmrt_plan_options resolved;
-    struct problem problem;
-    TRY(require(features, "features"));
-    TRY(read_options(options, &resolved));
-    TRY(read_problem(operation, desc, &resolved, &problem));
-    *features = problem.features;
-    return GEMMRT_OK;
-}
-
-void set_operands(struct problem *problem, const struct operand *operands, size_t count,
-                  uint32_t desc_flags, int64_t batch)
-{
-    memcpy(problem->operands, operands, count * sizeof *operands);
-    problem->operand_count = count;
-    if (desc_flags & GEMMRT_GROUPED) {
-        for (size_t i = 0; i < count; i++) {
-            problem->operands[i].traits |= IS_GROUPED;
-        }
-        problem->operands[count - 2].footprint = array_footprint(batch, sizeof(int32_t));
-        problem->operands[count - 1].footprint = array_footprint(batch, sizeof(int32_t));
-    }
+    return canonicalize_operands(problem->operands, problem->operation->operand_count,
+                                 problem->terms, &problem->desc);
 }
 
 static uintptr_t address_of(const struct operand *operand, const void *args)
@@ -92,6 +97,28 @@ static uintptr_t address_of(const struct operand *operand, const void *args)
     uintptr_t address;
     memcpy(&address, (const char *)args + operand->pointer_offset, sizeof address);
     return address;
+}
+
+gemmrt_status read_call(const struct operation *operation, const void *args, struct call *call)
+{
+    TRY(read_sized(&operation->args_type, args, &call->args));
+    if (operation->clear_unused) {
+        operation->clear_unused(&call->args);
+    }
+    memcpy(&call->workspace, (const char *)&call->args + operation->workspace_offset,
+           sizeof call->workspace);
+    call->workspace.bytes = call->workspace.address ? call->workspace.bytes : 0;
+    return check_bits("args.reserved", second_field(&call->args), 0);
+}
+
+uintptr_t join_aligned_addresses(const struct operation *operation, const struct call *call)
+{
+    uintptr_t joined = 0;
+    for (size_t i = 0; i < operation->operand_count; i++) {
+        const struct operand *operand = &operation->operands[i];
+        joined |= operand->traits & IS_ALIGNED ? address_of(operand, &call->args) : 0;
+    }
+    return joined;
 }
 
 static gemmrt_status check_pointer(const struct operand *operand, uint32_t promised, void *args)
@@ -170,12 +197,12 @@ gemmrt_status check_pointers(const struct operand *operands, size_t count, uint3
 static gemmrt_status check_workspace(const struct problem *problem, uint64_t needed,
                                      const struct call *call)
 {
-    uintptr_t address = (uintptr_t)call->workspace;
-    if (call->workspace_bytes < needed) {
+    uintptr_t address = call->workspace.address;
+    if (call->workspace.bytes < needed) {
         return FAIL(GEMMRT_INVALID,
                     "the workspace has %" PRIu64 " bytes and the plan needs %" PRIu64
                     "; pass that many, or plan with GEMMRT_PLAN_NO_WORKSPACE",
-                    call->workspace_bytes, needed);
+                    call->workspace.bytes, needed);
     }
     if (address % WORKSPACE_ALIGNMENT != 0) {
         return FAIL(GEMMRT_INVALID,
@@ -185,7 +212,8 @@ static gemmrt_status check_workspace(const struct problem *problem, uint64_t nee
     }
     struct operand workspace = {.name = "the workspace",
                                 .footprint = array_footprint((int64_t)needed, 1)};
-    return check_apart(&workspace, address, problem->operands, problem->operand_count, &call->args);
+    return check_apart(&workspace, address, problem->operands, problem->operation->operand_count,
+                       &call->args);
 }
 
 gemmrt_status check_call(const struct problem *problem, uint64_t workspace_bytes, struct call *call)
@@ -193,7 +221,7 @@ gemmrt_status check_call(const struct problem *problem, uint64_t workspace_bytes
     if (problem->operation->check_call) {
         TRY(problem->operation->check_call(problem, call));
     }
-    TRY(check_pointers(problem->operands, problem->operand_count, problem->options.alignment,
-                       &call->args));
+    TRY(check_pointers(problem->operands, problem->operation->operand_count,
+                       problem->options.alignment, &call->args));
     return workspace_bytes ? check_workspace(problem, workspace_bytes, call) : GEMMRT_OK;
 }

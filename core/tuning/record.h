@@ -2,42 +2,27 @@
 #ifndef GEMMRT_CORE_TUNING_RECORD_H
 #define GEMMRT_CORE_TUNING_RECORD_H
 
-#include "problem.h"
+#include "core/operations/problem.h"
 
 #define TUNING_LINE_BYTES 1024
 
-/* In the order in which they are written. */
-enum tuning_field {
-    FIELD_PLUGIN,
-    FIELD_ARCH,
-    FIELD_UNITS,
-    FIELD_M,
-    FIELD_N,
-    FIELD_K,
-    FIELD_BATCH,
-    FIELD_GROUPED,
-    FIELD_A,
-    FIELD_B,
-    FIELD_C,
-    FIELD_D,
-    FIELD_BIAS,
-    FIELD_A_SCALE,
-    FIELD_B_SCALE,
-    FIELD_UNALIGNED,
-    FIELD_BUDGET,
-    FIELD_INVARIANT,
-    FIELD_KERNEL,
-    FIELD_MICROSECONDS,
-    FIELD_COUNT,
+#define MOST_FIELDS (8 + MOST_TERMS + MOST_OPERANDS)
+
+struct tuning_field {
+    const char *name;
+    unsigned traits;
+    char value[KERNEL_NAME_BYTES]; /* empty if it is absent */
 };
 
+/* The fields follow from the operation's terms and operands. */
 struct tuning_record {
-    char values[FIELD_COUNT][KERNEL_NAME_BYTES]; /* empty for an absent field */
-    char unknown_field[KERNEL_NAME_BYTES];       /* the name of one, or empty */
+    struct tuning_field fields[MOST_FIELDS]; /* in the order in which they are written */
+    int count;
+    char unknown_field[KERNEL_NAME_BYTES]; /* the name of one, or empty */
 };
 
-/* The M by which a GEMM is tuned: for a grouped one, the rows expected in a group. */
-int64_t tuning_rows(const struct problem *problem);
+/* NULL if the record has no such field. */
+struct tuning_field *field_named(struct tuning_record *record, const char *name);
 
 /* Sets all the fields but those of the choice. */
 void record_problem(const gemmrt_device *device, const struct problem *problem,

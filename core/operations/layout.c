@@ -1,16 +1,22 @@
 #include "layout.h"
 
 #include "common/addressing.h"
-#include "common/float_formats.h"
 #include "common/integer_math.h"
-#include "error.h"
+#include "core/error.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #define EXTENT_LIMIT (INT64_C(1) << 31)
 /* An only row is given a stride that suits any kernel: 16 elements are 16 bytes or a multiple. */
 #define ONLY_ROW_MULTIPLE 16
+
+struct shape {
+    int64_t rows;
+    int64_t cols;
+    int64_t batch;
+};
 
 gemmrt_status check_extent(const char *name, int64_t extent)
 {
@@ -21,29 +27,24 @@ gemmrt_status check_extent(const char *name, int64_t extent)
     return GEMMRT_OK;
 }
 
-gemmrt_status check_shape(struct shape *shape)
+gemmrt_status check_shape(int64_t rows, int64_t cols, int64_t *batch)
 {
-    TRY(check_extent("rows", shape->rows));
-    TRY(check_extent("cols", shape->cols));
-    TRY(check_extent("batch", shape->batch));
-    shape->batch = max(shape->batch, 1);
+    TRY(check_extent("rows", rows));
+    TRY(check_extent("cols", cols));
+    TRY(check_extent("batch", *batch));
+    *batch = max(*batch, 1);
     return GEMMRT_OK;
-}
-
-static bool takes_dtype(const struct operand *operand, gemmrt_dtype dtype)
-{
-    return (unsigned)dtype <= GEMMRT_F8_E4M3FNUZ && (operand->traits >> (unsigned)dtype & 1U);
 }
 
 static gemmrt_status check_dtype(const struct operand *operand, gemmrt_dtype dtype)
 {
-    if (takes_dtype(operand, dtype)) {
+    if (has_role(dtype, operand->traits)) {
         return GEMMRT_OK;
     }
-    char choices[64] = "";
+    char choices[FORMAT_COUNT * 16] = "";
     size_t length = 0;
-    for (int choice = GEMMRT_F8_E4M3FNUZ; choice >= GEMMRT_DTYPE_NONE; choice--) {
-        if (takes_dtype(operand, (gemmrt_dtype)choice)) {
+    for (int choice = FORMAT_COUNT - 1; choice >= GEMMRT_DTYPE_NONE; choice--) {
+        if (has_role((gemmrt_dtype)choice, operand->traits)) {
             length += (size_t)snprintf(choices + length, sizeof choices - length, "%s%s",
                                        length ? ", " : "", gemmrt_dtype_name((gemmrt_dtype)choice));
         }
@@ -142,8 +143,8 @@ static gemmrt_status canonicalize_shuffled(struct operand *operand, gemmrt_matri
     return check_footprint(operand, matrix->dtype);
 }
 
-gemmrt_status canonicalize_matrix(struct operand *operand, gemmrt_matrix *matrix,
-                                  struct shape shape)
+static gemmrt_status canonicalize_matrix(struct operand *operand, gemmrt_matrix *matrix,
+                                         struct shape shape)
 {
     TRY(check_dtype(operand, matrix->dtype));
     if (matrix->dtype == GEMMRT_DTYPE_NONE) {
@@ -166,7 +167,8 @@ static int64_t canonical_block(int64_t block)
     return block == 0 ? GEMMRT_WHOLE_AXIS : min(block, GEMMRT_WHOLE_AXIS);
 }
 
-gemmrt_status canonicalize_scale(struct operand *operand, gemmrt_scale *scale, struct shape shape)
+static gemmrt_status canonicalize_scale(struct operand *operand, gemmrt_scale *scale,
+                                        struct shape shape)
 {
     TRY(check_dtype(operand, scale->dtype));
     if (scale->reserved != 0) {
@@ -193,27 +195,58 @@ gemmrt_status canonicalize_scale(struct operand *operand, gemmrt_scale *scale, s
     return check_footprint(operand, scale->dtype);
 }
 
+gemmrt_status canonicalize_operands(struct operand *operands, size_t count, const int64_t *terms,
+                                    void *desc)
+{
+    for (struct operand *operand = operands; operand < operands + count; operand++) {
+        const int *axes = operand->axes;
+        struct shape shape = {terms[axes[AXIS_ROW]], terms[axes[AXIS_COL]],
+                              terms[axes[AXIS_BATCH]]};
+        void *layout = (char *)desc + operand->layout_offset;
+        if (operand->traits & IS_MATRIX) {
+            TRY(canonicalize_matrix(operand, layout, shape));
+        } else if (operand->traits & IS_SCALE) {
+            TRY(canonicalize_scale(operand, layout, shape));
+        } else if (shape.rows > 0) {
+            operand->footprint = array_footprint(shape.rows, sizeof(int32_t));
+        }
+    }
+    return GEMMRT_OK;
+}
+
 int64_t gemmrt_matrix_bytes(const gemmrt_matrix *matrix, int64_t rows, int64_t cols, int64_t batch)
 {
-    struct shape shape = {rows, cols, batch};
-    if (require(matrix, "matrix") != GEMMRT_OK || check_shape(&shape) != GEMMRT_OK) {
+    if (require(matrix, "matrix") != GEMMRT_OK || check_shape(rows, cols, &batch) != GEMMRT_OK) {
         return -1;
     }
-    struct operand operand = {.name = "the matrix",
-                              .field = "matrix",
-                              .traits = MAY_BE_ABSENT | TAKES_WIDE | TAKES_FP8 | MAY_BE_SHUFFLED};
+    struct operand operand = {"the matrix", "matrix", .traits = ANY_ROLE | MAY_BE_SHUFFLED};
     gemmrt_matrix copy = *matrix;
+    struct shape shape = {rows, cols, batch};
     return canonicalize_matrix(&operand, &copy, shape) == GEMMRT_OK ? operand.footprint.bytes : -1;
 }
 
 int64_t gemmrt_scale_bytes(const gemmrt_scale *scale, int64_t rows, int64_t cols, int64_t batch)
 {
-    struct shape shape = {rows, cols, batch};
-    if (require(scale, "scale") != GEMMRT_OK || check_shape(&shape) != GEMMRT_OK) {
+    if (require(scale, "scale") != GEMMRT_OK || check_shape(rows, cols, &batch) != GEMMRT_OK) {
         return -1;
     }
-    struct operand operand = {
-        .name = "the scale", .field = "scale", .traits = MAY_BE_ABSENT | TAKES_WIDE};
+    struct operand operand = {"the scale", "scale", .traits = ROLE_ABSENT | ROLE_SCALE};
     gemmrt_scale copy = *scale;
+    struct shape shape = {rows, cols, batch};
     return canonicalize_scale(&operand, &copy, shape) == GEMMRT_OK ? operand.footprint.bytes : -1;
+}
+
+size_t gemmrt_dtype_bits(gemmrt_dtype dtype)
+{
+    return (size_t)dtype_bits(dtype);
+}
+
+size_t gemmrt_dtype_size(gemmrt_dtype dtype)
+{
+    return (size_t)dtype_bytes(dtype);
+}
+
+const char *gemmrt_dtype_name(gemmrt_dtype dtype)
+{
+    return format_of(dtype)->name;
 }

@@ -1,9 +1,9 @@
 /* A save locks the file, writes a merged copy beside it, and renames that over it. Readers need no
  * lock: they see the old file or the new one. */
-#include "error.h"
-#include "plan.h"
-#include "tuning_file.h"
-#include "tuning_record.h"
+#include "core/error.h"
+#include "core/planning/plan.h"
+#include "file.h"
+#include "record.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -145,7 +145,7 @@ static gemmrt_status replace_file(const struct locked_file *locked, const struct
 static gemmrt_status make_entry(const gemmrt_plan *plan, double microseconds,
                                 struct new_entry *added)
 {
-    if (plan->problem.operation->kind != GEMMRT_OP_GEMM || plan->problem.is_empty) {
+    if (!plan->problem.operation->is_tuned || plan->problem.is_empty) {
         return FAIL(GEMMRT_INVALID, "only the plan of a GEMM that is not empty can be saved");
     }
     if (!(microseconds >= 0.0 && microseconds <= LONGEST_MICROSECONDS)) {
@@ -157,7 +157,8 @@ static gemmrt_status make_entry(const gemmrt_plan *plan, double microseconds,
     record_choice(plan->kernel, microseconds, &record);
     format_key(&record, added->key);
     format_record(&record, added->line);
-    added->entry = (struct tuning_entry){.key = added->key, .rows = tuning_rows(&plan->problem)};
+    added->entry =
+        (struct tuning_entry){.key = added->key, .rows = plan->problem.terms[TUNED_ROWS]};
     return GEMMRT_OK;
 }
 
