@@ -1,5 +1,3 @@
-cpu_include = [public_include, common_include, backends_include]
-
 # The kernels are compiled once for each instruction set, and the plugin chooses at run time.
 cpu_instruction_sets = {'portable': []}
 if host_machine.cpu_family() == 'x86_64'
@@ -15,7 +13,7 @@ foreach name, flags : cpu_instruction_sets
     'cpu_' + name,
     files('gemm.c', 'quantize.c'),
     c_args: [flags, '-fno-trapping-math', '-DINSTRUCTION_SET=' + name],
-    include_directories: cpu_include,
+    include_directories: kit_include,
     gnu_symbol_visibility: 'hidden',
     pic: true,
   )
@@ -24,9 +22,8 @@ endforeach
 cpu_plugin = shared_module(
   'cpu',
   files('host_facts.c', 'plugin.c', 'threads.c'),
-  include_directories: cpu_include,
   link_with: cpu_kernels,
-  dependencies: [libm, threads],
+  dependencies: [kit_dep, libm],
   name_prefix: '',
   gnu_symbol_visibility: 'hidden',
   install: true,

@@ -1,14 +1,12 @@
 /* The cpu plugin: every operation, dtype and layout, on the host's cores. It finishes its work
  * inside `execute`, so it leaves memory, streams and timers to the core. */
-#include "common/integer_math.h"
 #include "host_facts.h"
 #include "kernels.h"
+#include "kit/backend.h"
+#include "kit/problems.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
-
-#define EVERY_FEATURE ((GEMMRT_FEATURE_SILU_MUL << 1U) - 1U)
 
 /* The cost model, for one core and one lane of its vectors. */
 #define MULTIPLY_ADDS_PER_MICROSECOND 4000.0
@@ -32,11 +30,7 @@ static const struct kernel_set kernel_sets[] = {
 #endif
 };
 
-struct gemmrt_plugin_device {
-    const struct kernel_set *widest;
-};
-
-struct gemmrt_plugin_plan {
+struct plan {
     kernel_fn *kernel;
     int threads;
     union {
@@ -44,9 +38,6 @@ struct gemmrt_plugin_plan {
         gemmrt_quantize_desc quantize;
     } desc;
 };
-
-/* Atomic, because two threads may create runtimes at once. */
-static const gemmrt_host *_Atomic core;
 
 static const struct kernel_set *widest_kernel_set(void)
 {
@@ -74,34 +65,23 @@ static gemmrt_status describe_device(int32_t index, gemmrt_device_info *info)
     return GEMMRT_OK;
 }
 
-static gemmrt_status open_device(int32_t index, gemmrt_plugin_device **device)
-{
-    (void)index;
-    *device = malloc(sizeof **device);
-    if (!*device) {
-        return core->fail(GEMMRT_OUT_OF_MEMORY, "out of host memory");
-    }
-    (*device)->widest = widest_kernel_set();
-    return GEMMRT_OK;
-}
-
-static void close_device(gemmrt_plugin_device *device)
-{
-    free(device);
-}
-
-static gemmrt_status device_features(const gemmrt_plugin_device *device, gemmrt_operation operation,
-                                     gemmrt_dtype dtype, gemmrt_features *supported,
-                                     gemmrt_features *fast)
+static gemmrt_status gemm_features(const gemmrt_plugin_device *device, gemmrt_dtype dtype,
+                                   gemmrt_features *supported, gemmrt_features *fast)
 {
     (void)device;
     (void)dtype;
-    gemmrt_features of_gemm_only = GEMMRT_FEATURE_SCALE_B_1X128 | GEMMRT_FEATURE_SCALE_16BIT |
-                                   GEMMRT_FEATURE_SHUFFLED | GEMMRT_FEATURE_ADD_C |
-                                   GEMMRT_FEATURE_BIAS | GEMMRT_FEATURE_MIXED_DTYPES;
-    *supported =
-        EVERY_FEATURE & ~(operation == GEMMRT_OP_GEMM ? GEMMRT_FEATURE_SILU_MUL : of_gemm_only);
-    *fast = *supported;
+    *supported = *fast = KIT_ANY_LAYOUT | KIT_ANY_SCHEDULE | KIT_ANY_EPILOGUE |
+                         GEMMRT_FEATURE_SCALE_B_1X128 | GEMMRT_FEATURE_SCALE_16BIT |
+                         GEMMRT_FEATURE_SHUFFLED;
+    return GEMMRT_OK;
+}
+
+static gemmrt_status quantize_features(const gemmrt_plugin_device *device, gemmrt_dtype dtype,
+                                       gemmrt_features *supported, gemmrt_features *fast)
+{
+    (void)device;
+    (void)dtype;
+    *supported = *fast = KIT_ANY_LAYOUT | KIT_ANY_SCHEDULE | GEMMRT_FEATURE_SILU_MUL;
     return GEMMRT_OK;
 }
 
@@ -113,105 +93,91 @@ static double microseconds_on_one_lane(const gemmrt_request *request)
         return (double)matrices * desc->rows * desc->cols / QUANTISED_PER_MICROSECOND;
     }
     const gemmrt_gemm_desc *desc = request->desc;
-    int64_t rows = desc->flags & GEMMRT_GROUPED ? desc->expected_group_rows : desc->m;
-    return (rows + WIDENING_COST_IN_ROWS) * desc->batch * desc->n * max(desc->k, 1) /
-           MULTIPLY_ADDS_PER_MICROSECOND;
+    return (kit_expected_rows(desc) + WIDENING_COST_IN_ROWS) * desc->batch * desc->n *
+           max(desc->k, 1) / MULTIPLY_ADDS_PER_MICROSECOND;
 }
 
 /* Visits a kernel set's candidate, and gives the threads on which it should run. */
-static int offer(const struct kernel_set *set, const gemmrt_request *request,
-                 gemmrt_candidate_fn visit, void *context)
+static int offer(const struct kernel_set *set, const kit_query *query)
 {
-    double work = microseconds_on_one_lane(request) / set->lanes;
+    double work = microseconds_on_one_lane(query->request) / set->lanes;
     /* The count that makes work / threads + threads * start least. */
     double ideal = sqrt(work / THREAD_START_MICROSECONDS);
-    int threads = (int)fmax(1.0, fmin(ideal, request->options->compute_units));
-    gemmrt_candidate candidate = {
-        .size = sizeof candidate,
-        .kernel = set->name,
-        .note = "",
-        .estimated_microseconds = work / threads + (threads - 1) * THREAD_START_MICROSECONDS,
-    };
-    visit(context, &candidate);
+    int threads = (int)fmax(1.0, fmin(ideal, query->request->options->compute_units));
+    double time = work / threads + (threads - 1) * THREAD_START_MICROSECONDS;
+    kit_offer(query, (gemmrt_candidate){.kernel = set->name, .estimated_microseconds = time});
     return threads;
 }
 
 /* Sets may round differently, so batch invariance allows only one. */
-static const struct kernel_set *narrowest_allowed(const gemmrt_plugin_device *device,
-                                                  const gemmrt_request *request)
+static const struct kernel_set *narrowest_allowed(const gemmrt_request *request)
 {
-    return request->options->flags & GEMMRT_PLAN_BATCH_INVARIANT ? device->widest : kernel_sets;
+    return request->options->flags & GEMMRT_PLAN_BATCH_INVARIANT ? widest_kernel_set()
+                                                                 : kernel_sets;
 }
 
-static gemmrt_status candidates(gemmrt_plugin_device *device, const gemmrt_request *request,
-                                gemmrt_search search, gemmrt_candidate_fn visit, void *context)
+static gemmrt_status candidates(const kit_query *query, gemmrt_search search)
 {
+    const struct kernel_set *widest = widest_kernel_set();
     const struct kernel_set *set =
-        search == GEMMRT_SEARCH_BEST ? device->widest : narrowest_allowed(device, request);
-    for (; set <= device->widest; set++) {
-        offer(set, request, visit, context);
+        search == GEMMRT_SEARCH_BEST ? widest : narrowest_allowed(query->request);
+    for (; set <= widest; set++) {
+        offer(set, query);
     }
     return GEMMRT_OK;
 }
 
-static gemmrt_status create_plan(gemmrt_plugin_device *device, const gemmrt_request *request,
-                                 const char *kernel, gemmrt_candidate_fn visit, void *context,
-                                 gemmrt_plugin_plan **plan)
+static gemmrt_status make_plan(const kit_query *query, const char *kernel, void *memory)
 {
-    const struct kernel_set *set = narrowest_allowed(device, request);
-    while (set <= device->widest && strcmp(set->name, kernel) != 0) {
+    const gemmrt_request *request = query->request;
+    const struct kernel_set *widest = widest_kernel_set();
+    const struct kernel_set *set = narrowest_allowed(request);
+    while (set <= widest && strcmp(set->name, kernel) != 0) {
         set++;
     }
-    if (set > device->widest) {
-        return core->fail(GEMMRT_UNSUPPORTED,
-                          "cpu has no kernel '%s' for this processor and these options; use '%s'",
-                          kernel, device->widest->name);
+    if (set > widest) {
+        return kit_host->fail(
+            GEMMRT_UNSUPPORTED,
+            "cpu has no kernel '%s' for this processor and these options; use '%s'", kernel,
+            widest->name);
     }
-    gemmrt_plugin_plan *created = malloc(sizeof *created);
-    if (!created) {
-        return core->fail(GEMMRT_OUT_OF_MEMORY, "out of host memory");
-    }
+    struct plan *plan = memory;
     if (request->operation == GEMMRT_OP_GEMM) {
-        created->kernel = set->gemm;
-        created->desc.gemm = *(const gemmrt_gemm_desc *)request->desc;
+        plan->kernel = set->gemm;
+        plan->desc.gemm = *(const gemmrt_gemm_desc *)request->desc;
     } else {
-        created->kernel = set->quantize;
-        created->desc.quantize = *(const gemmrt_quantize_desc *)request->desc;
+        plan->kernel = set->quantize;
+        plan->desc.quantize = *(const gemmrt_quantize_desc *)request->desc;
     }
-    created->threads = offer(set, request, visit, context);
-    *plan = created;
+    plan->threads = offer(set, query);
     return GEMMRT_OK;
 }
 
-static void destroy_plan(gemmrt_plugin_plan *plan)
+static gemmrt_status launch(const void *memory, const void *args)
 {
-    free(plan);
+    const struct plan *plan = memory;
+    return plan->kernel(&plan->desc, args, plan->threads) ? GEMMRT_OK : kit_no_memory();
 }
 
-static gemmrt_status execute(const gemmrt_plugin_plan *plan, const void *args)
-{
-    return plan->kernel(&plan->desc, args, plan->threads)
-               ? GEMMRT_OK
-               : core->fail(GEMMRT_OUT_OF_MEMORY, "out of host memory for the kernel's tiles");
-}
+#define OPERATION(operation, its_features)                                                         \
+    {.kind = (operation),                                                                          \
+     .plan_bytes = sizeof(struct plan),                                                            \
+     .features = (its_features),                                                                   \
+     .candidates = candidates,                                                                     \
+     .plan = make_plan,                                                                            \
+     .launch = launch}
 
 const gemmrt_plugin *gemmrt_plugin_v1(const gemmrt_host *host)
 {
-    static const gemmrt_plugin plugin = {
-        .size = sizeof plugin,
-        .abi_minor = GEMMRT_ABI_MINOR,
+    static const kit_operation gemm = OPERATION(GEMMRT_OP_GEMM, gemm_features);
+    static const kit_operation quantize = OPERATION(GEMMRT_OP_QUANTIZE, quantize_features);
+    static const kit_backend backend = {
         .name = "cpu",
         .priority = GEMMRT_PRIORITY_CPU,
+        .operations = {&gemm, &quantize},
+        .device_bytes = sizeof(kit_device),
         .count_devices = count_devices,
         .describe_device = describe_device,
-        .open_device = open_device,
-        .close_device = close_device,
-        .device_features = device_features,
-        .candidates = candidates,
-        .create_plan = create_plan,
-        .destroy_plan = destroy_plan,
-        .execute = execute,
     };
-    core = host;
-    return &plugin;
+    return kit_start(host, &backend);
 }

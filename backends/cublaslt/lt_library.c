@@ -93,7 +93,7 @@ gemmrt_status lt_library_load(void)
 {
     pthread_once(&load_once, load);
     if (load_failure[0] != '\0') {
-        return cuda_host->fail(GEMMRT_UNAVAILABLE, "%s", load_failure);
+        return kit_host->fail(GEMMRT_UNAVAILABLE, "%s", load_failure);
     }
     return GEMMRT_OK;
 }
@@ -125,5 +125,5 @@ gemmrt_status lt_check(cublasStatus_t result, const char *doing)
     if (result == CUBLAS_STATUS_SUCCESS) {
         return GEMMRT_OK;
     }
-    return cuda_host->fail(status_of(result), "%s: %s", doing, lt.GetStatusName(result));
+    return kit_host->fail(status_of(result), "%s: %s", doing, lt.GetStatusName(result));
 }

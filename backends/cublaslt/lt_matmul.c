@@ -173,9 +173,9 @@ static gemmrt_status realign(const lt_matmul *matmul, const void *vectors[LT_VEC
             continue;
         }
         if (!matmul->can_realign) {
-            return cuda_host->fail(GEMMRT_UNSUPPORTED,
-                                   "cuBLASLt needs %s on a 16-byte boundary, or else a workspace",
-                                   names[i]);
+            return kit_host->fail(GEMMRT_UNSUPPORTED,
+                                  "cuBLASLt needs %s on a 16-byte boundary, or else a workspace",
+                                  names[i]);
         }
         size_t bytes = matmul->problem.vector_bytes[i];
         CUresult result = cuda.MemcpyDtoDAsync(*workspace, (CUdeviceptr)vectors[i], bytes, stream);

@@ -36,7 +36,7 @@ static bool view_col_major(const gemmrt_matrix *matrix, int64_t rows, int64_t co
 
 static gemmrt_status refuse(const char *what)
 {
-    return cuda_host->fail(GEMMRT_UNSUPPORTED, "cuBLASLt %s", what);
+    return kit_host->fail(GEMMRT_UNSUPPORTED, "cuBLASLt %s", what);
 }
 
 static gemmrt_status view_matrices(const gemmrt_gemm_desc *desc, lt_problem *problem)

@@ -1,4 +1,4 @@
-/* A device's facts and its primary context. */
+/* A device's facts. */
 #include "cuda_common/cuda_device.h"
 
 #include <stdio.h>
@@ -24,7 +24,7 @@ gemmrt_status cuda_count_devices(int32_t *count)
         status = cuda_check(cuda.DeviceGetCount(&found), "counting NVIDIA GPUs");
     }
     if (status == GEMMRT_OK && found == 0) {
-        status = cuda_host->fail(GEMMRT_UNAVAILABLE, "the NVIDIA driver reports no GPU");
+        status = kit_host->fail(GEMMRT_UNAVAILABLE, "the NVIDIA driver reports no GPU");
     }
     *count = found;
     return status;
@@ -115,40 +115,4 @@ gemmrt_status cuda_describe_device(int32_t ordinal, gemmrt_device_info *info)
     info->memory_bytes = memory_bytes;
     set_peak_rates(&attributes, info);
     return GEMMRT_OK;
-}
-
-gemmrt_status cuda_device_open(int32_t ordinal, cuda_device *device)
-{
-    CUcontext context = NULL;
-    gemmrt_status status = find_device(ordinal, &device->handle);
-    if (status == GEMMRT_OK) {
-        status = cuda_check(cuda.DevicePrimaryCtxRetain(&context, device->handle),
-                            "opening the GPU's primary context");
-    }
-    device->context = status == GEMMRT_OK ? context : NULL;
-    return status;
-}
-
-void cuda_device_close(cuda_device *device)
-{
-    if (device->context != NULL) {
-        cuda.DevicePrimaryCtxRelease(device->handle);
-        device->context = NULL;
-    }
-}
-
-gemmrt_status cuda_enter(const cuda_device *device, CUcontext *previous)
-{
-    CUresult result = cuda.CtxGetCurrent(previous);
-    if (result == CUDA_SUCCESS && *previous != device->context) {
-        result = cuda.CtxSetCurrent(device->context);
-    }
-    return cuda_check(result, "making the GPU's context current");
-}
-
-void cuda_leave(const cuda_device *device, CUcontext previous)
-{
-    if (previous != device->context) {
-        cuda.CtxSetCurrent(previous);
-    }
 }

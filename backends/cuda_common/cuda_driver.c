@@ -7,10 +7,9 @@
 #include <string.h>
 
 #include "common/integer_math.h"
-#include "cuda_common/cuda_device.h"
+#include "kit/device.h"
 
 struct cuda_driver cuda;
-const gemmrt_host *cuda_host;
 
 static pthread_once_t start_once = PTHREAD_ONCE_INIT;
 static char start_failure[256];
@@ -109,7 +108,7 @@ gemmrt_status cuda_driver_start(void)
 {
     pthread_once(&start_once, start);
     if (start_failure[0] != '\0') {
-        return cuda_host->fail(GEMMRT_UNAVAILABLE, "%s", start_failure);
+        return kit_host->fail(GEMMRT_UNAVAILABLE, "%s", start_failure);
     }
     return GEMMRT_OK;
 }
@@ -117,6 +116,8 @@ gemmrt_status cuda_driver_start(void)
 static gemmrt_status status_of(CUresult result)
 {
     switch (result) {
+    case CUDA_SUCCESS:
+        return GEMMRT_OK;
     case CUDA_ERROR_OUT_OF_MEMORY:
         return GEMMRT_OUT_OF_MEMORY;
     case CUDA_ERROR_INVALID_VALUE:
@@ -141,18 +142,19 @@ static gemmrt_status status_of(CUresult result)
     }
 }
 
-gemmrt_status cuda_check(CUresult result, const char *doing)
+gemmrt_status cuda_check(int code, const char *doing)
 {
-    if (result == CUDA_SUCCESS) {
-        return GEMMRT_OK;
+    const CUresult result = code;
+    if (result == CUDA_SUCCESS || doing == NULL) {
+        return status_of(result);
     }
     char words[192];
     describe_result(result, words, sizeof words);
     if (result == CUDA_ERROR_INVALID_IMAGE && cuda.version / 1000 < CUDA_VERSION / 1000) {
-        return cuda_host->fail(GEMMRT_UNAVAILABLE,
-                               "%s: %s; the plugin was built with CUDA %d and the driver runs only "
-                               "CUDA %d, so update the driver or rebuild",
-                               doing, words, CUDA_VERSION / 1000, cuda.version / 1000);
+        return kit_host->fail(GEMMRT_UNAVAILABLE,
+                              "%s: %s; the plugin was built with CUDA %d and the driver runs only "
+                              "CUDA %d, so update the driver or rebuild",
+                              doing, words, CUDA_VERSION / 1000, cuda.version / 1000);
     }
-    return cuda_host->fail(status_of(result), "%s: %s", doing, words);
+    return kit_host->fail(status_of(result), "%s: %s", doing, words);
 }

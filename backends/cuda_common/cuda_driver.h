@@ -67,4 +67,7 @@ extern struct cuda_driver cuda;
 /* Loads and initialises the driver on the first call; later calls repeat its outcome. */
 gemmrt_status cuda_driver_start(void);
 
+/* As the `check` of a kit_driver; the code is a CUresult. */
+gemmrt_status cuda_check(int code, const char *doing);
+
 #endif

@@ -24,15 +24,15 @@ endif
 
 cuda_headers_dep = declare_dependency(
   compile_args: cuda_header_args,
-  include_directories: [backends_include, public_include, common_include],
+  include_directories: kit_include,
 )
 cuda_common_dep = declare_dependency(
   link_with: static_library(
     'cuda_common',
-    files('cuda_device.c', 'cuda_driver.c', 'cuda_memory.c', 'cuda_timer.c'),
+    files('cuda_device.c', 'cuda_driver.c', 'cuda_kit.c'),
     dependencies: [cuda_headers_dep, libdl, threads],
     gnu_symbol_visibility: 'hidden',
     pic: true,
   ),
-  dependencies: [cuda_headers_dep, libdl, threads],
+  dependencies: [cuda_headers_dep, kit_dep, libdl],
 )

@@ -1,14 +1,6 @@
 #include "cuda_hopper/device.h"
 
-#include <stdlib.h>
-
 enum { HOPPER_CAPABILITY = 90 };
-
-/* The build embeds the cubins under these names. */
-extern const unsigned char gemm_half_cubin[];
-extern const unsigned char gemm_fp8_cubin[];
-extern const unsigned char gemm_general_cubin[];
-extern const unsigned char quantize_cubin[];
 
 /* Counts the Hopper GPUs, and finds the driver's ordinal of the one at `index`. */
 static gemmrt_status scan_devices(int32_t index, int32_t *count, int32_t *ordinal)
@@ -24,8 +16,8 @@ static gemmrt_status scan_devices(int32_t index, int32_t *count, int32_t *ordina
         }
     }
     if (status == GEMMRT_OK && *count == 0) {
-        return cuda_host->fail(GEMMRT_UNAVAILABLE, "no GPU is Hopper (sm_90); found sm_%d",
-                               capability);
+        return kit_host->fail(GEMMRT_UNAVAILABLE, "no GPU is Hopper (sm_90); found sm_%d",
+                              capability);
     }
     return status;
 }
@@ -44,118 +36,65 @@ gemmrt_status hopper_describe_device(int32_t index, gemmrt_device_info *info)
     return status != GEMMRT_OK ? status : cuda_describe_device(ordinal, info);
 }
 
-static CUmodule module_of(const gemmrt_plugin_device *device, const gemm_kernel *kernel)
+gemmrt_status hopper_open_device(gemmrt_plugin_device *device)
 {
-    if (kernel->form == HOPPER_FORM_general) {
-        return device->modules[MODULE_GENERAL];
-    }
-    return device->modules[kernel->input == HOPPER_INPUT_fp8 ? MODULE_FP8 : MODULE_HALF];
-}
-
-/* Setting an attribute also loads a lazily loaded function, which must not wait for a launch. */
-static CUresult load_gemm_kernels(gemmrt_plugin_device *device)
-{
-    CUresult result = CUDA_SUCCESS;
-    for (int i = 0; result == CUDA_SUCCESS && i < GEMM_KERNEL_COUNT; i++) {
-        CUfunction *function = &device->gemm_functions[i];
-        result = cuda.ModuleGetFunction(function, module_of(device, &gemm_kernels[i]),
-                                        gemm_kernels[i].symbol);
-        if (result == CUDA_SUCCESS) {
-            result =
-                cuda.FuncSetAttribute(*function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                      device->facts.shared_bytes);
-        }
-    }
-    return result;
-}
-
-static CUresult count_resident_clusters(gemmrt_plugin_device *device)
-{
-    hopper_facts *facts = &device->facts;
-    CUresult result = CUDA_SUCCESS;
-    facts->resident_clusters[1] = facts->units;
-    for (unsigned size = 2; result == CUDA_SUCCESS && size <= HOPPER_MAX_CLUSTER; size++) {
-        CUlaunchAttribute cluster = {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
-                                     .value.clusterDim = {size, 1, 1}};
-        const CUlaunchConfig launch = {
-            .gridDimX = size,
-            .gridDimY = 1,
-            .gridDimZ = 1,
-            .blockDimX = hopper_threads(gemm_kernels[0].form, gemm_kernels[0].consumers),
-            .blockDimY = 1,
-            .blockDimZ = 1,
-            .sharedMemBytes = facts->shared_bytes,
-            .attrs = &cluster,
-            .numAttrs = 1,
-        };
-        result = cuda.OccupancyMaxActiveClusters(&facts->resident_clusters[size],
-                                                 device->gemm_functions[0], &launch);
-    }
-    return result;
-}
-
-static gemmrt_status load_kernels(gemmrt_plugin_device *device)
-{
-    const unsigned char *const images[MODULE_COUNT] = {
-        [MODULE_HALF] = gemm_half_cubin,
-        [MODULE_FP8] = gemm_fp8_cubin,
-        [MODULE_GENERAL] = gemm_general_cubin,
-        [MODULE_QUANTIZE] = quantize_cubin,
-    };
-    CUresult result = CUDA_SUCCESS;
-    for (int i = 0; result == CUDA_SUCCESS && i < MODULE_COUNT; i++) {
-        result = cuda.ModuleLoadData(&device->modules[i], images[i]);
-    }
-    result = result != CUDA_SUCCESS ? result : load_gemm_kernels(device);
-    result = result != CUDA_SUCCESS ? result : count_resident_clusters(device);
-    const gemmrt_status status = cuda_check(result, "loading the Hopper kernels");
-    return status != GEMMRT_OK ? status
-                               : quantize_load(device->modules[MODULE_QUANTIZE], &device->quantize);
-}
-
-gemmrt_status hopper_open_device(int32_t index, gemmrt_plugin_device **device)
-{
-    gemmrt_device_info info = {.size = sizeof info};
-    gemmrt_status status = hopper_describe_device(index, &info);
-    if (status != GEMMRT_OK) {
-        return status;
-    }
-    gemmrt_plugin_device *opened = calloc(1, sizeof *opened);
-    if (opened == NULL) {
-        return cuda_host->fail(GEMMRT_OUT_OF_MEMORY, "no host memory for a device");
-    }
-    opened->facts.units = info.compute_units;
-    opened->facts.shared_bytes = (int)info.shared_memory_bytes;
-    status = cuda_device_open(info.ordinal, &opened->gpu);
-    if (status != GEMMRT_OK) {
-        free(opened);
-        return status;
-    }
-    CUcontext previous = NULL;
-    status = cuda_enter(&opened->gpu, &previous);
-    if (status == GEMMRT_OK) {
-        status = load_kernels(opened);
-        cuda_leave(&opened->gpu, previous);
-    }
-    if (status != GEMMRT_OK) {
-        hopper_close_device(opened);
-        return status;
-    }
-    *device = opened;
+    device->facts.units = device->facts.resident_clusters[1] = device->base.info.compute_units;
+    device->facts.shared_bytes = (int)device->base.info.shared_memory_bytes;
     return GEMMRT_OK;
 }
 
-void hopper_close_device(gemmrt_plugin_device *device)
+/* Setting an attribute also loads a lazily loaded function, which must not wait for a launch. */
+gemmrt_status hopper_load_kernel(gemmrt_plugin_device *device, const void *cubin,
+                                 const char *symbol, int dynamic_shared_bytes, CUfunction *function)
 {
-    CUcontext previous = NULL;
-    if (cuda_enter(&device->gpu, &previous) == GEMMRT_OK) {
-        for (int i = 0; i < MODULE_COUNT; i++) {
-            if (device->modules[i] != NULL) {
-                cuda.ModuleUnload(device->modules[i]);
-            }
-        }
-        cuda_leave(&device->gpu, previous);
+    void *found = NULL;
+    KIT_TRY(kit_load_kernel(device, cubin, symbol, &found));
+    *function = found;
+    return cuda_check(cuda.FuncSetAttribute(found, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                            dynamic_shared_bytes),
+                      symbol);
+}
+
+static CUlaunchConfig configure(const hopper_grid *grid, CUlaunchAttribute attributes[2])
+{
+    attributes[0] = (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                        .value.programmaticStreamSerializationAllowed = 1};
+    attributes[1] = (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                                        .value.clusterDim = {grid->cluster_size, 1, 1}};
+    return (CUlaunchConfig){grid->ctas,
+                            1,
+                            1,
+                            grid->threads,
+                            1,
+                            1,
+                            grid->shared_bytes,
+                            NULL,
+                            attributes,
+                            grid->cluster_size > 1 ? 2 : 1};
+}
+
+gemmrt_status hopper_count_resident_clusters(gemmrt_plugin_device *device, CUfunction function,
+                                             unsigned threads)
+{
+    hopper_facts *facts = &device->facts;
+    for (unsigned size = 2; size <= HOPPER_MAX_CLUSTER; size++) {
+        CUlaunchAttribute attributes[2];
+        CUlaunchConfig config = configure(
+            &(hopper_grid){function, size, threads, size, facts->shared_bytes}, attributes);
+        config.attrs = &attributes[1]; /* the cluster alone */
+        config.numAttrs = 1;
+        KIT_TRY(cuda_check(
+            cuda.OccupancyMaxActiveClusters(&facts->resident_clusters[size], function, &config),
+            "counting the clusters that fit"));
     }
-    cuda_device_close(&device->gpu);
-    free(device);
+    return GEMMRT_OK;
+}
+
+gemmrt_status hopper_launch(const hopper_grid *grid, gemmrt_stream stream, void **parameters)
+{
+    CUlaunchAttribute attributes[2];
+    CUlaunchConfig config = configure(grid, attributes);
+    config.hStream = stream;
+    return cuda_check(cuda.LaunchKernelEx(&config, grid->function, parameters, NULL),
+                      "launching a kernel");
 }

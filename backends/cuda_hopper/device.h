@@ -1,25 +1,38 @@
-/* An open Hopper GPU: its context, its loaded kernels and the facts that planning needs. */
+/* An open Hopper GPU, and how operations load and launch their kernels on it. */
 #ifndef GEMMRT_HOPPER_DEVICE_H
 #define GEMMRT_HOPPER_DEVICE_H
 
 #include "cuda_common/cuda_device.h"
-#include "cuda_hopper/gemm/config.h"
-#include "cuda_hopper/quantize/plan.h"
-
-enum { MODULE_HALF, MODULE_FP8, MODULE_GENERAL, MODULE_QUANTIZE, MODULE_COUNT };
+#include "cuda_hopper/arch.h"
 
 struct gemmrt_plugin_device {
-    cuda_device gpu;
+    kit_device base;
     hopper_facts facts;
-    CUmodule modules[MODULE_COUNT];
-    CUfunction gemm_functions[GEMM_KERNEL_COUNT];
-    quantize_kernels quantize;
 };
 
 /* The plugin's devices are the node's Hopper GPUs, in the driver's order. */
 gemmrt_status hopper_count_devices(int32_t *count);
 gemmrt_status hopper_describe_device(int32_t index, gemmrt_device_info *info);
-gemmrt_status hopper_open_device(int32_t index, gemmrt_plugin_device **device);
-void hopper_close_device(gemmrt_plugin_device *device);
+gemmrt_status hopper_open_device(gemmrt_plugin_device *device);
+
+/* The build embeds kernels/OPERATION/NAME.cu as the array NAME_cubin. */
+gemmrt_status hopper_load_kernel(gemmrt_plugin_device *device, const void *cubin,
+                                 const char *symbol, int dynamic_shared_bytes,
+                                 CUfunction *function);
+
+/* Completes the device's facts, from a kernel that may take all of an SM's shared memory. */
+gemmrt_status hopper_count_resident_clusters(gemmrt_plugin_device *device, CUfunction function,
+                                             unsigned threads);
+
+typedef struct hopper_grid {
+    CUfunction function;
+    unsigned ctas;
+    unsigned threads;
+    unsigned cluster_size; /* 0 or 1 for none */
+    unsigned shared_bytes;
+} hopper_grid;
+
+/* Every launch is a dependent one: the kernel waits for the one before it by itself. */
+gemmrt_status hopper_launch(const hopper_grid *grid, gemmrt_stream stream, void **parameters);
 
 #endif

@@ -11,6 +11,8 @@ cuda_hopper_sources = files(
   'gemm/plan.c',
   'gemm/problem.c',
   'plugin.c',
+  'quantize/candidates.c',
+  'quantize/launch.c',
   'quantize/plan.c',
 )
 cuda_hopper_cubins = [

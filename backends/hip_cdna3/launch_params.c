@@ -1,18 +1,15 @@
-#include "launch_params.h"
+#include "hip_cdna3/launch_params.h"
 
-#include "common/float_formats.h"
-#include "common/integer_math.h"
+#include "kit/divisor.h"
+#include "kit/problems.h"
 
 /* HIP counts a grid's threads in 32 bits. */
 #define MAX_WORKGROUPS (INT64_C(1) << 22)
 
-/* For a value from 1 to 2^31. */
-static cdna3_divisor make_divisor(int64_t value)
+cdna3_divisor make_divisor(int64_t value)
 {
-    uint32_t shift = value > 1 ? 64U - (uint32_t)__builtin_clzll((uint64_t)value - 1) : 0;
-    uint64_t excess = (UINT64_C(1) << shift) - (uint64_t)value;
-    return (cdna3_divisor){(uint32_t)value, (uint32_t)((excess << 32) / (uint64_t)value + 1),
-                           shift};
+    kit_divisor divisor = kit_make_divisor(value);
+    return (cdna3_divisor){(uint32_t)value, divisor.multiplier << 1U, divisor.shift - 31};
 }
 
 static double items_in(const tiling *tiles, int64_t tile_rows)
@@ -34,9 +31,10 @@ cdna3_schedule make_schedule(const gemmrt_plugin_device *device, const gemmrt_pl
     int64_t items = all_items < INT32_MAX ? (int64_t)all_items : INT32_MAX;
 
     /* How many grouped items exist is known only on the device, so those workgroups stay. */
-    int64_t workgroups =
-        tiles->grouped ? (int64_t)device->compute_units * kernel->residents : MAX_WORKGROUPS;
-    if (options->compute_units < device->compute_units) {
+    int64_t workgroups = tiles->grouped
+                             ? (int64_t)device->base.info.compute_units * kernel->residents
+                             : MAX_WORKGROUPS;
+    if (options->compute_units < device->base.info.compute_units) {
         workgroups = options->compute_units;
     }
     int64_t band_height = min(tiles->band_height, down);
@@ -53,7 +51,7 @@ cdna3_schedule make_schedule(const gemmrt_plugin_device *device, const gemmrt_pl
         .band_tiles = make_divisor(band_height * tiles->tiles_across),
         .band_height = make_divisor(band_height),
         .last_band_height = make_divisor(down - last_band * band_height),
-        .xcds = make_divisor(kernel->family == FAMILY_sweep ? 1 : device->xcds),
+        .xcds = make_divisor(tiles->by_xcd ? device->xcds : 1),
         .last_band = (uint32_t)last_band,
     };
 }

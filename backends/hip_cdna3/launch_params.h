@@ -2,9 +2,8 @@
 #ifndef GEMMRT_HIP_CDNA3_LAUNCH_PARAMS_H
 #define GEMMRT_HIP_CDNA3_LAUNCH_PARAMS_H
 
-#include "device.h"
-
-#include <stdbool.h>
+#include "hip_cdna3/device.h"
+#include "hip_cdna3/kernels/catalog.h"
 
 /* How a launch's output is cut into work items. */
 typedef struct tiling {
@@ -14,6 +13,7 @@ typedef struct tiling {
     int64_t tiles_across;
     int64_t splits;
     int64_t band_height; /* in tiles; 1 is row-major order */
+    bool by_xcd;         /* tiles share operands, so each XCD takes a range of them */
     bool grouped;
     bool packed; /* the groups divide one matrix among them */
 } tiling;
@@ -23,6 +23,9 @@ bool tiling_fits(const tiling *tiles);
 
 cdna3_schedule make_schedule(const gemmrt_plugin_device *device, const gemmrt_plan_options *options,
                              const cdna3_kernel *kernel, const tiling *tiles);
+
+/* For a value from 1 to 2^31. */
+cdna3_divisor make_divisor(int64_t value);
 
 /* Addresses are left 0. */
 cdna3_matrix make_matrix(const gemmrt_matrix *matrix);

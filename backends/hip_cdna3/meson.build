@@ -10,7 +10,7 @@ hip_flags = [
   '-O3', '-ffp-contract=off', '-fno-strict-aliasing', '-fno-slp-vectorize',
   '-Xclang', '-target-feature', '-Xclang', '-packed-fp32-ops',
   '-Wall', '-Wextra', '-I' + meson.project_source_root() / 'include',
-  '-I' + meson.project_source_root(),
+  '-I' + meson.project_source_root(), '-I' + meson.current_source_dir() / 'kernels',
 ]
 
 # The first clang that can compile and link the probe: ROCm's, then the distribution's.
@@ -32,46 +32,42 @@ if not hip_cdna3_found
   subdir_done()
 endif
 
-hip_cdna3_code_object = custom_target(
-  'gfx942.co',
-  input: 'kernels/kernels.hip',
-  output: 'gfx942.co',
-  depfile: 'gfx942.d',
-  command: [
-    hip_clang, hip_flags, get_option('werror') ? ['-Werror'] : [],
-    '-Xclang', '-dependency-file', '-Xclang', '@DEPFILE@', '-Xclang', '-MT', '-Xclang', '@OUTPUT@',
-    '@INPUT@', '-o', '@OUTPUT@',
-  ],
-)
+hip_cdna3_code_objects = []
+embedded_code = []
+foreach source : ['gemm/gemm_fp8', 'gemm/gemm_half', 'gemm/gemm_general', 'quantize/quantize']
+  name = fs.name(source)
+  hip_cdna3_code_objects += custom_target(
+    name + '.co',
+    input: 'kernels' / source + '.hip',
+    output: name + '.co',
+    depfile: name + '.d',
+    command: [
+      hip_clang, hip_flags, get_option('werror') ? ['-Werror'] : [],
+      '-Xclang', '-dependency-file', '-Xclang', '@DEPFILE@', '-Xclang', '-MT', '-Xclang', '@OUTPUT@',
+      '@INPUT@', '-o', '@OUTPUT@',
+    ],
+  )
+  embedded_code += custom_target(
+    name + '_code.o',
+    input: ['../hip_common/code_object.S', hip_cdna3_code_objects[-1]],
+    output: name + '_code.o',
+    command: [
+      cc.cmd_array(), '-c', '-DSYMBOL=' + name + '_code', '-DCODE_OBJECT="@INPUT1@"', '@INPUT0@',
+      '-o', '@OUTPUT@',
+    ],
+  )
+endforeach
 
-hip_cdna3_embedded_code = custom_target(
-  'code_object.o',
-  input: ['code_object.S', hip_cdna3_code_object],
-  output: 'code_object.o',
-  command: [cc.cmd_array(), '-c', '-DCODE_OBJECT="@INPUT1@"', '@INPUT0@', '-o', '@OUTPUT@'],
-)
-
-hip_cdna3_kernel_table = files('kernel_table.c')
+hip_cdna3_kernel_table = files('gemm/config.c')
 hip_cdna3_plugin = shared_module(
   'hip_cdna3',
-  files(
-    'device.c',
-    'gemm.c',
-    'gemm_cost.c',
-    'gemm_layouts.c',
-    'hip_runtime.c',
-    'launch_params.c',
-    'memory.c',
-    'planning.c',
-    'plugin.c',
-    'quantize.c',
-    'timer.c',
-  ),
+  files('device.c', 'launch_params.c', 'plugin.c', 'search.c'),
+  files('gemm/candidates.c', 'gemm/cost.c', 'gemm/launch.c', 'gemm/plan.c', 'gemm/problem.c'),
+  files('quantize/candidates.c', 'quantize/launch.c', 'quantize/plan.c'),
   hip_cdna3_kernel_table,
-  hip_cdna3_embedded_code,
+  embedded_code,
   name_prefix: '',
-  include_directories: [public_include, common_include],
-  dependencies: [libdl, threads],
+  dependencies: hip_common_dep,
   gnu_symbol_visibility: 'hidden',
   install: true,
   install_dir: plugin_install_dir,

@@ -13,7 +13,8 @@
 
 static const char *device_id;
 static bench gpu;
-static cuda_device primary;
+static CUdevice handle;
+static void *primary;
 
 /* A function that the plugins do not use, in the revision that `version` had. */
 static void *driver_function(const char *name, int version)
@@ -137,10 +138,10 @@ static void a_thread_keeps_a_context_of_its_own(void **state)
 {
     (void)state;
     CUcontext own = NULL;
-    ASSERT_CUDA(DRIVER(cuCtxCreate, 3020)(&own, 0, primary.handle));
+    ASSERT_CUDA(DRIVER(cuCtxCreate, 3020)(&own, 0, handle));
     check_thread_with(own);
     ASSERT_CUDA(DRIVER(cuCtxDestroy, 4000)(own));
-    ASSERT_CUDA(cuda.CtxSetCurrent(primary.context));
+    ASSERT_CUDA(cuda.CtxSetCurrent(primary));
 }
 
 /* ---- Streams -------------------------------------------------------------------------------- */
@@ -339,7 +340,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(the_grid_stays_within_the_budget),
     };
     static const gemmrt_host host = {.size = sizeof host, .fail = print_failure};
-    cuda_host = &host;
+    kit_host = &host;
     device_id = argc > 1 ? argv[1] : "cuda_hopper:0";
 
     /* The fork has to come before this process starts the driver. */
@@ -352,10 +353,12 @@ int main(int argc, char **argv)
     if (!bench_open(&gpu, runtime_from_before_fork, device_id)) {
         return EXIT_SKIPPED;
     }
-    assert_ok(cuda_device_open(gemmrt_device_facts(gpu.device)->ordinal, &primary));
-    ASSERT_CUDA(cuda.CtxSetCurrent(primary.context));
+    const int32_t ordinal = gemmrt_device_facts(gpu.device)->ordinal;
+    assert_ok(cuda_driver_start());
+    ASSERT_CUDA(cuda_kit_driver.open_context(ordinal, &handle, &primary));
+    ASSERT_CUDA(cuda.CtxSetCurrent(primary));
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     bench_close(&gpu);
-    cuda_device_close(&primary);
+    cuda_kit_driver.close_context(handle);
     return failures != 0;
 }

@@ -118,7 +118,7 @@ const cdna3_kernel *kernel_named(const char *name)
 {
     const char *suffix = strstr(name, "_split");
     size_t length = suffix != NULL ? (size_t)(suffix - name) : strlen(name);
-    for (const cdna3_kernel *kernel = cdna3_kernels; kernel < cdna3_kernels + KERNEL_COUNT;
+    for (const cdna3_kernel *kernel = gemm_kernels; kernel < gemm_kernels + GEMM_KERNEL_COUNT;
          kernel++) {
         if (strlen(kernel->name) == length && strncmp(kernel->name, name, length) == 0) {
             return kernel;

@@ -5,7 +5,7 @@
 #include "common/addressing.h"
 #include "common/float_formats.h"
 #include "common/integer_math.h"
-#include "hip_cdna3/kernel_table.h"
+#include "hip_cdna3/gemm/config.h"
 #include "sim_control.h"
 #include "support/assertions.h"
 #include "support/random.h"

@@ -12,10 +12,10 @@ test(
     'test_code_object',
     'test_code_object.c',
     hip_cdna3_kernel_table,
-    hip_cdna3_embedded_code,
     include_directories: cdna3_test_include,
     dependencies: [cmocka, libdl],
   ),
+  args: hip_cdna3_code_objects,
   suite: 'cdna3',
 )
 

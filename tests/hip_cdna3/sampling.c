@@ -58,7 +58,7 @@ static bool is_sampled(const sim_launch *launch, uint64_t workgroup, void *user)
 {
     const sample *self = user;
     int64_t index = (int64_t)workgroup;
-    if (strcmp(launch->kernel, cdna3_kernels[KERNEL_REDUCE].name) != 0) {
+    if (strcmp(launch->kernel, gemm_kernels[KERNEL_REDUCE].name) != 0) {
         return touches_sample(self, tile_of_workgroup(self, index, launch->grid[0]));
     }
     int64_t across = ceil_div(self->n, CDNA3_WAVE_COLS);

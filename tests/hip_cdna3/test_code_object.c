@@ -1,4 +1,4 @@
-/* The embedded code object's metadata against what the host assumes. */
+/* The metadata of the code objects that the arguments name, against what the host assumes. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -6,37 +6,48 @@
 
 #include <cmocka.h>
 
-#include "hip_cdna3/kernel_table.h"
+#include "hip_cdna3/gemm/config.h"
+#include "hip_cdna3/kernels/quantize/params.h"
 #include "rocm.h"
 
 #include <string.h>
 
-extern const char cdna3_code_object[];
-extern const char cdna3_code_object_end[];
+static char image[4 << 20];
+static size_t image_bytes;
 
-static size_t code_object_bytes(void)
+/* The metadata is MessagePack, with each key once for each kernel. NULL past the last kernel. */
+static const char *metadata(int kernel, const char *key)
 {
-    return (uintptr_t)cdna3_code_object_end - (uintptr_t)cdna3_code_object;
-}
-
-static size_t params_bytes(int kernel)
-{
-    if (kernel < KERNEL_REDUCE) {
-        return sizeof(cdna3_gemm_params);
+    const char *at = image;
+    for (int i = 0; i <= kernel && at != NULL; i++) {
+        at = memmem(at, image_bytes - (size_t)(at - image), key, strlen(key));
+        at = at != NULL ? at + strlen(key) : NULL;
     }
-    return kernel == KERNEL_REDUCE ? sizeof(cdna3_reduce_params) : sizeof(cdna3_quantize_params);
+    return at;
 }
 
-/* The metadata is MessagePack, with each key once for each kernel, in the catalog's order. */
+static int kernel_count(void)
+{
+    int count = 0;
+    while (metadata(count, ".symbol") != NULL) {
+        count++;
+    }
+    assert_true(count > 0);
+    return count;
+}
+
+static bool is_named(int kernel, const char *name)
+{
+    const char *symbol = metadata(kernel, ".symbol");
+    symbol += (unsigned char)symbol[0] == 0xD9 ? 2 : 1; /* past its length */
+    return strncmp(symbol, name, strlen(name)) == 0 &&
+           strncmp(symbol + strlen(name), ".kd", 3) == 0;
+}
+
 static uint32_t metadata_number(int kernel, const char *key)
 {
-    const char *at = cdna3_code_object;
-    for (int i = 0; i <= kernel; i++) {
-        size_t left = code_object_bytes() - (size_t)(at - cdna3_code_object);
-        at = memmem(at, left, key, strlen(key));
-        assert_non_null(at);
-        at += strlen(key);
-    }
+    const char *at = metadata(kernel, key);
+    assert_non_null(at);
     const unsigned char *bytes = (const unsigned char *)at;
     if (bytes[0] < 0x80) {
         return bytes[0];
@@ -52,7 +63,7 @@ static uint32_t metadata_number(int kernel, const char *key)
 static void test_no_scratch_or_spills(void **state)
 {
     (void)state;
-    for (int i = 0; i < KERNEL_COUNT; i++) {
+    for (int i = 0; i < kernel_count(); i++) {
         assert_int_equal(metadata_number(i, ".private_segment_fixed_size"), 0);
         assert_int_equal(metadata_number(i, ".sgpr_spill_count"), 0);
         assert_int_equal(metadata_number(i, ".vgpr_spill_count"), 0);
@@ -60,17 +71,35 @@ static void test_no_scratch_or_spills(void **state)
     }
 }
 
-static void test_residents_fit_a_compute_unit(void **state)
+static void check_against_row(int i, const cdna3_kernel *kernel)
+{
+    uint32_t registers = (metadata_number(i, ".vgpr_count") + 7) / 8 * 8;
+    assert_true(registers * kernel->waves * kernel->residents <= 4 * 512);
+    assert_true(metadata_number(i, ".group_segment_fixed_size") * kernel->residents <= 65536);
+    assert_int_equal(metadata_number(i, ".max_flat_workgroup_size"), kernel->waves * CDNA3_WAVE);
+    assert_int_equal(metadata_number(i, ".kernarg_segment_size"), kernel->family == FAMILY_reduce
+                                                                      ? sizeof(cdna3_reduce_params)
+                                                                      : sizeof(cdna3_gemm_params));
+}
+
+static int gemm_kernels_seen;
+
+static void test_kernels_are_as_the_host_assumes(void **state)
 {
     (void)state;
-    for (int i = 0; i < KERNEL_COUNT; i++) {
-        const cdna3_kernel *kernel = &cdna3_kernels[i];
-        uint32_t registers = (metadata_number(i, ".vgpr_count") + 7) / 8 * 8;
-        assert_true(registers * kernel->waves * kernel->residents <= 4 * 512);
-        assert_true(metadata_number(i, ".group_segment_fixed_size") * kernel->residents <= 65536);
-        assert_int_equal(metadata_number(i, ".max_flat_workgroup_size"),
-                         kernel->waves * CDNA3_WAVE);
-        assert_int_equal(metadata_number(i, ".kernarg_segment_size"), params_bytes(i));
+    for (int i = 0; i < kernel_count(); i++) {
+        for (int row = 0; row < GEMM_KERNEL_COUNT; row++) {
+            if (is_named(i, gemm_kernels[row].name)) {
+                check_against_row(i, &gemm_kernels[row]);
+                gemm_kernels_seen++;
+            }
+        }
+        if (is_named(i, "quantize_rows") || is_named(i, "quantize_blocks")) {
+            assert_int_equal(metadata_number(i, ".max_flat_workgroup_size"),
+                             CDNA3_QUANTIZE_THREADS);
+            assert_int_equal(metadata_number(i, ".kernarg_segment_size"),
+                             sizeof(cdna3_quantize_params));
+        }
     }
 }
 
@@ -136,8 +165,7 @@ static void test_comgr_accepts_it(void **state)
     }
     uint64_t data = 0;
     COMGR("create_data", (int, uint64_t *), KIND_EXECUTABLE, &data);
-    COMGR("set_data", (uint64_t, size_t, const char *), data, code_object_bytes(),
-          cdna3_code_object);
+    COMGR("set_data", (uint64_t, size_t, const char *), data, image_bytes, image);
     char text[256] = "";
     size_t size = 0;
     COMGR("get_data_isa_name", (uint64_t, size_t *, char *), data, &size, NULL);
@@ -148,11 +176,10 @@ static void test_comgr_accepts_it(void **state)
     uint64_t *root = new_node();
     COMGR("get_data_metadata", (uint64_t, uint64_t *), data, root);
     uint64_t kernels = member(*root, "amdhsa.kernels");
-    for (int i = 0; i < KERNEL_COUNT; i++) {
-        uint64_t kernel = element(kernels, (size_t)i, KERNEL_COUNT);
-        assert_member(kernel, ".name", cdna3_kernels[i].name);
+    for (int i = 0; i < kernel_count(); i++) {
+        uint64_t kernel = element(kernels, (size_t)i, (size_t)kernel_count());
         uint64_t argument = element(member(kernel, ".args"), 0, 1);
-        (void)snprintf(text, sizeof text, "%zu", params_bytes(i));
+        (void)snprintf(text, sizeof text, "%u", metadata_number(i, ".kernarg_segment_size"));
         assert_member(argument, ".size", text);
         assert_member(argument, ".offset", "0");
         assert_member(argument, ".value_kind", "by_value");
@@ -163,12 +190,23 @@ static void test_comgr_accepts_it(void **state)
     COMGR("release_data", (uint64_t), data);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_no_scratch_or_spills),
-        cmocka_unit_test(test_residents_fit_a_compute_unit),
+        cmocka_unit_test(test_kernels_are_as_the_host_assumes),
         cmocka_unit_test(test_comgr_accepts_it),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    int failures = 0;
+    for (int i = 1; i < argc; i++) {
+        FILE *file = fopen(argv[i], "rb");
+        if (file == NULL) {
+            perror(argv[i]);
+            return 1;
+        }
+        image_bytes = fread(image, 1, sizeof image, file);
+        (void)fclose(file);
+        failures += cmocka_run_group_tests_name(argv[i], tests, NULL, NULL);
+    }
+    return failures != 0 || gemm_kernels_seen != GEMM_KERNEL_COUNT;
 }

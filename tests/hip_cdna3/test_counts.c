@@ -58,7 +58,7 @@ static void check_main_loop(const cdna3_kernel *kernel, convention weights)
 static void test_main_loops(void **state)
 {
     (void)state;
-    for (const cdna3_kernel *kernel = cdna3_kernels; kernel->family != FAMILY_sweep; kernel++) {
+    for (const cdna3_kernel *kernel = gemm_kernels; kernel->family != FAMILY_reduce; kernel++) {
         if (kernel->family != FAMILY_general) {
             check_main_loop(kernel, PLAIN_WEIGHTS);
         }

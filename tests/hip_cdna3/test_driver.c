@@ -1,7 +1,7 @@
 /* The plugin's use of the HIP runtime: devices, contexts, capture, threads and errors. */
 #include "product.h"
 
-#include "hip_cdna3/hip_api.h"
+#include "hip_common/hip_api.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -249,7 +249,7 @@ static void test_each_call_failing_in_turn(void **state)
         assert_int_equal(status != GEMMRT_OK, reached);
         failures += reached;
     }
-    assert_true(failures > KERNEL_COUNT);
+    assert_true(failures > GEMM_KERNEL_COUNT);
 }
 
 int main(void)

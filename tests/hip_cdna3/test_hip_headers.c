@@ -1,6 +1,7 @@
 /* Compiles only if hip_api.h agrees with ROCm's own headers, and is skipped where they are absent.
  */
-#include "hip_cdna3/hip_api.h"
+#include "hip_common/hip_api.h"
+#include "kit/device.h"
 
 #if __has_include(<hip/hip_version.h>)
 #include <hip/hip_version.h>
@@ -38,11 +39,11 @@ SAME(HIP_ERROR_INVALID_IMAGE, hipErrorInvalidImage);
 SAME(HIP_ERROR_NO_BINARY_FOR_GPU, hipErrorNoBinaryForGpu);
 SAME(HIP_ERROR_INVALID_HANDLE, hipErrorInvalidHandle);
 SAME(HIP_ERROR_LAUNCH_FAILURE, hipErrorLaunchFailure);
-SAME(HIP_MEMCPY_HOST_TO_DEVICE, hipMemcpyHostToDevice);
-SAME(HIP_MEMCPY_DEVICE_TO_HOST, hipMemcpyDeviceToHost);
-SAME(HIP_MEMCPY_DEVICE_TO_DEVICE, hipMemcpyDeviceToDevice);
-SAME(HIP_STREAM_NON_BLOCKING, hipStreamNonBlocking);
-SAME(HIP_CAPTURE_THREAD_LOCAL, hipStreamCaptureModeThreadLocal);
+SAME(GEMMRT_HOST_TO_DEVICE, hipMemcpyHostToDevice);
+SAME(GEMMRT_DEVICE_TO_HOST, hipMemcpyDeviceToHost);
+SAME(GEMMRT_DEVICE_TO_DEVICE, hipMemcpyDeviceToDevice);
+SAME(KIT_STREAM_NON_BLOCKING, hipStreamNonBlocking);
+SAME(KIT_CAPTURE_THREAD_LOCAL, hipStreamCaptureModeThreadLocal);
 
 /* With HIP's types in place of ours, each signature must be HIP's own. Its enums are unsigned. */
 #define hip_module hipModule_t

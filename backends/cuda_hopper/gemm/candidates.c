@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "common/integer_math.h"
-#include "cuda_common/cuda_device.h"
 #include "cuda_hopper/gemm/choose.h"
 #include "cuda_hopper/gemm/cost.h"
 #include "cuda_hopper/gemm/defaults.h"
@@ -15,13 +14,12 @@
 
 typedef struct search_state {
     const gemm_problem *problem;
-    gemmrt_candidate_fn visit;
-    void *context;
+    const kit_query *query;
     gemm_choice best;
 } search_state;
 
 void gemm_offer(const gemm_problem *problem, const gemm_config *config, const gemm_tiling *tiling,
-                gemmrt_candidate_fn visit, void *context)
+                const kit_query *query)
 {
     char name[GEMM_NAME_BYTES];
     char note[HOPPER_REASON_BYTES];
@@ -31,18 +29,17 @@ void gemm_offer(const gemm_problem *problem, const gemm_config *config, const ge
              (long long)tiling->expected_spans * (tiling->cluster_size / config->k_splits),
              (long long)tiling->clusters * tiling->cluster_size);
     const gemmrt_candidate candidate = {
-        .size = sizeof candidate,
         .flags = general ? GEMMRT_CANDIDATE_GENERAL : 0,
         .kernel = name,
         .note = general && problem->general_reason[0] != '\0' ? problem->general_reason : note,
         .estimated_microseconds = gemm_estimate_microseconds(problem, config, tiling),
     };
-    visit(context, &candidate);
+    kit_offer(query, candidate);
 }
 
 static void offer(const search_state *state, const gemm_choice *option)
 {
-    gemm_offer(state->problem, &option->config, &option->tiling, state->visit, state->context);
+    gemm_offer(state->problem, &option->config, &option->tiling, state->query);
 }
 
 static bool is_best(const search_state *state, const gemm_choice *option)
@@ -135,12 +132,13 @@ static void offer_other_bands(const search_state *state)
     }
 }
 
-gemmrt_status gemm_search(const gemm_problem *problem, gemmrt_search search,
-                          gemmrt_candidate_fn visit, void *context)
+gemmrt_status gemm_candidates(const kit_query *query, gemmrt_search search)
 {
-    search_state state = {problem, visit, context, gemm_choose(problem)};
+    gemm_problem problem;
+    gemm_read_problem(&query->device->facts, query->request, &problem);
+    search_state state = {&problem, query, gemm_choose(&problem)};
     if (state.best.config.kernel == NULL) {
-        return cuda_host->fail(GEMMRT_UNSUPPORTED, "the batch could need 2^31 tiles or more");
+        return kit_host->fail(GEMMRT_UNSUPPORTED, "the batch could need 2^31 tiles or more");
     }
     offer(&state, &state.best);
     if (search == GEMMRT_SEARCH_BEST) {
@@ -150,7 +148,7 @@ gemmrt_status gemm_search(const gemm_problem *problem, gemmrt_search search,
         if (search == GEMMRT_SEARCH_KERNELS) {
             offer_ways(&state, &gemm_kernels[i]);
         } else {
-            gemm_for_each_tiling(problem, &gemm_kernels[i], offer_if_promising, &state);
+            gemm_for_each_tiling(&problem, &gemm_kernels[i], offer_if_promising, &state);
         }
     }
     offer_other_pipelines(&state);

@@ -1,5 +1,8 @@
-#include "cuda_common/cuda_device.h"
+/* Loads and launches the GEMM kernels. */
+#include "cuda_hopper/gemm/candidates.h"
 #include "cuda_hopper/gemm/plan.h"
+
+extern const unsigned char gemm_half_cubin[], gemm_fp8_cubin[], gemm_general_cubin[];
 
 static CUresult encode_map(const gemm_map_recipe *recipe, const void *address, CUtensorMap *map)
 {
@@ -56,35 +59,38 @@ static void bind_arguments(const gemmrt_gemm_args *args, hopper_gemm_params *par
                       epilogue->d.dtype != GEMMRT_F32 && params->n % 4 == 0;
 }
 
-gemmrt_status gemm_launch(const gemm_plan *plan, const gemmrt_gemm_args *args)
+static gemmrt_status launch(const void *memory, const void *call)
 {
+    const gemm_plan *plan = memory;
+    const gemmrt_gemm_args *args = call;
     hopper_gemm_maps maps = {0};
-    const gemmrt_status status = encode_maps(plan, args, &maps);
-    if (status != GEMMRT_OK) {
-        return status;
-    }
+    KIT_TRY(encode_maps(plan, args, &maps));
     hopper_gemm_params params = plan->params;
     bind_arguments(args, &params);
-
-    CUlaunchAttribute attributes[] = {
-        {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
-         .value.programmaticStreamSerializationAllowed = 1},
-        {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
-         .value.clusterDim = {plan->cluster_size, 1, 1}},
-    };
-    const CUlaunchConfig launch = {
-        .gridDimX = plan->ctas,
-        .gridDimY = 1,
-        .gridDimZ = 1,
-        .blockDimX = plan->threads,
-        .blockDimY = 1,
-        .blockDimZ = 1,
-        .sharedMemBytes = plan->shared_bytes,
-        .hStream = args->stream,
-        .attrs = attributes,
-        .numAttrs = plan->cluster_size > 1 ? 2 : 1,
-    };
-    void *parameters[] = {&params, &maps};
-    return cuda_check(cuda.LaunchKernelEx(&launch, plan->function, parameters, NULL),
-                      "launching the GEMM");
+    return hopper_launch(&plan->grid, args->stream, (void *[]){&params, &maps});
 }
+
+static gemmrt_status load(gemmrt_plugin_device *device, void *kernels)
+{
+    CUfunction *functions = kernels;
+    for (int i = 0; i < GEMM_KERNEL_COUNT; i++) {
+        const gemm_kernel *kernel = &gemm_kernels[i];
+        const void *cubin = kernel->input == HOPPER_INPUT_fp8 ? gemm_fp8_cubin : gemm_half_cubin;
+        cubin = kernel->form == HOPPER_FORM_general ? gemm_general_cubin : cubin;
+        KIT_TRY(hopper_load_kernel(device, cubin, kernel->symbol, device->facts.shared_bytes,
+                                   &functions[i]));
+    }
+    const unsigned threads = hopper_threads(gemm_kernels[0].form, gemm_kernels[0].consumers);
+    return hopper_count_resident_clusters(device, functions[0], threads);
+}
+
+const kit_operation gemm_operation = {
+    .kind = GEMMRT_OP_GEMM,
+    .kernels_bytes = GEMM_KERNEL_COUNT * sizeof(CUfunction),
+    .plan_bytes = sizeof(gemm_plan),
+    .load = load,
+    .features = gemm_features,
+    .candidates = gemm_candidates,
+    .plan = gemm_make_plan,
+    .launch = launch,
+};

@@ -1,7 +1,6 @@
 #include "cuda_hopper/gemm/plan.h"
 
 #include "common/integer_math.h"
-#include "cuda_common/cuda_device.h"
 #include "cuda_hopper/gemm/candidates.h"
 #include "cuda_hopper/gemm/name.h"
 
@@ -10,15 +9,6 @@
 #define L2_EVICT_FIRST UINT64_C(0x12F0000000000000)
 
 #define L2_BYTES 50e6
-
-static hopper_divisor make_divisor(int64_t divisor)
-{
-    uint32_t shift = 31;
-    while (INT64_C(1) << (shift - 31) < divisor) {
-        shift++;
-    }
-    return (hopper_divisor){(uint32_t)ceil_div(INT64_C(1) << shift, divisor), shift};
-}
 
 static hopper_strided make_strided(const gemm_problem *problem, const gemmrt_matrix *matrix,
                                    int vector_bytes)
@@ -41,8 +31,8 @@ static hopper_scale make_scale(const gemmrt_scale *scale)
     return (hopper_scale){
         .values = {NULL, scale->stride_mn, scale->stride_k, scale->stride_batch, scale->dtype, 0,
                    0},
-        .block_mn = make_divisor(scale->block_mn),
-        .block_k = make_divisor(scale->block_k),
+        .block_mn = hopper_make_divisor(scale->block_mn),
+        .block_k = hopper_make_divisor(scale->block_k),
     };
 }
 
@@ -217,22 +207,22 @@ static hopper_schedule make_schedule(const gemm_problem *problem, const gemm_con
         .first_band_width = (uint32_t)width,
         .span_m = tiling->span_m,
         .span_n = tiling->span_n,
-        .by_span_m = make_divisor(tiling->span_m),
+        .by_span_m = hopper_make_divisor(tiling->span_m),
         .spans_m = (uint32_t)tiling->spans_m,
         .spans_n = (uint32_t)tiling->spans_n,
         .band_along_m = config->band_along_m,
         .band_width = config->band_width,
         .clusters = (uint32_t)tiling->clusters,
-        .by_product_spans = make_divisor(across * along),
-        .by_band_spans = make_divisor(width * along),
-        .by_band_width = make_divisor(width),
-        .by_last_band_width = make_divisor((across - 1) % width + 1),
+        .by_product_spans = hopper_make_divisor(across * along),
+        .by_band_spans = hopper_make_divisor(width * along),
+        .by_band_width = hopper_make_divisor(width),
+        .by_last_band_width = hopper_make_divisor((across - 1) % width + 1),
     };
 }
 
 static hopper_ring with_divisor(hopper_ring ring)
 {
-    ring.by_slots = make_divisor(ring.slots);
+    ring.by_slots = hopper_make_divisor(ring.slots);
     return ring;
 }
 
@@ -247,7 +237,7 @@ static hopper_gemm_params make_params(const gemm_problem *problem, const gemm_co
         .k_step = problem->block_k * config->blocks_per_stage,
         .k_steps = (uint32_t)tiling->k_steps,
         .k_splits = config->k_splits,
-        .by_k_splits = make_divisor(config->k_splits),
+        .by_k_splits = hopper_make_divisor(config->k_splits),
         .blocks_per_stage = config->blocks_per_stage,
         .block_bytes = tiling->a_bytes + tiling->b_bytes,
         .pair = config->pair == PAIR_NONE ? 1 : 2,
@@ -269,39 +259,41 @@ static hopper_gemm_params make_params(const gemm_problem *problem, const gemm_co
     };
 }
 
-gemmrt_status gemm_plan_init(const gemm_problem *problem, const CUfunction *functions,
-                             const char *name, gemmrt_candidate_fn visit, void *context,
-                             gemm_plan *plan)
+gemmrt_status gemm_make_plan(const kit_query *query, const char *name, void *memory)
 {
+    gemm_plan *plan = memory;
+    gemm_problem read;
+    gemm_read_problem(&query->device->facts, query->request, &read);
+    const gemm_problem *problem = &read;
     gemm_config config = {0};
     gemm_tiling tiling;
     const char *objection = gemm_parse_name(problem, name, &config);
     objection = objection != NULL ? objection : gemm_kernel_objection(problem, config.kernel);
     objection = objection != NULL ? objection : gemm_tile(problem, &config, &tiling);
     if (objection != NULL) {
-        return cuda_host->fail(GEMMRT_UNSUPPORTED, "kernel %s cannot run this problem: %s", name,
-                               objection);
+        return kit_host->fail(GEMMRT_UNSUPPORTED, "kernel %s cannot run this problem: %s", name,
+                              objection);
     }
     const gemm_shared_layout layout = gemm_lay_out_shared(problem, &config, &tiling);
     if (layout.bytes > problem->facts->shared_bytes) {
         const uint32_t stage_total = layout.stages.slots * layout.stages.slot_bytes;
-        return cuda_host->fail(GEMMRT_UNSUPPORTED,
-                               "kernel %s needs %d bytes of shared memory (%u stages of %u, and %u "
-                               "for the epilogue, scales and barriers); the device has %d",
-                               name, layout.bytes, layout.stages.slots, layout.stages.slot_bytes,
-                               layout.bytes - stage_total, problem->facts->shared_bytes);
+        return kit_host->fail(GEMMRT_UNSUPPORTED,
+                              "kernel %s needs %d bytes of shared memory (%u stages of %u, and %u "
+                              "for the epilogue, scales and barriers); the device has %d",
+                              name, layout.bytes, layout.stages.slots, layout.stages.slot_bytes,
+                              layout.bytes - stage_total, problem->facts->shared_bytes);
     }
     config.compact = gemm_is_compact(problem, &config, &tiling);
     *plan = (gemm_plan){
-        .function = functions[config.kernel - gemm_kernels],
-        .ctas = (unsigned)(tiling.clusters * tiling.cluster_size),
-        .threads = hopper_threads(config.kernel->form, config.kernel->consumers),
-        .cluster_size = tiling.cluster_size,
-        .shared_bytes = layout.bytes,
+        .grid = {.function = ((const CUfunction *)query->kernels)[config.kernel - gemm_kernels],
+                 .ctas = (unsigned)(tiling.clusters * tiling.cluster_size),
+                 .threads = hopper_threads(config.kernel->form, config.kernel->consumers),
+                 .cluster_size = tiling.cluster_size,
+                 .shared_bytes = layout.bytes},
         .params = make_params(problem, &config, &tiling, &layout),
     };
     plan_loads(problem, &config, &tiling, plan);
     plan_stores(problem, &config, plan);
-    gemm_offer(problem, &config, &tiling, visit, context);
+    gemm_offer(problem, &config, &tiling, query);
     return GEMMRT_OK;
 }

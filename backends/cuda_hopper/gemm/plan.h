@@ -2,6 +2,7 @@
 #ifndef GEMMRT_HOPPER_GEMM_PLAN_H
 #define GEMMRT_HOPPER_GEMM_PLAN_H
 
+#include "cuda_hopper/device.h"
 #include "cuda_hopper/gemm/config.h"
 
 /* A tensor map without its address. */
@@ -16,11 +17,7 @@ typedef struct gemm_map_recipe {
 } gemm_map_recipe;
 
 typedef struct gemm_plan {
-    CUfunction function;
-    unsigned ctas;
-    unsigned threads;
-    unsigned cluster_size;
-    unsigned shared_bytes;
+    hopper_grid grid;
     gemm_map_recipe a_map;
     gemm_map_recipe a_short_map;
     gemm_map_recipe b_map;
@@ -29,12 +26,7 @@ typedef struct gemm_plan {
     hopper_gemm_params params;
 } gemm_plan;
 
-/* `functions` has an entry for each of gemm_kernels. */
-gemmrt_status gemm_plan_init(const gemm_problem *problem, const CUfunction *functions,
-                             const char *name, gemmrt_candidate_fn visit, void *context,
-                             gemm_plan *plan);
-
-/* The function's context must be current. */
-gemmrt_status gemm_launch(const gemm_plan *plan, const gemmrt_gemm_args *args);
+/* The query's kernels are a CUfunction for each of gemm_kernels. */
+gemmrt_status gemm_make_plan(const kit_query *query, const char *name, void *memory);
 
 #endif

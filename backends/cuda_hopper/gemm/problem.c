@@ -3,56 +3,40 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "common/integer_math.h"
-#include "cuda_common/cuda_device.h"
+#include "kit/device.h"
+#include "kit/problems.h"
 
 enum { TMA_ALIGNMENT = 16 };
 #define TMA_STRIDE_LIMIT (INT64_C(1) << 40)
 
-static gemmrt_status check_dtype(gemmrt_dtype dtype)
+gemmrt_status gemm_features(const gemmrt_plugin_device *device, gemmrt_dtype dtype,
+                            gemmrt_features *supported, gemmrt_features *fast)
 {
-    if (dtype == GEMMRT_F16 || dtype == GEMMRT_BF16 || dtype == GEMMRT_F8_E4M3FN) {
-        return GEMMRT_OK;
-    }
-    return cuda_host->fail(GEMMRT_UNSUPPORTED,
-                           "A and B must be f16, bf16 or e4m3fn on Hopper; gemmrt_convert turns "
-                           "e4m3fnuz into e4m3fn");
-}
-
-gemmrt_status gemm_features(gemmrt_dtype dtype, gemmrt_features *supported, gemmrt_features *fast)
-{
-    const gemmrt_features scales = GEMMRT_FEATURE_SCALE_TENSOR | GEMMRT_FEATURE_SCALE_ROW |
-                                   GEMMRT_FEATURE_SCALE_1X128 | GEMMRT_FEATURE_SCALE_128X128 |
-                                   GEMMRT_FEATURE_SCALE_B_1X128 | GEMMRT_FEATURE_SCALE_16BIT;
+    (void)device;
     const bool fp8 = dtype == GEMMRT_F8_E4M3FN;
-    *fast = GEMMRT_FEATURE_RAGGED | GEMMRT_FEATURE_BATCH | GEMMRT_FEATURE_GROUPED |
-            GEMMRT_FEATURE_ADD_C | GEMMRT_FEATURE_BIAS | GEMMRT_FEATURE_MIXED_DTYPES |
-            GEMMRT_FEATURE_BATCH_INVARIANT | GEMMRT_FEATURE_UNIT_BUDGET |
-            (fp8 ? scales : GEMMRT_FEATURE_COL_MAJOR);
-    *supported = *fast | scales | GEMMRT_FEATURE_SCALE_ANY_BLOCK | GEMMRT_FEATURE_COL_MAJOR |
-                 GEMMRT_FEATURE_ANY_STRIDE | (fp8 ? GEMMRT_FEATURE_SHUFFLED : 0);
-    return check_dtype(dtype);
-}
-
-static int64_t element_bytes(gemmrt_dtype dtype)
-{
-    if (dtype == GEMMRT_F32) {
-        return 4;
+    if (!fp8 && dtype != GEMMRT_F16 && dtype != GEMMRT_BF16) {
+        return kit_host->fail(GEMMRT_UNSUPPORTED,
+                              "A and B must be f16, bf16 or e4m3fn on Hopper; gemmrt_convert turns "
+                              "e4m3fnuz into e4m3fn");
     }
-    return dtype == GEMMRT_F16 || dtype == GEMMRT_BF16 ? 2 : 1;
+    const gemmrt_features scales =
+        KIT_USUAL_SCALES | GEMMRT_FEATURE_SCALE_B_1X128 | GEMMRT_FEATURE_SCALE_16BIT;
+    *fast = KIT_ANY_SCHEDULE | KIT_ANY_EPILOGUE | GEMMRT_FEATURE_RAGGED |
+            (fp8 ? scales : GEMMRT_FEATURE_COL_MAJOR);
+    *supported = *fast | scales | KIT_ANY_LAYOUT | (fp8 ? GEMMRT_FEATURE_SHUFFLED : 0);
+    return GEMMRT_OK;
 }
 
 bool gemm_rows_aligned(const gemm_problem *problem, const gemmrt_matrix *matrix, int bytes)
 {
-    const int64_t elements = bytes / element_bytes(matrix->dtype);
-    return matrix->stride_col == 1 && matrix->stride_row % elements == 0 &&
-           matrix->stride_batch % elements == 0 && problem->options->alignment >= (uint32_t)bytes;
+    return kit_rows_aligned(matrix, bytes) && problem->options->alignment >= (uint32_t)bytes;
 }
 
 static bool tma_takes_stride(const gemmrt_matrix *matrix, int64_t stride)
 {
-    const int64_t size = element_bytes(matrix->dtype);
-    return stride < TMA_STRIDE_LIMIT / size && stride * size % TMA_ALIGNMENT == 0;
+    const int64_t size = dtype_bytes(matrix->dtype);
+    return stride < TMA_STRIDE_LIMIT && stride * size < TMA_STRIDE_LIMIT &&
+           stride * size % TMA_ALIGNMENT == 0;
 }
 
 /* Leaves a reason in the problem if TMA cannot load the operand. */
@@ -123,19 +107,18 @@ static void find_general_reason(gemm_problem *problem)
     }
 }
 
-gemmrt_status gemm_read_problem(const hopper_facts *facts, const gemmrt_request *request,
-                                gemm_problem *problem)
+void gemm_read_problem(const hopper_facts *facts, const gemmrt_request *request,
+                       gemm_problem *problem)
 {
     const gemmrt_gemm_desc *desc = request->desc;
-    const bool grouped = (desc->flags & GEMMRT_GROUPED) != 0;
     *problem = (gemm_problem){
         .facts = facts,
         .desc = desc,
         .options = request->options,
         .input = HOPPER_INPUT_half,
-        .element_bytes = (int)element_bytes(desc->a.dtype),
-        .grouped = grouped,
-        .expected_rows = grouped ? desc->expected_group_rows : desc->m,
+        .element_bytes = is_fp8(desc->a.dtype) ? 1 : 2,
+        .grouped = (desc->flags & GEMMRT_GROUPED) != 0,
+        .expected_rows = kit_expected_rows(desc),
         .a_mn_major = desc->a.stride_col != 1,
         .b_mn_major = desc->b.stride_col != 1,
         .scales_columns = !varies_along_k(&desc->b_scale, desc->k),
@@ -151,5 +134,4 @@ gemmrt_status gemm_read_problem(const hopper_facts *facts, const gemmrt_request 
                           tma_takes_stride(&desc->d, desc->d.stride_row) &&
                           tma_takes_stride(&desc->d, desc->d.stride_batch);
     find_general_reason(problem);
-    return check_dtype(desc->a.dtype);
 }

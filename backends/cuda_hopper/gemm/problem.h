@@ -6,19 +6,10 @@
 
 #include <gemmrt/plugin.h>
 
+#include "cuda_hopper/arch.h"
 #include "cuda_hopper/kernels/catalog.h"
-#include "cuda_hopper/kernels/params.h"
 
 enum { HOPPER_REASON_BYTES = 192 };
-
-/* All that choosing a kernel knows of a device. */
-typedef struct hopper_facts {
-    int units;
-    int shared_bytes; /* the most that one CTA may have */
-    /* How many clusters of each size run at once with one CTA on an SM. SMs come in groups that a
-     * cluster cannot straddle, so this is less than units / size. */
-    int resident_clusters[HOPPER_MAX_CLUSTER + 1];
-} hopper_facts;
 
 typedef struct gemm_problem {
     const hopper_facts *facts;
@@ -37,10 +28,11 @@ typedef struct gemm_problem {
 } gemm_problem;
 
 /* The problem borrows from `facts` and `request`. */
-gemmrt_status gemm_read_problem(const hopper_facts *facts, const gemmrt_request *request,
-                                gemm_problem *problem);
+void gemm_read_problem(const hopper_facts *facts, const gemmrt_request *request,
+                       gemm_problem *problem);
 
-gemmrt_status gemm_features(gemmrt_dtype dtype, gemmrt_features *supported, gemmrt_features *fast);
+gemmrt_status gemm_features(const gemmrt_plugin_device *device, gemmrt_dtype dtype,
+                            gemmrt_features *supported, gemmrt_features *fast);
 
 /* Whether the rows are contiguous and each starts on a multiple of `bytes`. */
 bool gemm_rows_aligned(const gemm_problem *problem, const gemmrt_matrix *matrix, int bytes);

@@ -1,34 +1,38 @@
-/* Quantisation on Hopper: the plugin's slots for GEMMRT_OP_QUANTIZE. */
-#ifndef GEMMRT_CUDA_HOPPER_QUANTIZE_H
-#define GEMMRT_CUDA_HOPPER_QUANTIZE_H
+/* The ways to quantise, and a plan for one of them. */
+#ifndef GEMMRT_HOPPER_QUANTIZE_PLAN_H
+#define GEMMRT_HOPPER_QUANTIZE_PLAN_H
 
-#include "cuda_common/cuda_device.h"
+#include "cuda_hopper/device.h"
 #include "cuda_hopper/kernels/quantize/params.h"
 
-typedef struct quantize_kernels {
-    CUfunction functions[QUANTIZE_FAMILY_COUNT][QUANTIZE_VARIANT_COUNT];
-} quantize_kernels;
+typedef struct quantize_method {
+    const char *name;
+    quantize_family family;
+    bool two_steps;
+    double bytes_per_microsecond; /* that one multiprocessor moves */
+    const char *note;
+} quantize_method;
 
-/* A plain value, valid while the module stays loaded. */
 typedef struct quantize_plan {
-    CUfunction function;
-    uint32_t grid;
-    uint32_t threads;
+    hopper_grid grid;
     quantize_params params; /* without the pointers */
 } quantize_plan;
 
-/* The module's context must be current. */
-gemmrt_status quantize_load(CUmodule module, quantize_kernels *kernels);
+/* NULL if the request can be moved in whole pieces. */
+const char *quantize_why_not_in_pieces(const gemmrt_request *request);
 
-gemmrt_status quantize_features(gemmrt_dtype dtype, gemmrt_features *supported,
-                                gemmrt_features *fast);
-gemmrt_status quantize_candidates(const gemmrt_request *request, gemmrt_search search,
-                                  gemmrt_candidate_fn visit, void *context);
-gemmrt_status quantize_plan_init(const quantize_kernels *kernels, const gemmrt_request *request,
-                                 const char *kernel, gemmrt_candidate_fn visit, void *context,
-                                 quantize_plan *plan);
+/* Fills all of the plan but its function, or says why the method cannot run the request. */
+const char *quantize_configure(const quantize_method *method, const gemmrt_request *request,
+                               quantize_plan *plan);
 
-/* The module's context must be current. */
-gemmrt_status quantize_launch(const quantize_plan *plan, const gemmrt_quantize_args *args);
+/* The rounds of loads in which one thread would read a whole block. */
+int64_t quantize_rounds(const quantize_params *params, quantize_family family);
+uint64_t quantize_workspace_bytes(const quantize_params *params);
+
+gemmrt_status quantize_candidates(const kit_query *query, gemmrt_search search);
+
+/* Configures and offers the method of this name. */
+gemmrt_status quantize_choose(const kit_query *query, const char *name, quantize_plan *plan,
+                              quantize_family *family);
 
 #endif

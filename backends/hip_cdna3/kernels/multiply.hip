@@ -5,41 +5,7 @@
 // whole give the same bits.
 #pragma once
 
-#include "device.hip"
-
-using Word64 = Vector<uint32_t, 2>;
-
-struct fp8 {
-    using Element = uint8_t;
-    static constexpr bool scaled = true;
-    static DEVICE Float4 mfma(Word64 b, Word64 a, Float4 sum)
-    {
-        return __builtin_amdgcn_mfma_f32_16x16x32_fp8_fp8(
-            __builtin_bit_cast(long, b), __builtin_bit_cast(long, a), sum, 0, 0, 0);
-    }
-};
-
-struct f16 {
-    using Element = uint16_t;
-    static constexpr bool scaled = false;
-    static DEVICE Float4 mfma(Word64 b, Word64 a, Float4 sum)
-    {
-        using Operand = Vector<_Float16, 4>;
-        return __builtin_amdgcn_mfma_f32_16x16x16f16(__builtin_bit_cast(Operand, b),
-                                                     __builtin_bit_cast(Operand, a), sum, 0, 0, 0);
-    }
-};
-
-struct bf16 {
-    using Element = uint16_t;
-    static constexpr bool scaled = false;
-    static DEVICE Float4 mfma(Word64 b, Word64 a, Float4 sum)
-    {
-        using Operand = Vector<short, 4>;
-        return __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(
-            __builtin_bit_cast(Operand, b), __builtin_bit_cast(Operand, a), sum, 0, 0, 0);
-    }
-};
+#include "formats.hip"
 
 // A K step of `Count` fragments of 16 rows. Lane l holds row l % 16 of each, and of that row the
 // chunks l / 16 and l / 16 + 4.
@@ -128,5 +94,35 @@ struct Accumulators {
         } else {
             add<Input>(a, b, between);
         }
+    }
+};
+
+// Rows of f32 sums in the LDS, swizzled so that writing a fragment has no bank conflicts.
+template <int Cols>
+struct SumRows {
+    static constexpr int row_bytes = Cols * 4;
+    static constexpr int runs_per_row = Cols / CDNA3_RUN;
+    char *lds;
+
+    DEVICE Float4 &at(uint32_t row, uint32_t quad) const
+    {
+        return lds_at<Float4>(lds, row * row_bytes + 16 * (quad ^ row % min(Cols / 4, 8)));
+    }
+
+    DEVICE void write(uint32_t first_row, uint32_t lane,
+                      const Float4 (&sums)[Cols / CDNA3_FRAGMENT]) const
+    {
+#pragma unroll
+        for (int j = 0; j < Cols / CDNA3_FRAGMENT; j++) {
+            at(first_row + lane % CDNA3_FRAGMENT, 4 * j + lane / CDNA3_FRAGMENT) = sums[j];
+        }
+    }
+
+    DEVICE Run read(uint32_t row, uint32_t run) const
+    {
+        Run sums;
+        sums.lo = at(row, 2 * run);
+        sums.hi = at(row, 2 * run + 1);
+        return sums;
     }
 };

@@ -91,21 +91,4 @@ typedef struct cdna3_reduce_params {
     uint32_t reserved;
 } cdna3_reduce_params;
 
-/* A block that several workgroups share takes one launch to measure and another to store. */
-enum { CDNA3_QUANTIZE_WHOLE, CDNA3_QUANTIZE_MEASURE, CDNA3_QUANTIZE_STORE };
-
-typedef struct cdna3_quantize_params {
-    cdna3_schedule schedule;
-    cdna3_matrix in;
-    cdna3_matrix out;
-    cdna3_scale scale;
-    uint64_t maxima; /* f32 [batch, row blocks, column blocks, splits], between the two launches */
-    float max;
-    uint32_t cols;
-    uint32_t silu_mul;
-    uint32_t lanes_log2; /* how many lanes lie side by side on a row of a block */
-    uint32_t split_rows;
-    uint32_t phase;
-} cdna3_quantize_params;
-
 #endif

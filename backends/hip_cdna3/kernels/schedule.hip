@@ -130,3 +130,11 @@ DEVICE void for_each_work_item(Process process)
         sync_workgroup(); // the next item reuses the LDS
     }
 }
+
+// The body of a kernel: Kernel::run(lds, work) for each item.
+template <class Params, class Kernel>
+DEVICE void run_with_lds()
+{
+    static SHARED char lds[Kernel::lds_bytes];
+    for_each_work_item<Params>([](const Work &work) { Kernel::run(lds, work); });
+}

@@ -1,0 +1,23 @@
+/* What planning needs to know of Hopper. */
+#ifndef GEMMRT_HOPPER_ARCH_H
+#define GEMMRT_HOPPER_ARCH_H
+
+#include "cuda_hopper/kernels/params.h"
+#include "kit/divisor.h"
+
+/* All that choosing a kernel knows of a device. */
+typedef struct hopper_facts {
+    int units;
+    int shared_bytes; /* the most that one CTA may have */
+    /* How many clusters of each size run at once with one CTA on an SM. SMs come in groups that a
+     * cluster cannot straddle, so this is less than units / size. */
+    int resident_clusters[HOPPER_MAX_CLUSTER + 1];
+} hopper_facts;
+
+static inline hopper_divisor hopper_make_divisor(int64_t value)
+{
+    const kit_divisor divisor = kit_make_divisor(value);
+    return (hopper_divisor){divisor.multiplier, divisor.shift};
+}
+
+#endif

@@ -1,0 +1,3 @@
+#include "gemm.hip"
+
+CDNA3_FP8_KERNELS(DEFINE_GEMM_KERNEL)

@@ -1,0 +1,9 @@
+#include "gemm.hip"
+#include "reduce.hip"
+
+CDNA3_GENERAL_KERNELS(DEFINE_GEMM_KERNEL)
+
+KERNEL(CDNA3_WAVE, CDNA3_SWEEP_WAVES_PER_SIMD) reduce(cdna3_reduce_params)
+{
+    for_each_work_item<cdna3_reduce_params>([](const Work &work) { reduce_splits(work); });
+}

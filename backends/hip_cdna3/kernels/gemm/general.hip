@@ -1,0 +1,140 @@
+// Any strides, packing and scale blocks. Each wave gathers its own fragments with 64-bit addresses.
+// A K step is cut wherever a scale block ends, and each piece is multiplied with zeros around it.
+#pragma once
+
+#include "catalog.h"
+#include "epilogue.hip"
+
+template <class Input, class Finisher, int TileM, int TileN, int Waves, int Depth>
+class general
+{
+    using Element = typename Input::Element;
+    static constexpr int wave_rows = TileM / CDNA3_WAVE_ROWS;
+    static constexpr int wave_cols = TileN / (Waves / CDNA3_WAVE_ROWS);
+    static constexpr int down = wave_rows / CDNA3_FRAGMENT;
+    static constexpr int across = wave_cols / CDNA3_FRAGMENT;
+    static constexpr uint32_t step = CDNA3_STEP_BYTES / sizeof(Element);
+    static constexpr uint32_t chunk_elements = CDNA3_CHUNK_BYTES / sizeof(Element);
+    using Tile = Accumulators<down, across>;
+
+    struct Span {
+        uint32_t begin;
+        uint32_t end;
+    };
+
+  public:
+    static constexpr int lds_bytes = Waves * WAVE_SCRATCH_BYTES<across>;
+
+    static DEVICE void run(char *lds, const Work &work)
+    {
+        const auto &params = kernel_params<cdna3_gemm_params>();
+        Thread thread;
+        uint32_t wave_row = thread.wave % CDNA3_WAVE_ROWS * wave_rows;
+        Span rows = {work.first_row + wave_row, work.first_row + work.rows};
+        Span cols = {work.tile_col * TileN + thread.wave / CDNA3_WAVE_ROWS * wave_cols, params.n};
+        if (rows.begin >= rows.end || cols.begin >= cols.end) {
+            return;
+        }
+        Tile tile;
+        for (uint32_t k = 0; k < params.k;) {
+            k = add_piece(tile, work.batch, rows, cols, k, thread.lane);
+        }
+        store_wave_tile<Finisher>(tile, lds, work, wave_row, cols.begin);
+    }
+
+  private:
+    static DEVICE uint32_t block_end(const cdna3_scale &scale, uint32_t k)
+    {
+        return (divide(k, scale.block_k) + 1) * scale.block_k.value;
+    }
+
+    // The chunk of a row that begins at element k, with zeros outside `piece`.
+    static DEVICE Chunk gather_chunk(const cdna3_matrix &matrix, uint32_t batch, uint32_t row,
+                                     uint32_t k, Span piece)
+    {
+        uint64_t address = address_of(matrix, batch, row, k);
+        if (matrix.shuffled) {
+            uint32_t row_in_tile = row % CDNA3_FRAGMENT;
+            address = address_of(matrix, batch, row - row_in_tile, 0) +
+                      uint64_t(k) * CDNA3_FRAGMENT + row_in_tile * CDNA3_CHUNK_BYTES;
+        }
+        if (k >= piece.end || k + chunk_elements <= piece.begin) {
+            return Chunk(0);
+        }
+        if (matrix.stride_col == sizeof(Element) && k >= piece.begin &&
+            k + chunk_elements <= piece.end) {
+            return load_global<Chunk>(address);
+        }
+        constexpr int per_word = 4 / sizeof(Element);
+        Chunk chunk = 0;
+#pragma nounroll
+        for (int word = 0; word < 4; word++) {
+            Element elements[per_word];
+#pragma unroll
+            for (int i = 0; i < per_word; i++, k++, address += matrix.stride_col) {
+                elements[i] = k >= piece.begin && k < piece.end ? load_global<Element>(address) : 0;
+            }
+            chunk = chunk.yzwx;
+            chunk.w = __builtin_bit_cast(uint32_t, elements);
+        }
+        return chunk;
+    }
+
+    template <int Count>
+    static DEVICE Fragments<Count> gather(const cdna3_matrix &matrix, uint32_t batch, Span rows,
+                                          Span piece, uint32_t lane)
+    {
+        Fragments<Count> out;
+#pragma unroll
+        for (int i = 0; i < 2 * Count; i++) {
+            uint32_t row = rows.begin + out.row(lane, i);
+            uint32_t k = piece.begin / step * step + out.chunk(lane, i) * chunk_elements;
+            out.chunks[i] = row < rows.end ? gather_chunk(matrix, batch, row, k, piece) : Chunk(0);
+        }
+        return out;
+    }
+
+    static DEVICE float scale_of(const cdna3_scale &scale, uint32_t batch, Span rows, uint32_t row,
+                                 uint32_t k)
+    {
+        if (scale.values.address == 0) {
+            return 1.0F;
+        }
+        uint32_t block = divide(min(rows.begin + row, rows.end - 1), scale.block_rows);
+        return load_float(address_of(scale.values, batch, block, divide(k, scale.block_k)),
+                          scale.values.dtype);
+    }
+
+    // Adds the piece that begins at k, and returns its end.
+    static DEVICE uint32_t add_piece(Tile &tile, uint32_t batch, Span rows, Span cols, uint32_t k,
+                                     uint32_t lane)
+    {
+        const auto &params = kernel_params<cdna3_gemm_params>();
+        Span piece = {k, min(min(k / step * step + step, params.k),
+                             min(block_end(params.a_scale, k), block_end(params.b_scale, k)))};
+        Fragments<down> a = gather<down>(params.a, batch, rows, piece, lane);
+        Fragments<across> b = gather<across>(params.b, batch, cols, piece, lane);
+        if (!Input::scaled && !params.a_scale.values.address && !params.b_scale.values.address) {
+            tile.template add<Input>(a, b, [](int) {});
+            return piece.end;
+        }
+
+        // Each lane loads the scale of one column, and passes it to the lanes that need it.
+        float own_col = scale_of(params.b_scale, batch, cols, lane % wave_cols, k);
+        float row_scales[down];
+        float col_scales[across][4];
+#pragma unroll
+        for (int i = 0; i < down; i++) {
+            row_scales[i] = scale_of(params.a_scale, batch, rows, a.row(lane, 2 * i), k);
+        }
+#pragma unroll
+        for (int i = 0; i < 4 * across; i++) {
+            uint32_t col = i / 4 * CDNA3_FRAGMENT + lane / CDNA3_FRAGMENT * 4 + i % 4;
+            col_scales[i / 4][i % 4] = from_lane(own_col, col);
+        }
+        tile.template add_scaled<Input>(
+            a, b, [&](int i, int j, int col) { return row_scales[i] * col_scales[j][col]; },
+            [](int) {});
+        return piece.end;
+    }
+};

@@ -1,0 +1,4 @@
+hip_common_dep = declare_dependency(
+  sources: files('hip_device.c', 'hip_runtime.c'),
+  dependencies: [kit_dep, libdl],
+)
