@@ -12,9 +12,18 @@
 #define UNIT_BANDWIDTH 60e3 /* between one compute unit and its L2 cache */
 #define MEMORY_BANDWIDTH 4e6
 
+/* A load whose adjacent lanes lie in different cache lines takes this much longer. */
+#define SCATTERED_LOAD 1.75
+
 static inline double slower_of(double a, double b)
 {
     return a > b ? a : b;
+}
+
+/* The two never overlap perfectly; this also ranks kernels that are all bound by memory. */
+static inline double launch_time(double busiest_unit, double memory)
+{
+    return LAUNCH_TIME + 0.8 * slower_of(busiest_unit, memory) + 0.2 * (busiest_unit + memory);
 }
 
 #endif

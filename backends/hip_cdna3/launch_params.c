@@ -23,6 +23,13 @@ bool tiling_fits(const tiling *tiles)
     return items_in(tiles, tiles->packed ? down + tiles->batch : down * tiles->batch) <= INT32_MAX;
 }
 
+uint32_t count_workgroups(const gemmrt_plugin_device *device, const gemmrt_plan_options *options,
+                          int64_t items)
+{
+    bool budget = options->compute_units < device->base.info.compute_units;
+    return (uint32_t)min(items, budget ? options->compute_units : MAX_WORKGROUPS);
+}
+
 cdna3_schedule make_schedule(const gemmrt_plugin_device *device, const gemmrt_plan_options *options,
                              const cdna3_kernel *kernel, const tiling *tiles)
 {
@@ -31,17 +38,13 @@ cdna3_schedule make_schedule(const gemmrt_plugin_device *device, const gemmrt_pl
     int64_t items = all_items < INT32_MAX ? (int64_t)all_items : INT32_MAX;
 
     /* How many grouped items exist is known only on the device, so those workgroups stay. */
-    int64_t workgroups = tiles->grouped
-                             ? (int64_t)device->base.info.compute_units * kernel->residents
-                             : MAX_WORKGROUPS;
-    if (options->compute_units < device->base.info.compute_units) {
-        workgroups = options->compute_units;
-    }
+    int64_t staying = (int64_t)device->base.info.compute_units * kernel->residents;
     int64_t band_height = min(tiles->band_height, down);
     int64_t last_band = (down - 1) / band_height;
     return (cdna3_schedule){
         .items = (uint32_t)items,
-        .workgroups = (uint32_t)min(workgroups, items),
+        .workgroups =
+            count_workgroups(device, options, tiles->grouped ? min(staying, items) : items),
         .rows = (uint32_t)tiles->rows,
         .batch = (uint32_t)tiles->batch,
         .tile_rows = make_divisor(tiles->tile_rows),

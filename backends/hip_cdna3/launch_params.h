@@ -21,6 +21,10 @@ typedef struct tiling {
 /* Whether a schedule can number all the items. */
 bool tiling_fits(const tiling *tiles);
 
+/* One for each item, unless the budget of compute units or the grid's limit allows fewer. */
+uint32_t count_workgroups(const gemmrt_plugin_device *device, const gemmrt_plan_options *options,
+                          int64_t items);
+
 cdna3_schedule make_schedule(const gemmrt_plugin_device *device, const gemmrt_plan_options *options,
                              const cdna3_kernel *kernel, const tiling *tiles);
 

@@ -3,8 +3,6 @@
 
 #include "hip_cdna3/arch.h"
 
-/* A load whose adjacent lanes lie in different cache lines takes this much longer. */
-#define SCATTERED_LOAD 1.75
 /* A lone workgroup of four waves leaves the matrix cores idle while it reads the LDS. */
 #define UNCOVERED_STEP 1.3
 /* With half the LDS traffic and barriers of a tiled kernel. */
@@ -77,8 +75,6 @@ double estimate_gemm_microseconds(const gemmrt_plugin_device *device, const gemm
                                (double)rows * (double)desc->n * out_size * (double)choice.splits);
     double memory = MEMORY_LATENCY + traffic / MEMORY_BANDWIDTH;
 
-    /* The two never overlap perfectly; this also ranks kernels that are all bound by memory. */
-    double time =
-        LAUNCH_TIME + 0.8 * slower_of(busiest_unit, memory) + 0.2 * (busiest_unit + memory);
+    double time = launch_time(busiest_unit, memory);
     return choice.splits > 1 ? time + reduce_time(desc, choice.splits, units) : time;
 }

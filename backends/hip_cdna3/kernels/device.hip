@@ -86,6 +86,17 @@ DEVICE T from_lane(T value, uint32_t lane)
     return __builtin_bit_cast(T, bits);
 }
 
+// The sum over this lane and those before it.
+DEVICE uint32_t running_sum(uint32_t value, uint32_t lane)
+{
+#pragma unroll
+    for (uint32_t distance = 1; distance < CDNA3_WAVE; distance *= 2) {
+        uint32_t below = from_lane(value, lane - distance);
+        value += lane >= distance ? below : 0;
+    }
+    return value;
+}
+
 // Nothing is scheduled across this point.
 DEVICE void keep_order()
 {

@@ -19,6 +19,15 @@ DEVICE float load_float(uint64_t address, uint32_t dtype)
                                : __builtin_bit_cast(float, uint32_t(bits) << 16);
 }
 
+DEVICE Run widen(Chunk halves, uint32_t dtype)
+{
+    if (dtype == GEMMRT_F16) {
+        return __builtin_convertvector(__builtin_bit_cast(Vector<_Float16, CDNA3_RUN>, halves),
+                                       Run);
+    }
+    return __builtin_convertvector(__builtin_bit_cast(Vector<__bf16, CDNA3_RUN>, halves), Run);
+}
+
 DEVICE bool is_whole_run(const cdna3_matrix &matrix, int count)
 {
     return count >= CDNA3_RUN && matrix.stride_col == (matrix.dtype == GEMMRT_F32 ? 4 : 2);
@@ -31,13 +40,7 @@ DEVICE Run load_run(const cdna3_matrix &matrix, uint64_t address, int count)
         if (matrix.dtype == GEMMRT_F32) {
             return load_global<Run>(address);
         }
-        auto bits = load_global<Vector<uint16_t, CDNA3_RUN>>(address);
-        if (matrix.dtype == GEMMRT_F16) {
-            return __builtin_convertvector(__builtin_bit_cast(Vector<_Float16, CDNA3_RUN>, bits),
-                                           Run);
-        }
-        using Words = Vector<uint32_t, CDNA3_RUN>;
-        return __builtin_bit_cast(Run, __builtin_convertvector(bits, Words) << 16);
+        return widen(load_global<Chunk>(address), matrix.dtype);
     }
     Run run = 0.0F;
 #pragma nounroll
@@ -75,5 +78,16 @@ DEVICE void store_run(uint64_t address, int64_t stride, Vector<T, CDNA3_RUN> val
         store_global(address, values);
     } else {
         scatter<T>(address, stride, values, count);
+    }
+}
+
+// Rounds the next `count` elements of a row, at most a run of them, to the matrix's dtype.
+DEVICE void store_floats(const cdna3_matrix &matrix, uint64_t address, Run values, int count)
+{
+    if (matrix.dtype == GEMMRT_F32) {
+        store_run<float>(address, matrix.stride_col, values, count);
+    } else {
+        auto bits = __builtin_bit_cast(Vector<uint16_t, CDNA3_RUN>, narrow(values, matrix.dtype));
+        store_run<uint16_t>(address, matrix.stride_col, bits, count);
     }
 }

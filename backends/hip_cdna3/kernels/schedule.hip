@@ -90,16 +90,6 @@ class GroupSearch
         return {uint32_t(first), uint32_t(max<int64_t>(end - first, 0))};
     }
 
-    static DEVICE uint32_t running_sum(uint32_t value, uint32_t lane)
-    {
-#pragma unroll
-        for (uint32_t distance = 1; distance < CDNA3_WAVE; distance *= 2) {
-            uint32_t below = from_lane(value, lane - distance);
-            value += lane >= distance ? below : 0;
-        }
-        return value;
-    }
-
     static DEVICE uint32_t of_lane(uint32_t value, uint32_t lane)
     {
         return __builtin_amdgcn_readlane(value, lane);

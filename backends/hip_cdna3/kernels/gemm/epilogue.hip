@@ -26,16 +26,7 @@ class RunFinisher
             Run addend = load_run(epilogue.c, c + row * epilogue.c.stride_row, count);
             values = __builtin_elementwise_fma(addend, Run(epilogue.beta), values);
         }
-        values += bias;
-
-        const cdna3_matrix &out = epilogue.d;
-        uint64_t address = d + row * out.stride_row;
-        if (out.dtype == GEMMRT_F32) {
-            store_run<float>(address, out.stride_col, values, count);
-        } else {
-            auto bits = __builtin_bit_cast(Vector<uint16_t, CDNA3_RUN>, narrow(values, out.dtype));
-            store_run<uint16_t>(address, out.stride_col, bits, count);
-        }
+        store_floats(epilogue.d, d + row * epilogue.d.stride_row, values + bias, count);
     }
 
   private:
