@@ -121,6 +121,28 @@ static inline uint8_t float_to_e4m3fnuz(float value)
     return (uint8_t)select_bits(magnitude > FLOAT_INFINITY_BITS, E4M3FNUZ_NAN, code);
 }
 
+static inline float e8m0_to_float(uint8_t byte)
+{
+    uint32_t bits = select_bits(byte == 0, 0x00400000U, (uint32_t)byte << 23U);
+    return bits_to_float(select_bits(byte == 0xFF, FLOAT_NAN_BITS, bits));
+}
+
+static inline float e2m1_to_float(uint8_t code)
+{
+    return bits_to_float((code & 0x8U) << 28U | widen_magnitude(code & 0x7U, 1, 1));
+}
+
+static inline float int4_to_float(uint8_t code)
+{
+    return (float)(code - 8);
+}
+
+static inline uint8_t load_nibble(const void *array, int64_t index)
+{
+    return ((const uint8_t *)array)[index / 2] >> (index % 2 * 4) & 0xFU;
+}
+
+/* For any dtype but the ids. */
 static inline float load_element(gemmrt_dtype dtype, const void *array, int64_t index)
 {
     switch (dtype) {
@@ -132,11 +154,18 @@ static inline float load_element(gemmrt_dtype dtype, const void *array, int64_t 
         return e4m3fn_to_float(((const uint8_t *)array)[index]);
     case GEMMRT_F8_E4M3FNUZ:
         return e4m3fnuz_to_float(((const uint8_t *)array)[index]);
+    case GEMMRT_E8M0:
+        return e8m0_to_float(((const uint8_t *)array)[index]);
+    case GEMMRT_F4_E2M1:
+        return e2m1_to_float(load_nibble(array, index));
+    case GEMMRT_INT4:
+        return int4_to_float(load_nibble(array, index));
     default:
         return ((const float *)array)[index];
     }
 }
 
+/* For any dtype but the ids and the 4-bit ones. e8m0 takes only the values that it holds. */
 static inline void store_element(gemmrt_dtype dtype, void *array, int64_t index, float value)
 {
     switch (dtype) {
@@ -151,6 +180,9 @@ static inline void store_element(gemmrt_dtype dtype, void *array, int64_t index,
         break;
     case GEMMRT_F8_E4M3FNUZ:
         ((uint8_t *)array)[index] = float_to_e4m3fnuz(value);
+        break;
+    case GEMMRT_E8M0:
+        ((uint8_t *)array)[index] = (uint8_t)(float_to_bits(value) >> 23U);
         break;
     default:
         ((float *)array)[index] = value;

@@ -7,6 +7,7 @@
 #define QUANTIZE_FN static __device__ __forceinline__
 #define QUANTIZE_FMA fmaf
 #define QUANTIZE_POW2(exponent) __int_as_float(((exponent) + 127) << 23)
+#define QUANTIZE_BITS __float_as_uint
 #else
 #if defined(__HIP__)
 #define QUANTIZE_FN static inline __attribute__((device, always_inline))
@@ -15,6 +16,14 @@
 #endif
 #define QUANTIZE_FMA __builtin_fmaf
 #define QUANTIZE_POW2(exponent) quantize_pow2(exponent)
+#define QUANTIZE_BITS quantize_bits
+
+QUANTIZE_FN unsigned quantize_bits(float value)
+{
+    unsigned bits;
+    __builtin_memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
 
 QUANTIZE_FN float quantize_pow2(int exponent)
 {
@@ -42,6 +51,13 @@ QUANTIZE_FN float quantize_scale(float largest, float max)
         return 1.0F;
     }
     return scale < QUANTIZE_FLOAT_MIN ? QUANTIZE_FLOAT_MIN : scale;
+}
+
+/* A scale from quantize_scale, rounded up to a power of two, but no further than 2^127. */
+QUANTIZE_FN float quantize_pow2_scale(float scale)
+{
+    int exponent = (int)((QUANTIZE_BITS(scale) + 0x7FFFFFU) >> 23U) - 127;
+    return QUANTIZE_POW2(exponent < 127 ? exponent : 127);
 }
 
 /* The value to round to fp8; `inverse` is 1.0F / scale. NaN passes through, and is stored as 0x7F

@@ -6,9 +6,12 @@ core_sources = files(
   'operations/gate.c',
   'operations/gemm.c',
   'operations/layout.c',
+  'operations/linear.c',
+  'operations/moe.c',
   'operations/problem.c',
   'operations/problem_features.c',
   'operations/quantize.c',
+  'operations/scaling.c',
   'planning/cache.c',
   'planning/entry_points.c',
   'planning/locks.c',
@@ -25,6 +28,7 @@ core_sources = files(
   'tuning/save.c',
   'tuning/tuning.c',
   'weights/convert.c',
+  'weights/fp8.c',
 )
 
 core_symbols = meson.current_source_dir() / 'libgemmrt.map'

@@ -4,7 +4,8 @@
 #include "core/error.h"
 
 /* By ABI minor version. */
-static const gemmrt_features last_features[GEMMRT_ABI_MINOR + 1] = {GEMMRT_FEATURE_SILU_MUL};
+static const gemmrt_features last_features[GEMMRT_ABI_MINOR + 1] = {GEMMRT_FEATURE_SILU_MUL,
+                                                                    GEMMRT_FEATURE_WIDENED};
 
 static gemmrt_status gate(const gemmrt_plugin *plugin, uint32_t needed, const char *kind,
                           const char *name)
@@ -65,6 +66,15 @@ gemmrt_status gate_problem(const gemmrt_plugin *plugin, const struct problem *pr
     }
     TRY(gate_fields(plugin, &operation->desc_type, &problem->desc));
     return gate_fields(plugin, &options_type, &problem->options);
+}
+
+gemmrt_status gate_claims(const char *device, gemmrt_features supported, gemmrt_features asked)
+{
+    gemmrt_features lacking = asked & ~supported & ~(2 * last_features[0] - 1);
+    return lacking
+               ? FAIL(GEMMRT_UNSUPPORTED, "%s lacks the feature %s for this operation and dtype",
+                      device, gemmrt_feature_name(lacking & -lacking))
+               : GEMMRT_OK;
 }
 
 gemmrt_features features_known_to(const gemmrt_plugin *plugin)

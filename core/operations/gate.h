@@ -13,6 +13,10 @@ gemmrt_status gate_problem(const gemmrt_plugin *plugin, const struct problem *pr
 gemmrt_status gate_fields(const gemmrt_plugin *plugin, const struct sized_type *type,
                           const void *ours);
 
+/* A feature added since 1.0 reaches only a plugin that claims it, so that rebuilding old source on
+ * newer headers is safe. */
+gemmrt_status gate_claims(const char *device, gemmrt_features supported, gemmrt_features asked);
+
 /* The features that the plugin can mean. Its other bits, as in a claim of ~0, promise nothing. */
 gemmrt_features features_known_to(const gemmrt_plugin *plugin);
 

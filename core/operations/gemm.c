@@ -20,7 +20,7 @@ static const struct operand operands[] = {
                  BATCH),
     [D] = MATRIX("D", d, ROLE_RESULT | IS_ALIGNED | IS_OUTPUT | MAY_BE_OUTPUT, M, N, BATCH),
     MATRIX("bias", bias, ROLE_RESULT | ROLE_ABSENT, ONE, N, BATCH),
-    SCALE("scale of A", a_scale, ROLE_SCALE | ROLE_ABSENT, M, K, BATCH),
+    SCALE("scale of A", a_scale, ROLE_SCALE | ROLE_ABSENT | ROWS_ARE_M, M, K, BATCH),
     SCALE("scale of B", b_scale, ROLE_SCALE | ROLE_ABSENT, N, K, BATCH),
     ARRAY(group_starts, MAY_BE_NULL, GROUPS),
     ARRAY(group_rows, 0, GROUPS),

@@ -70,7 +70,7 @@ static gemmrt_status read_axis(struct operand *operand, int axis, int64_t extent
 
 static gemmrt_status check_footprint(struct operand *operand, gemmrt_dtype dtype)
 {
-    operand->footprint.element_bytes = dtype_bytes(dtype);
+    operand->footprint.element_bytes = max(dtype_bytes(dtype), 1);
     if (!measure_footprint(&operand->footprint)) {
         return FAIL(GEMMRT_INVALID,
                     "the size of %s overflows: it spans more than 2^60 bytes; check its extents "
@@ -97,11 +97,33 @@ static gemmrt_status check_footprint(struct operand *operand, gemmrt_dtype dtype
     return GEMMRT_OK;
 }
 
+/* Recounts the axes of a 4-bit matrix in bytes, on which each of its rows must begin. */
+static gemmrt_status pair_nibbles(struct operand *operand, gemmrt_dtype dtype)
+{
+    struct axis *axes = operand->footprint.axes;
+    if ((axes[AXIS_COL].extent > 1 && axes[AXIS_COL].stride != 1) ||
+        axes[AXIS_ROW].stride % 2 != 0 || axes[AXIS_BATCH].stride % 2 != 0) {
+        return FAIL(GEMMRT_INVALID,
+                    "%s is %s with stride_col %" PRId64 ", stride_row %" PRId64
+                    " and stride_batch %" PRId64
+                    "; two columns share a byte, so it needs 1 and two even strides, in elements",
+                    operand->name, gemmrt_dtype_name(dtype), axes[AXIS_COL].stride,
+                    axes[AXIS_ROW].stride, axes[AXIS_BATCH].stride);
+    }
+    axes[AXIS_COL].extent = ceil_div(axes[AXIS_COL].extent, 2);
+    axes[AXIS_ROW].stride /= 2;
+    axes[AXIS_BATCH].stride /= 2;
+    return GEMMRT_OK;
+}
+
 static gemmrt_status canonicalize_strided(struct operand *operand, gemmrt_matrix *matrix,
                                           struct shape shape)
 {
     TRY(read_axis(operand, AXIS_ROW, shape.rows, &matrix->stride_row, "stride_row"));
     TRY(read_axis(operand, AXIS_COL, shape.cols, &matrix->stride_col, "stride_col"));
+    if (is_4bit(matrix->dtype)) {
+        TRY(pair_nibbles(operand, matrix->dtype));
+    }
     TRY(check_footprint(operand, matrix->dtype));
     if (operand->footprint.bytes == 0) {
         *matrix = gemmrt_row_major(matrix->dtype, 0);

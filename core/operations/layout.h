@@ -17,6 +17,7 @@ enum operand_trait {
     IS_ALIGNED = 1 << 21,    /* the plan's promise of alignment covers it */
     MAY_BE_NULL = 1 << 22,   /* a call may leave it out although the descriptor has it */
     MAY_BE_OUTPUT = 1 << 23, /* it may be an output itself, element for element */
+    ROWS_ARE_M = 1 << 24,    /* of a scale: a tuning entry serves a range of its rows */
 };
 
 struct operand {

@@ -6,18 +6,22 @@
 #include "core/sized.h"
 #include "layout.h"
 
-#define MOST_OPERANDS 9
-#define MOST_TERMS 8
+#define MOST_OPERANDS 12
+#define MOST_TERMS 11
 #define KERNEL_NAME_BYTES 128
 
 union any_desc {
     gemmrt_gemm_desc gemm;
     gemmrt_quantize_desc quantize;
+    gemmrt_linear_desc linear;
+    gemmrt_moe_desc moe;
 };
 
 union any_args {
     gemmrt_gemm_args gemm;
     gemmrt_quantize_args quantize;
+    gemmrt_linear_args linear;
+    gemmrt_moe_args moe;
 };
 
 /* A problem's terms are the numbers that give its operands' extents and its tuning key. Every
@@ -86,7 +90,7 @@ struct operation {
     .workspace_offset = offsetof(args_type, workspace), .flags = flags, .operands = operands,      \
     .operand_count = COUNT_OF(operands), .describe = describe
 
-extern const struct operation gemm_operation, quantize_operation;
+extern const struct operation gemm_operation, quantize_operation, linear_operation, moe_operation;
 extern const struct sized_type options_type;
 extern const struct flag plan_flags[];
 

@@ -1,17 +1,17 @@
 #include "problem_features.h"
 
-#include "common/formats.h"
 #include "common/integer_math.h"
+#include "common/operations.h"
 
 #define PLAIN_EXTENT_MULTIPLE 16
-#define USUAL_BLOCK 128
 
 /* By bit, from the lowest. */
 static const char *const feature_names[] = {
     "scale-tensor",    "scale-row",       "scale-1x128", "scale-128x128", "scale-b-1x128",
     "scale-any-block", "scale-16bit",     "col-major",   "ragged",        "any-stride",
     "shuffled",        "batch",           "grouped",     "add-c",         "bias",
-    "mixed-dtypes",    "batch-invariant", "unit-budget", "silu-mul",
+    "mixed-dtypes",    "batch-invariant", "unit-budget", "silu-mul",      "pow2-scale",
+    "given-scale",     "scale-e8m0",      "widened",
 };
 
 const char *gemmrt_feature_name(gemmrt_features feature)
@@ -33,9 +33,9 @@ static bool is_ragged(int64_t extent)
 /* Whether runs of `length` consecutive elements lie apart, each on a 16-byte boundary. */
 static bool has_plain_runs(const gemmrt_matrix *matrix, int64_t run_stride, int64_t length)
 {
-    int64_t bytes = dtype_bytes(matrix->dtype);
-    return run_stride >= length && run_stride * bytes % PLAIN_ALIGNMENT == 0 &&
-           matrix->stride_batch * bytes % PLAIN_ALIGNMENT == 0;
+    int64_t elements = PLAIN_ALIGNMENT * 8 / dtype_bits(matrix->dtype);
+    return run_stride >= length && run_stride % elements == 0 &&
+           matrix->stride_batch % elements == 0;
 }
 
 static gemmrt_features row_major_features(const gemmrt_matrix *matrix, int64_t cols)
@@ -71,7 +71,8 @@ static gemmrt_features scale_features(const gemmrt_scale *scale, gemmrt_features
     } else if (scale->block_k == USUAL_BLOCK && scale->block_mn == USUAL_BLOCK) {
         block = if_128x128;
     }
-    return block | when(scale->dtype != GEMMRT_F32, GEMMRT_FEATURE_SCALE_16BIT);
+    return block | when(dtype_bits(scale->dtype) == 16, GEMMRT_FEATURE_SCALE_16BIT) |
+           when(scale->dtype == GEMMRT_E8M0, GEMMRT_FEATURE_SCALE_E8M0);
 }
 
 static gemmrt_features batch_features(uint32_t flags, int64_t batch)
@@ -79,21 +80,50 @@ static gemmrt_features batch_features(uint32_t flags, int64_t batch)
     return flags & GEMMRT_GROUPED ? GEMMRT_FEATURE_GROUPED : when(batch > 1, GEMMRT_FEATURE_BATCH);
 }
 
+static gemmrt_features output_features(const gemmrt_matrix *output, int64_t cols,
+                                       gemmrt_dtype input)
+{
+    return row_major_features(output, cols) |
+           when(output->dtype != GEMMRT_F32 && output->dtype != input && !is_fp8(input),
+                GEMMRT_FEATURE_MIXED_DTYPES);
+}
+
+static gemmrt_features bias_features(const gemmrt_matrix *bias, gemmrt_dtype output)
+{
+    return when(bias->dtype != GEMMRT_DTYPE_NONE,
+                GEMMRT_FEATURE_BIAS | when(bias->stride_col != 1, GEMMRT_FEATURE_ANY_STRIDE) |
+                    when(bias->dtype != output, GEMMRT_FEATURE_MIXED_DTYPES));
+}
+
 static gemmrt_features epilogue_features(const gemmrt_gemm_desc *desc)
 {
-    gemmrt_dtype output = desc->d.dtype;
-    gemmrt_features features = row_major_features(&desc->d, desc->n);
-    bool mixed = output != GEMMRT_F32 && output != desc->a.dtype && !is_fp8(desc->a.dtype);
+    gemmrt_features features = output_features(&desc->d, desc->n, desc->a.dtype) |
+                               bias_features(&desc->bias, desc->d.dtype);
     if (desc->c.dtype != GEMMRT_DTYPE_NONE) {
-        features |= GEMMRT_FEATURE_ADD_C | row_major_features(&desc->c, desc->n);
-        mixed |= desc->c.dtype != output;
+        features |= GEMMRT_FEATURE_ADD_C | row_major_features(&desc->c, desc->n) |
+                    when(desc->c.dtype != desc->d.dtype, GEMMRT_FEATURE_MIXED_DTYPES);
     }
-    if (desc->bias.dtype != GEMMRT_DTYPE_NONE) {
-        features |=
-            GEMMRT_FEATURE_BIAS | when(desc->bias.stride_col != 1, GEMMRT_FEATURE_ANY_STRIDE);
-        mixed |= desc->bias.dtype != output;
+    return features;
+}
+
+static gemmrt_features control_features(uint32_t flags)
+{
+    return when(flags & GEMMRT_QUANTIZE_POW2_SCALE, GEMMRT_FEATURE_POW2_SCALE) |
+           when(flags & GEMMRT_QUANTIZE_GIVEN_SCALE, GEMMRT_FEATURE_GIVEN_SCALE);
+}
+
+static gemmrt_features weight_features(const gemmrt_matrix *weights, const gemmrt_scale *scale,
+                                       int64_t rows, int64_t cols, uint32_t flags)
+{
+    gemmrt_features features = input_features(weights, rows, cols) |
+                               when(is_ragged(rows) || is_ragged(cols), GEMMRT_FEATURE_RAGGED);
+    if (is_4bit(weights->dtype)) {
+        return features | when(weights->dtype == GEMMRT_INT4 && scale->dtype == GEMMRT_E8M0,
+                               GEMMRT_FEATURE_SCALE_E8M0);
     }
-    return features | when(mixed, GEMMRT_FEATURE_MIXED_DTYPES);
+    return features |
+           scale_features(scale, GEMMRT_FEATURE_SCALE_B_1X128, GEMMRT_FEATURE_SCALE_128X128) |
+           when(is_fp8(weights->dtype) && (flags & GEMMRT_WIDEN_WEIGHTS), GEMMRT_FEATURE_WIDENED);
 }
 
 gemmrt_features features_of_gemm(const gemmrt_gemm_desc *desc)
@@ -117,7 +147,30 @@ gemmrt_features features_of_quantize(const gemmrt_quantize_desc *desc)
            row_major_features(&desc->out, desc->cols) |
            scale_features(&desc->scale, GEMMRT_FEATURE_SCALE_1X128, GEMMRT_FEATURE_SCALE_128X128) |
            when(is_ragged(desc->cols), GEMMRT_FEATURE_RAGGED) |
-           when(is_gated, GEMMRT_FEATURE_SILU_MUL) | batch_features(desc->flags, desc->batch);
+           when(is_gated, GEMMRT_FEATURE_SILU_MUL) | control_features(desc->flags) |
+           batch_features(desc->flags, desc->batch);
+}
+
+gemmrt_features features_of_linear(const gemmrt_linear_desc *desc)
+{
+    return input_features(&desc->x, desc->m, desc->k) |
+           weight_features(&desc->weight, &desc->weight_scale, desc->n, desc->k, desc->flags) |
+           output_features(&desc->y, desc->n, desc->x.dtype) |
+           bias_features(&desc->bias, desc->y.dtype) | control_features(desc->flags);
+}
+
+gemmrt_features features_of_moe(const gemmrt_moe_desc *desc)
+{
+    int64_t hidden = desc->hidden;
+    return row_major_features(&desc->x, hidden) |
+           scale_features(&desc->x_scale, GEMMRT_FEATURE_SCALE_1X128,
+                          GEMMRT_FEATURE_SCALE_ANY_BLOCK) |
+           weight_features(&desc->w13, &desc->w13_scale, 2 * desc->intermediate, hidden,
+                           desc->flags) |
+           weight_features(&desc->w2, &desc->w2_scale, hidden, desc->intermediate, desc->flags) |
+           output_features(&desc->y, hidden, desc->x.dtype) |
+           bias_features(&desc->w13_bias, desc->y.dtype) |
+           bias_features(&desc->w2_bias, desc->y.dtype) | control_features(desc->flags);
 }
 
 gemmrt_features features_of_options(const gemmrt_plan_options *options)

@@ -9,6 +9,8 @@
 
 gemmrt_features features_of_gemm(const gemmrt_gemm_desc *desc);
 gemmrt_features features_of_quantize(const gemmrt_quantize_desc *desc);
+gemmrt_features features_of_linear(const gemmrt_linear_desc *desc);
+gemmrt_features features_of_moe(const gemmrt_moe_desc *desc);
 gemmrt_features features_of_options(const gemmrt_plan_options *options);
 
 #endif

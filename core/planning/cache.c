@@ -16,7 +16,7 @@
 #define SET_COUNT (1U << SET_BITS)
 #define WAYS 8
 
-/* It has no padding, and unused bytes are zero. */
+/* It has no padding. Only the bytes up to the end of the operation's descriptor count. */
 struct key {
     uint64_t operation;
     uint64_t tuning_generation;
@@ -43,6 +43,7 @@ struct plan_cache {
 /* What a call looks for. */
 struct lookup {
     struct key key;
+    size_t key_bytes;
     const char *forced_kernel; /* NULL if none */
     uint64_t hash;
     size_t set;
@@ -71,11 +72,11 @@ void destroy_plan_cache(struct plan_cache *cache)
     free(cache);
 }
 
-static uint64_t hash_key(const struct key *key)
+static uint64_t hash_key(const struct key *key, size_t bytes)
 {
     const uint64_t golden_ratio = UINT64_C(0x9E3779B97F4A7C15);
     uint64_t hash = 0;
-    for (size_t offset = 0; offset < sizeof *key; offset += sizeof hash) {
+    for (size_t offset = 0; offset < bytes; offset += sizeof hash) {
         uint64_t word;
         memcpy(&word, (const char *)key + offset, sizeof word);
         hash = (hash << 5U | hash >> 59U) + word * golden_ratio;
@@ -83,16 +84,11 @@ static uint64_t hash_key(const struct key *key)
     return (hash ^ hash >> 32U) * golden_ratio;
 }
 
-static bool have_same_bytes(const void *a, const void *b, size_t bytes)
-{
-    return memcmp(a, b, bytes) == 0;
-}
-
 static bool matches(const struct way *way, const struct lookup *lookup)
 {
     const struct entry *entry = way->entry;
     if (!entry || way->hash != lookup->hash ||
-        !have_same_bytes(&entry->key, &lookup->key, sizeof entry->key)) {
+        memcmp(&entry->key, &lookup->key, lookup->key_bytes) != 0) {
         return false;
     }
     bool was_forced = entry->forced_kernel[0] != '\0';
@@ -143,7 +139,8 @@ static gemmrt_status add_entry(const struct operation *operation, gemmrt_device 
     }
     const char *forced = options.kernel ? options.kernel : "";
     memcpy(entry->forced_kernel, forced, strlen(forced) + 1);
-    entry->key = lookup->key;
+    entry->key = (struct key){0};
+    memcpy(&entry->key, &lookup->key, lookup->key_bytes);
     atomic_init(&entry->references, 2); /* the cache's and the caller's */
 
     struct way *set = device->cache->sets[lookup->set];
@@ -161,10 +158,9 @@ static gemmrt_status make_lookup(const struct operation *operation, const void *
                                  struct lookup *lookup)
 {
     gemmrt_plan_options *options = &lookup->key.options;
-    size_t desc_size = operation->desc_type.size;
+    lookup->key_bytes = offsetof(struct key, desc) + operation->desc_type.size;
     lookup->key.operation = operation->kind;
     TRY(read_sized(&operation->desc_type, desc, &lookup->key.desc));
-    memset((char *)&lookup->key.desc + desc_size, 0, sizeof lookup->key.desc - desc_size);
     TRY(read_options(theirs, options));
     lookup->forced_kernel = options->kernel;
     options->kernel = NULL;
@@ -188,7 +184,7 @@ gemmrt_status run_cached(const struct operation *operation, gemmrt_device *devic
     TRY(read_call(operation, args, &call));
     TRY(make_lookup(operation, desc, options, &call, &lookup));
     lookup.key.tuning_generation = tuning_generation(device->runtime);
-    lookup.hash = hash_key(&lookup.key);
+    lookup.hash = hash_key(&lookup.key, lookup.key_bytes);
     lookup.set = (size_t)(lookup.hash >> (64U - SET_BITS));
 
     struct entry *entry = find_entry(device->cache, &lookup);

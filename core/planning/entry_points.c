@@ -98,3 +98,5 @@ static gemmrt_status find_features(const struct operation *operation, const void
 
 ENTRY_POINTS(gemm)
 ENTRY_POINTS(quantize)
+ENTRY_POINTS(linear)
+ENTRY_POINTS(moe)

@@ -20,15 +20,19 @@ static gemmrt_status check_device_takes(const gemmrt_device *device, const struc
 {
     gemmrt_dtype native = device->info.native_fp8;
     gemmrt_operation kind = problem->operation->kind;
-    gemmrt_status status = gemmrt_device_features(device, kind, problem->dtype, NULL, NULL);
-    if (status == GEMMRT_UNSUPPORTED && kind == GEMMRT_OP_GEMM && is_fp8(problem->dtype) &&
-        is_fp8(native) && problem->dtype != native) {
+    gemmrt_features supported = 0;
+    gemmrt_status status = gemmrt_device_features(device, kind, problem->dtype, &supported, NULL);
+    if (status == GEMMRT_UNSUPPORTED && kind != GEMMRT_OP_QUANTIZE && is_fp8(problem->dtype) &&
+        is_fp8(native) && problem->dtype != native &&
+        gemmrt_device_features(device, kind, native, NULL, NULL) == GEMMRT_OK) {
         return FAIL(GEMMRT_UNSUPPORTED,
-                    "A and B are %s, but the fp8 encoding of %s is %s; convert them with "
+                    "%s are %s, but the fp8 encoding of %s is %s; convert them with "
                     "gemmrt_convert",
+                    kind == GEMMRT_OP_GEMM ? "A and B" : "the weights",
                     gemmrt_dtype_name(problem->dtype), device->info.id, gemmrt_dtype_name(native));
     }
-    return status;
+    return status == GEMMRT_OK ? gate_claims(device->info.id, supported, problem->features)
+                               : status;
 }
 
 static gemmrt_status read_problem_for(const struct operation *operation,

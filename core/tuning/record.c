@@ -1,5 +1,6 @@
 #include "record.h"
 
+#include "common/operations.h"
 #include "core/runtime/runtime.h"
 
 #include <inttypes.h>
@@ -43,6 +44,9 @@ static void start_record(const struct operation *operation, struct tuning_record
     add_field(record, "plugin", REQUIRED);
     add_field(record, "arch", REQUIRED);
     add_field(record, "units", REQUIRED | INTEGER);
+    if (operation != &gemm_operation) {
+        add_field(record, "op", REQUIRED);
+    }
     for (int i = 0; i < MOST_TERMS; i++) {
         const struct term_key *term = &operation->terms[i];
         if (term->name) {
@@ -101,21 +105,39 @@ static void record_matrix(const gemmrt_matrix *matrix, const char *field,
     }
 }
 
-static void record_scale(const gemmrt_scale *scale, const char *field, struct tuning_record *record)
+/* As in the API, a whole axis is 0. */
+static int64_t block_in_key(int64_t block, int64_t extent)
 {
+    return block >= extent ? 0 : block;
+}
+
+static void record_scale(const struct problem *problem, const struct operand *operand,
+                         bool keeps_blocks_of_m, struct tuning_record *record)
+{
+    const gemmrt_scale *scale = layout_of(operand, &problem->desc);
+    int64_t rows = problem->terms[operand->axes[AXIS_ROW]];
+    int64_t block_mn = block_in_key(scale->block_mn, rows);
+    if ((operand->traits & ROWS_ARE_M) && keeps_blocks_of_m) {
+        block_mn = block_in_key(scale->block_mn, GEMMRT_WHOLE_AXIS);
+    } else if ((operand->traits & ROWS_ARE_M) && rows == 1) {
+        block_mn = 1;
+    }
     if (scale->dtype != GEMMRT_DTYPE_NONE) {
-        /* As in the API, a whole axis is 0. */
-        SET_FIELD(record, field, "%s/%" PRId64 "x%" PRId64, gemmrt_dtype_name(scale->dtype),
-                  scale->block_mn % GEMMRT_WHOLE_AXIS, scale->block_k % GEMMRT_WHOLE_AXIS);
+        SET_FIELD(record, operand->field, "%s/%" PRId64 "x%" PRId64,
+                  gemmrt_dtype_name(scale->dtype), block_mn,
+                  block_in_key(scale->block_k, problem->terms[operand->axes[AXIS_COL]]));
     }
 }
 
 void record_problem(const gemmrt_device *device, const struct problem *problem,
-                    struct tuning_record *record)
+                    bool keeps_blocks_of_m, struct tuning_record *record)
 {
     const struct operation *operation = problem->operation;
     start_record(operation, record);
     record_device(device, record);
+    if (operation != &gemm_operation) {
+        SET_FIELD(record, "op", "%s", operation_of(operation->kind)->name);
+    }
     for (int i = 0; i < MOST_TERMS; i++) {
         record_term(&operation->terms[i], problem->terms[i], record);
     }
@@ -124,7 +146,7 @@ void record_problem(const gemmrt_device *device, const struct problem *problem,
         if (operand->traits & IS_MATRIX) {
             record_matrix(layout_of(operand, &problem->desc), operand->field, record);
         } else if (operand->traits & IS_SCALE) {
-            record_scale(layout_of(operand, &problem->desc), operand->field, record);
+            record_scale(problem, operand, keeps_blocks_of_m, record);
         }
     }
     if (problem->features & GEMMRT_FEATURE_ANY_STRIDE) {
@@ -191,9 +213,44 @@ static gemmrt_status parse_field(char *name, struct tuning_record *record)
     return GEMMRT_OK;
 }
 
+/* GEMM has no field op, so an entry of an unknown operation has a field that is unknown. */
+static const struct operation *operation_in(const char *line)
+{
+    static const struct operation *const named[] = {&linear_operation, &moe_operation};
+    for (const char *word = line; *word != '\0'; word += strspn(word, " \t")) {
+        size_t length = strcspn(word, " \t");
+        for (size_t i = 0; i < COUNT_OF(named); i++) {
+            const char *name = operation_of(named[i]->kind)->name;
+            if (length == strlen("op=") + strlen(name) &&
+                strncmp(word, "op=", strlen("op=")) == 0 &&
+                strncmp(word + strlen("op="), name, strlen(name)) == 0) {
+                return named[i];
+            }
+        }
+        word += length;
+    }
+    return &gemm_operation;
+}
+
+/* Release 0.1 wrote a block that covers N or K as its caller gave it. */
+static void shorten_covering_blocks(struct tuning_record *record, const char *field, int64_t rows)
+{
+    char *value = field_named(record, field)->value;
+    char *slash = strchr(value, '/');
+    char *end = value;
+    int64_t block_mn = slash ? strtoll(slash + 1, &end, 10) : 0;
+    int64_t block_k = *end == 'x' ? strtoll(end + 1, &end, 10) : -1;
+    if (slash && block_k >= 0 && *end == '\0') {
+        int64_t k = strtoll(field_named(record, "k")->value, NULL, 10);
+        (void)snprintf(slash + 1, (size_t)(end - slash), "%" PRId64 "x%" PRId64,
+                       block_in_key(block_mn, rows), block_in_key(block_k, k));
+    }
+}
+
 gemmrt_status parse_record(char *line, struct tuning_record *record)
 {
-    start_record(&gemm_operation, record);
+    const struct operation *operation = operation_in(line);
+    start_record(operation, record);
     for (char *word = NULL; (word = strsep(&line, " \t"));) {
         if (word[0] != '\0') {
             TRY(parse_field(word, record));
@@ -206,6 +263,11 @@ gemmrt_status parse_record(char *line, struct tuning_record *record)
         if (is_needed && (field->traits & REQUIRED) && field->value[0] == '\0') {
             return FAIL(GEMMRT_INVALID, "the field %s is missing", field->name);
         }
+    }
+    if (operation == &gemm_operation) {
+        shorten_covering_blocks(record, "a_scale", GEMMRT_WHOLE_AXIS);
+        shorten_covering_blocks(record, "b_scale",
+                                strtoll(field_named(record, "n")->value, NULL, 10));
     }
     return GEMMRT_OK;
 }

@@ -6,7 +6,7 @@
 
 #define TUNING_LINE_BYTES 1024
 
-#define MOST_FIELDS (8 + MOST_TERMS + MOST_OPERANDS)
+#define MOST_FIELDS (9 + MOST_TERMS + MOST_OPERANDS)
 
 struct tuning_field {
     const char *name;
@@ -24,9 +24,11 @@ struct tuning_record {
 /* NULL if the record has no such field. */
 struct tuning_field *field_named(struct tuning_record *record, const char *name);
 
-/* Sets all the fields but those of the choice. */
+/* Sets all the fields but those of the choice. A scale block that covers its axis is written as 0,
+ * or as 1 if M is that axis and is 1. Other values of M tell such blocks apart, so their entries
+ * are found under the key that `keeps_blocks_of_m`. */
 void record_problem(const gemmrt_device *device, const struct problem *problem,
-                    struct tuning_record *record);
+                    bool keeps_blocks_of_m, struct tuning_record *record);
 void record_choice(const char *kernel, double microseconds, struct tuning_record *record);
 
 /* Reads a line that is not blank, and overwrites it. */

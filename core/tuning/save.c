@@ -10,7 +10,9 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -123,9 +125,26 @@ static gemmrt_status write_copy(int descriptor, const struct locked_file *locked
     return status;
 }
 
+/* A write past the process's limit would kill it, and leave the copy behind. */
+static gemmrt_status check_size_limit(const struct locked_file *locked,
+                                      const struct tuning_file *old, const struct new_entry *added)
+{
+    struct rlimit limit;
+    size_t most =
+        old->text_bytes + sizeof TUNING_MAGIC + sizeof TUNING_VERSION + strlen(added->line) + 1;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && most > limit.rlim_cur) {
+        return FAIL(
+            GEMMRT_UNAVAILABLE,
+            "cannot write %s: it may take %zu bytes, and this process's files are limited to %ju",
+            locked->real_path, most, (uintmax_t)limit.rlim_cur);
+    }
+    return GEMMRT_OK;
+}
+
 static gemmrt_status replace_file(const struct locked_file *locked, const struct tuning_file *old,
                                   const struct new_entry *added)
 {
+    TRY(check_size_limit(locked, old, added));
     char copy[PATH_MAX + sizeof COPY_SUFFIX];
     (void)snprintf(copy, sizeof copy, "%s" COPY_SUFFIX, locked->real_path);
     int descriptor = mkostemp(copy, O_CLOEXEC);
@@ -146,14 +165,15 @@ static gemmrt_status make_entry(const gemmrt_plan *plan, double microseconds,
                                 struct new_entry *added)
 {
     if (!plan->problem.operation->is_tuned || plan->problem.is_empty) {
-        return FAIL(GEMMRT_INVALID, "only the plan of a GEMM that is not empty can be saved");
+        return FAIL(GEMMRT_INVALID,
+                    "only the plan of a GEMM, linear or moe that is not empty can be saved");
     }
     if (!(microseconds >= 0.0 && microseconds <= LONGEST_MICROSECONDS)) {
         return FAIL(GEMMRT_INVALID, "microseconds is %g; it must be from 0 to %g", microseconds,
                     LONGEST_MICROSECONDS);
     }
     struct tuning_record record;
-    record_problem(plan->device, &plan->problem, &record);
+    record_problem(plan->device, &plan->problem, false, &record);
     record_choice(plan->kernel, microseconds, &record);
     format_key(&record, added->key);
     format_record(&record, added->line);

@@ -130,18 +130,22 @@ const struct tuning_entry *find_tuning(const gemmrt_device *device, const struct
         (problem->options.flags & GEMMRT_PLAN_IGNORE_TUNING)) {
         return NULL;
     }
-    struct tuning_record record;
-    char key[TUNING_LINE_BYTES];
-    record_problem(device, problem, &record);
-    format_key(&record, key);
-    struct tuning_entry wanted = {.key = key, .rows = problem->terms[TUNED_ROWS]};
+    char keys[2][TUNING_LINE_BYTES];
+    int64_t rows = problem->terms[TUNED_ROWS];
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        struct tuning_record record;
+        record_problem(device, problem, i == 1, &record);
+        format_key(&record, keys[i]);
+    }
     const struct tuning_entry *nearest = NULL;
     for (; table; table = table->older) {
-        nearest = find_nearer(&table->file, &wanted, nearest);
+        for (size_t i = 0; i < COUNT_OF(keys); i++) {
+            nearest = find_nearer(&table->file,
+                                  &(struct tuning_entry){.key = keys[i], .rows = rows}, nearest);
+        }
     }
     if (!nearest) {
-        log_line("using the cost model: no tuning entry near m=%" PRId64 " has %s", wanted.rows,
-                 key);
+        log_line("using the cost model: no tuning entry near m=%" PRId64 " has %s", rows, keys[0]);
     }
     return nearest;
 }

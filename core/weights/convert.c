@@ -1,255 +1,102 @@
-/* Weight preparation. A byte that is a number in both fp8 encodings means twice as much in e4m3fn
- * as in e4m3fnuz, so a change of encoding keeps the bytes and doubles or halves the scales. */
+/* Weight preparation: its validation, what each device prefers, and conversions that only copy. */
 #include "common/addressing.h"
 #include "common/float_formats.h"
-#include "common/integer_math.h"
+#include "common/operations.h"
+#include "conversion.h"
 #include "core/operations/problem.h"
+#include "core/operations/scaling.h"
 #include "core/runtime/runtime.h"
-
-#include <math.h>
-
-#define CHECKPOINT_BLOCK 128
-/* Copying goes by patches of SHUFFLE_TILE rows and this many columns, which stay in the cache
- * whichever way each side is laid out. */
-#define PATCH_COLS 256
-
-/* Up to a tile's width of one row: consecutive bytes in both packings. */
-typedef uint8_t run_bytes __attribute__((vector_size(SHUFFLE_TILE)));
-
-enum recoding {
-    KEEP_BYTES,
-    TO_FNUZ_HALVED, /* each value is halved */
-    TO_FN_DOUBLED,  /* each value is doubled */
-    TO_FN_ROUNDED,  /* each value stays, as nearly as it can */
-};
-
-struct conversion {
-    gemmrt_convert_desc desc;
-    const uint8_t *in;
-    const void *in_scale;
-    uint8_t *out;
-    float *out_scale;
-    int64_t inexact;
-};
-
-struct region {
-    int64_t entry;
-    int64_t row, row_end;
-    int64_t col, col_end;
-};
 
 typedef gemmrt_convert_desc desc_type;
 typedef struct conversion args_type;
 
 enum { ROWS, COLS, BATCH };
-enum { IN, OUT, IN_SCALE, OUT_SCALE, OPERAND_COUNT };
+enum { IN, IN_SCALE, INPUT_COUNT, OUT = INPUT_COUNT, OUT_SCALE, OPERAND_COUNT };
 
 static const struct operand blank_operands[OPERAND_COUNT] = {
-    [IN] = MATRIX("input", in, ROLE_QUANTIZED | MAY_BE_SHUFFLED, ROWS, COLS, BATCH),
-    [OUT] = MATRIX("output", out, ROLE_QUANTIZED | MAY_BE_SHUFFLED | IS_OUTPUT, ROWS, COLS, BATCH),
+    [IN] = MATRIX("input", in, ROLE_QUANTIZED | ROLE_4BIT | MAY_BE_SHUFFLED, ROWS, COLS, BATCH),
+    [OUT] = MATRIX("output", out, ROLE_QUANTIZED | ROLE_4BIT | MAY_BE_SHUFFLED | IS_OUTPUT, ROWS,
+                   COLS, BATCH),
     [IN_SCALE] = SCALE("input scale", in_scale, ROLE_SCALE | ROLE_ABSENT, ROWS, COLS, BATCH),
-    [OUT_SCALE] = SCALE("output scale", out_scale, ROLE_MADE_SCALE | ROLE_ABSENT | IS_OUTPUT, ROWS,
-                        COLS, BATCH),
+    [OUT_SCALE] =
+        SCALE("output scale", out_scale, ROLE_SCALE | ROLE_ABSENT | IS_OUTPUT, ROWS, COLS, BATCH),
 };
 
 static const struct sized_type sized_desc = SIZED_TYPE(gemmrt_convert_desc, out_scale);
 
-static inline run_bytes replace(run_bytes bytes, run_bytes mask, uint8_t value)
-{
-    return (bytes & ~mask) | (mask & value);
-}
-
-/* The same values in e4m3fn: an exponent one lower, or half the code where that is subnormal. */
-static inline run_bytes round_to_fn(run_bytes bytes, int64_t *inexact)
-{
-    run_bytes code = bytes & 0x7F;
-    run_bytes is_small = (run_bytes)(code < 16);
-    run_bytes halved = (code + ((code >> 1) & 1)) >> 1;
-    run_bytes is_rounded = is_small & code & 1;
-    uint64_t flags[2];
-    memcpy(flags, &is_rounded, sizeof flags);
-    *inexact += (int64_t)((flags[0] + flags[1]) * UINT64_C(0x0101010101010101) >> 56U);
-    return (bytes & 0x80) | (halved & is_small) | ((code - 8) & ~is_small);
-}
-
-static inline run_bytes recode(run_bytes bytes, enum recoding recoding, int64_t *inexact)
-{
-    run_bytes is_0x80 = (run_bytes)(bytes == 0x80);
-    switch (recoding) {
-    case TO_FNUZ_HALVED:
-        return replace(bytes & ~is_0x80, (run_bytes)((bytes & 0x7F) == E4M3FN_NAN), E4M3FNUZ_NAN);
-    case TO_FN_DOUBLED:
-        return replace(bytes, is_0x80, E4M3FN_NAN);
-    case TO_FN_ROUNDED:
-        return replace(round_to_fn(bytes, inexact), is_0x80, E4M3FN_NAN);
-    default:
-        return bytes;
-    }
-}
-
-static inline run_bytes load_run(const uint8_t *first, int64_t stride, int64_t length)
-{
-    run_bytes bytes = {0};
-    if (stride == 1 && length == SHUFFLE_TILE) {
-        memcpy(&bytes, first, sizeof bytes);
-        return bytes;
-    }
-    uint8_t gathered[SHUFFLE_TILE] = {0};
-    for (int64_t i = 0; i < length; i++) {
-        gathered[i] = first[i * stride];
-    }
-    memcpy(&bytes, gathered, sizeof bytes);
-    return bytes;
-}
-
-static inline void store_run(uint8_t *first, int64_t stride, int64_t length, run_bytes bytes)
-{
-    if (stride == 1 && length == SHUFFLE_TILE) {
-        memcpy(first, &bytes, sizeof bytes);
-        return;
-    }
-    for (int64_t i = 0; i < length; i++) {
-        first[i * stride] = bytes[i];
-    }
-}
-
-static inline int64_t run_end(int64_t col, int64_t col_end)
-{
-    return min((col | (SHUFFLE_TILE - 1)) + 1, col_end);
-}
-
-static void copy_patch(struct conversion *conversion, struct region patch, enum recoding recoding)
-{
-    /* Copies, since a store through a byte pointer would make the compiler reload them. */
-    const gemmrt_matrix in = conversion->desc.in;
-    const gemmrt_matrix out = conversion->desc.out;
-    int64_t inexact = 0;
-    for (int64_t row = patch.row; row < patch.row_end; row++) {
-        const uint8_t *from = conversion->in + matrix_index(&in, patch.entry, row, 0);
-        uint8_t *to = conversion->out + matrix_index(&out, patch.entry, row, 0);
-        for (int64_t col = patch.col; col < patch.col_end; col = run_end(col, patch.col_end)) {
-            int64_t length = run_end(col, patch.col_end) - col;
-            run_bytes bytes = load_run(from + matrix_index(&in, 0, 0, col), in.stride_col, length);
-            store_run(to + matrix_index(&out, 0, 0, col), out.stride_col, length,
-                      recode(bytes, recoding, &inexact));
-        }
-    }
-    conversion->inexact += inexact;
-}
-
-static void copy_region(struct conversion *conversion, struct region region, enum recoding recoding)
-{
-    for (int64_t row = region.row; row < region.row_end; row += SHUFFLE_TILE) {
-        for (int64_t col = region.col; col < region.col_end; col += PATCH_COLS) {
-            struct region patch = {region.entry, row, min(row + SHUFFLE_TILE, region.row_end), col,
-                                   min(col + PATCH_COLS, region.col_end)};
-            copy_patch(conversion, patch, recoding);
-        }
-    }
-}
-
-/* +-240 in e4m3fnuz, whose bytes are NaN in e4m3fn. */
-static bool holds_fnuz_max(const struct conversion *conversion, struct region block)
-{
-    const gemmrt_matrix *in = &conversion->desc.in;
-    for (int64_t row = block.row; row < block.row_end; row++) {
-        for (int64_t col = block.col; col < block.col_end; col = run_end(col, block.col_end)) {
-            run_bytes bytes = load_run(conversion->in + matrix_index(in, block.entry, row, col),
-                                       in->stride_col, run_end(col, block.col_end) - col);
-            run_bytes is_max = (run_bytes)((bytes & 0x7F) == 0x7F);
-            uint64_t found[2];
-            memcpy(found, &is_max, sizeof found);
-            if (found[0] | found[1]) {
-                return true;
-            }
-        }
-    }
-    return false;
-}
-
-static float block_scale(const struct conversion *conversion, struct region block)
-{
-    const gemmrt_scale *layout = &conversion->desc.in_scale;
-    return load_element(layout->dtype, conversion->in_scale,
-                        scale_index(layout, block.entry, block.row, block.col));
-}
-
-static gemmrt_status check_scale_doubles(struct conversion *conversion, struct region block)
-{
-    float scale = block_scale(conversion, block);
-    if (isfinite(scale) && !isfinite(2.0F * scale)) {
-        return FAIL(GEMMRT_INVALID, "the input scale %g is too large to double for e4m3fnuz",
-                    (double)scale);
-    }
-    return GEMMRT_OK;
-}
-
-static bool recodes_by_block(const gemmrt_convert_desc *desc)
-{
-    return desc->in.dtype != desc->out.dtype && desc->out.dtype == GEMMRT_F8_E4M3FN;
-}
-
-static gemmrt_status convert_block(struct conversion *conversion, struct region block)
+static void copy_4bit(const struct conversion *conversion)
 {
     const gemmrt_convert_desc *desc = &conversion->desc;
-    float scale = block_scale(conversion, block);
-    if (recodes_by_block(desc)) {
-        bool can_halve = scale * 0.5F * 2.0F == scale && !holds_fnuz_max(conversion, block);
-        copy_region(conversion, block, can_halve ? TO_FN_DOUBLED : TO_FN_ROUNDED);
-        scale *= can_halve ? 0.5F : 1.0F;
-    } else if (desc->in.dtype != desc->out.dtype) {
-        scale *= 2.0F;
-    }
-    conversion->out_scale[scale_index(&desc->out_scale, block.entry, block.row, block.col)] = scale;
-    return GEMMRT_OK;
-}
-
-static gemmrt_status for_each_block(struct conversion *conversion,
-                                    gemmrt_status (*visit)(struct conversion *, struct region))
-{
-    const gemmrt_convert_desc *desc = &conversion->desc;
-    const gemmrt_scale *scale = &desc->in_scale;
     for (int64_t entry = 0; entry < desc->batch; entry++) {
-        for (int64_t row = 0; row < desc->rows; row += scale->block_mn) {
-            for (int64_t col = 0; col < desc->cols; col += scale->block_k) {
-                struct region block = {entry, row, min(row + scale->block_mn, desc->rows), col,
-                                       min(col + scale->block_k, desc->cols)};
-                TRY(visit(conversion, block));
-            }
+        for (int64_t row = 0; row < desc->rows; row++) {
+            memcpy(conversion->out + matrix_index(&desc->out, entry, row, 0) / 2,
+                   conversion->in + matrix_index(&desc->in, entry, row, 0) / 2,
+                   (size_t)desc->cols / 2);
         }
     }
-    return GEMMRT_OK;
 }
 
-/* So that equal weights give equal bytes. */
-static void clear_ragged_tiles(struct conversion *conversion, int64_t entry)
+static void copy_row_of_scales(const struct conversion *conversion, int64_t from, int64_t to,
+                               int64_t count)
+{
+    const gemmrt_scale *in = &conversion->desc.in_scale;
+    const gemmrt_scale *out = &conversion->desc.out_scale;
+    int64_t bytes = dtype_bytes(in->dtype);
+    int64_t run = in->dtype == out->dtype && in->stride_k == 1 && out->stride_k == 1 ? count : 1;
+    for (int64_t i = 0; i < count; i += run, from += in->stride_k, to += out->stride_k) {
+        if (in->dtype == out->dtype) {
+            memcpy((char *)conversion->out_scale + to * bytes,
+                   (const char *)conversion->in_scale + from * bytes, (size_t)(run * bytes));
+        } else {
+            store_element(GEMMRT_F32, conversion->out_scale, to,
+                          load_element(in->dtype, conversion->in_scale, from));
+        }
+    }
+}
+
+static void copy_scales(const struct conversion *conversion)
 {
     const gemmrt_convert_desc *desc = &conversion->desc;
-    for (int64_t row = 0; row < desc->rows; row += SHUFFLE_TILE) {
-        int64_t col = row + SHUFFLE_TILE > desc->rows ? 0 : desc->cols - desc->cols % SHUFFLE_TILE;
-        memset(conversion->out + matrix_index(&desc->out, entry, row, col), 0,
-               (size_t)((round_up(desc->cols, SHUFFLE_TILE) - col) * SHUFFLE_TILE));
+    for (int64_t entry = 0; entry < desc->batch; entry++) {
+        for (int64_t row = 0; row < desc->rows; row += desc->in_scale.block_mn) {
+            copy_row_of_scales(conversion, scale_index(&desc->in_scale, entry, row, 0),
+                               scale_index(&desc->out_scale, entry, row, 0),
+                               ceil_div(desc->cols, desc->in_scale.block_k));
+        }
     }
 }
 
 static gemmrt_status convert(struct conversion *conversion)
 {
     const gemmrt_convert_desc *desc = &conversion->desc;
-    bool is_to_fnuz = desc->in.dtype != desc->out.dtype && !recodes_by_block(desc);
-    if (is_to_fnuz) {
-        TRY(for_each_block(conversion, check_scale_doubles));
+    if (is_4bit(desc->in.dtype)) {
+        copy_4bit(conversion);
+    } else {
+        TRY(convert_fp8(conversion));
     }
-    for (int64_t entry = 0; entry < desc->batch; entry++) {
-        if (desc->out.packing == GEMMRT_SHUFFLED) {
-            clear_ragged_tiles(conversion, entry);
-        }
-        if (!recodes_by_block(desc)) {
-            copy_region(conversion, (struct region){entry, 0, desc->rows, 0, desc->cols},
-                        is_to_fnuz ? TO_FNUZ_HALVED : KEEP_BYTES);
-        }
+    if (desc->in.dtype == desc->out.dtype && desc->in_scale.dtype != GEMMRT_DTYPE_NONE) {
+        copy_scales(conversion);
     }
-    return desc->in_scale.dtype == GEMMRT_DTYPE_NONE ? GEMMRT_OK
-                                                     : for_each_block(conversion, convert_block);
+    return GEMMRT_OK;
+}
+
+static gemmrt_status check_dtypes_agree(const gemmrt_convert_desc *desc)
+{
+    bool keeps_dtype = desc->in.dtype == desc->out.dtype;
+    gemmrt_dtype scale = desc->out_scale.dtype;
+    if (!keeps_dtype && (is_4bit(desc->in.dtype) || is_4bit(desc->out.dtype))) {
+        return FAIL(GEMMRT_INVALID,
+                    "the input is %s and the output is %s; 4-bit values keep their dtype",
+                    gemmrt_dtype_name(desc->in.dtype), gemmrt_dtype_name(desc->out.dtype));
+    }
+    if (!has_role(scale, ROLE_MADE_SCALE | ROLE_ABSENT) &&
+        !(keeps_dtype && scale == desc->in_scale.dtype)) {
+        return FAIL(
+            GEMMRT_INVALID,
+            "the dtype of output scale is %s, which could round; set out_scale.dtype to f32",
+            gemmrt_dtype_name(scale));
+    }
+    return GEMMRT_OK;
 }
 
 static gemmrt_status check_scales_agree(const gemmrt_convert_desc *desc)
@@ -272,14 +119,23 @@ static gemmrt_status check_scales_agree(const gemmrt_convert_desc *desc)
     return GEMMRT_OK;
 }
 
-static gemmrt_status check_desc(gemmrt_convert_desc *desc, struct operand operands[OPERAND_COUNT])
+/* The first `count` operands: the inputs alone, or all. */
+static gemmrt_status check_operands(gemmrt_convert_desc *desc,
+                                    struct operand operands[OPERAND_COUNT], size_t count)
 {
     memcpy(operands, blank_operands, sizeof blank_operands);
     TRY(check_bits("desc.flags", desc->flags, 0));
     TRY(check_shape(desc->rows, desc->cols, &desc->batch));
     const int64_t terms[] = {desc->rows, desc->cols, desc->batch};
-    TRY(canonicalize_operands(operands, OPERAND_COUNT, terms, desc));
-    return check_scales_agree(desc);
+    TRY(canonicalize_operands(operands, count, terms, desc));
+    return check_weight_scale(&operands[IN], &operands[IN_SCALE], terms, desc);
+}
+
+static gemmrt_status check_desc(gemmrt_convert_desc *desc, struct operand operands[OPERAND_COUNT])
+{
+    TRY(check_operands(desc, operands, OPERAND_COUNT));
+    TRY(check_scales_agree(desc));
+    return check_dtypes_agree(desc);
 }
 
 gemmrt_status gemmrt_convert(const gemmrt_convert_desc *desc, const void *in, const void *in_scale,
@@ -300,39 +156,79 @@ gemmrt_status gemmrt_convert(const gemmrt_convert_desc *desc, const void *in, co
     return GEMMRT_OK;
 }
 
+static gemmrt_scale dense_scale(gemmrt_dtype dtype, int64_t block_mn, int64_t block_k,
+                                const gemmrt_convert_desc *desc)
+{
+    gemmrt_scale scale = gemmrt_scale_blocks(block_mn, block_k, desc->cols);
+    scale.dtype = dtype;
+    scale.stride_batch =
+        desc->batch > 1 ? (block_mn ? ceil_div(desc->rows, block_mn) : 1) * scale.stride_mn : 0;
+    return scale;
+}
+
+static gemmrt_matrix dense_matrix(gemmrt_dtype dtype, gemmrt_packing packing,
+                                  const gemmrt_convert_desc *desc)
+{
+    bool is_shuffled = packing == GEMMRT_SHUFFLED;
+    gemmrt_matrix matrix =
+        is_shuffled ? gemmrt_shuffled(dtype, desc->cols) : gemmrt_row_major(dtype, desc->cols);
+    matrix.stride_batch =
+        desc->batch > 1 ? round_up(desc->rows, is_shuffled ? SHUFFLE_TILE : 1) * matrix.stride_row
+                        : 0;
+    return matrix;
+}
+
+/* e8m0 is a quarter of the size of f32, so it stays where the device is as quick with it. */
+static gemmrt_dtype best_fp8_scale(const gemmrt_device *device, const gemmrt_convert_desc *desc)
+{
+    gemmrt_features fast = 0;
+    bool stays =
+        desc->in_scale.dtype == GEMMRT_E8M0 && desc->in.dtype == desc->out.dtype &&
+        gemmrt_device_features(device, GEMMRT_OP_GEMM, desc->in.dtype, NULL, &fast) == GEMMRT_OK &&
+        (fast & GEMMRT_FEATURE_SCALE_E8M0);
+    return stays ? GEMMRT_E8M0 : GEMMRT_F32;
+}
+
+gemmrt_status gemmrt_describe_conversion(const gemmrt_device *device, gemmrt_convert_desc *desc)
+{
+    gemmrt_convert_desc step;
+    struct operand operands[OPERAND_COUNT];
+    TRY(require(device, "device"));
+    TRY(read_sized(&sized_desc, desc, &step));
+    gemmrt_convert_desc canonical = step;
+    TRY(check_operands(&canonical, operands, INPUT_COUNT));
+    gemmrt_dtype scale = step.in_scale.dtype;
+    if (is_4bit(step.in.dtype)) {
+        TRY(gemmrt_device_features(device, GEMMRT_OP_LINEAR, step.in.dtype, NULL, NULL));
+        step.out = dense_matrix(step.in.dtype, GEMMRT_STRIDED, &step);
+    } else if (is_fp8(device->info.native_fp8)) {
+        step.out = dense_matrix(device->info.native_fp8, device->info.preferred_packing, &step);
+        scale = scale == GEMMRT_DTYPE_NONE ? scale : best_fp8_scale(device, &step);
+    } else {
+        return FAIL(GEMMRT_UNSUPPORTED, "%s has no fp8 encoding", device->info.id);
+    }
+    step.out_scale = dense_scale(scale, canonical.in_scale.block_mn % GEMMRT_WHOLE_AXIS,
+                                 canonical.in_scale.block_k % GEMMRT_WHOLE_AXIS, &step);
+    canonical = step;
+    TRY(check_desc(&canonical, operands));
+    write_sized(&sized_desc, &step, desc);
+    return GEMMRT_OK;
+}
+
 gemmrt_status gemmrt_describe_weights(const gemmrt_device *device, int64_t rows, int64_t cols,
                                       int64_t batch, gemmrt_dtype scale_dtype,
                                       gemmrt_convert_desc *desc)
 {
-    int64_t entries = batch;
-    TRY(require(device, "device"));
+    gemmrt_convert_desc step = {.size = sizeof step, .rows = rows, .cols = cols, .batch = batch};
     TRY(check_size(&sized_desc, desc));
-    TRY(check_shape(rows, cols, &entries));
-    gemmrt_dtype native = device->info.native_fp8;
-    if (!is_fp8(native)) {
-        return FAIL(GEMMRT_UNSUPPORTED, "%s has no fp8 encoding", device->info.id);
+    TRY(check_shape(rows, cols, &batch));
+    if (scale_dtype == GEMMRT_DTYPE_NONE) {
+        return FAIL(GEMMRT_INVALID,
+                    "scale_dtype is none; give the dtype of the checkpoint's scales");
     }
-    bool is_shuffled = device->info.preferred_packing == GEMMRT_SHUFFLED;
-    gemmrt_convert_desc step = {
-        .rows = rows,
-        .cols = cols,
-        .batch = batch,
-        .in = gemmrt_row_major(GEMMRT_F8_E4M3FN, cols),
-        .out = is_shuffled ? gemmrt_shuffled(native, cols) : gemmrt_row_major(native, cols),
-        .out_scale = gemmrt_scale_blocks(CHECKPOINT_BLOCK, CHECKPOINT_BLOCK, cols),
-    };
-    if (entries > 1) {
-        step.in.stride_batch = rows * cols;
-        step.out.stride_batch =
-            (is_shuffled ? round_up(rows, SHUFFLE_TILE) : rows) * step.out.stride_row;
-        step.out_scale.stride_batch = ceil_div(rows, CHECKPOINT_BLOCK) * step.out_scale.stride_mn;
-    }
-    step.in_scale = step.out_scale;
-    step.in_scale.dtype = scale_dtype;
-
-    gemmrt_convert_desc checked = step;
-    struct operand operands[OPERAND_COUNT];
-    TRY(check_desc(&checked, operands));
+    step.in = dense_matrix(GEMMRT_F8_E4M3FN, GEMMRT_STRIDED, &step);
+    step.in_scale = dense_scale(scale_dtype, USUAL_BLOCK, USUAL_BLOCK, &step);
+    TRY(gemmrt_describe_conversion(device, &step));
     write_sized(&sized_desc, &step, desc);
     return GEMMRT_OK;
 }

@@ -24,7 +24,7 @@ extern "C" {
 #endif
 
 #define GEMMRT_VERSION_MAJOR 0
-#define GEMMRT_VERSION_MINOR 1
+#define GEMMRT_VERSION_MINOR 2
 #define GEMMRT_VERSION_PATCH 0
 
 #define GEMMRT_API __attribute__((visibility("default")))
@@ -57,13 +57,23 @@ typedef enum gemmrt_dtype {
     GEMMRT_BF16 = 3,
     GEMMRT_F8_E4M3FN = 4,   /* OCP, native on Hopper: maximum 448, NaN is 0x7F or 0xFF */
     GEMMRT_F8_E4M3FNUZ = 5, /* native on CDNA3: maximum 240, NaN is 0x80, no negative zero */
+    GEMMRT_E8M0 = 6,        /* scales only: byte b is 2^(b - 127), and 255 is NaN */
+    /* The two 4-bit formats, for the weights of linear and moe. A byte's low half is the even
+     * column. stride_col is 1, the other strides are even, and K is a multiple of 32. */
+    GEMMRT_F4_E2M1 = 7, /* MXFP4's values; with e8m0 scales for 1x32 blocks */
+    /* Value + 8, the bytes of compressed-tensors' int32 words; with scales for blocks of one row
+     * and a multiple of 32 columns, or all of them. */
+    GEMMRT_INT4 = 8,
+    GEMMRT_I32 = 9, /* expert ids */
+    GEMMRT_I64 = 10,
 } gemmrt_dtype;
 
 /* Bits, and whole bytes, per element; 0 for GEMMRT_DTYPE_NONE and unknown values. */
 GEMMRT_API size_t gemmrt_dtype_bits(gemmrt_dtype dtype);
 GEMMRT_API size_t gemmrt_dtype_size(gemmrt_dtype dtype);
 
-/* "f32", "f16", "bf16", "e4m3fn", "e4m3fnuz", "none" or "unknown". */
+/* "f32", "f16", "bf16", "e4m3fn", "e4m3fnuz", "e8m0", "e2m1", "int4", "i32", "i64", "none" or
+ * "unknown". */
 GEMMRT_API const char *gemmrt_dtype_name(gemmrt_dtype dtype);
 
 typedef enum gemmrt_packing {
@@ -89,7 +99,7 @@ typedef struct gemmrt_matrix {
  * scale[(i / block_mn) * stride_mn + (k / block_k) * stride_k]. A block of 0 is the whole axis,
  * and block counts round up. */
 typedef struct gemmrt_scale {
-    gemmrt_dtype dtype; /* f32, f16 or bf16; none for an unscaled operand */
+    gemmrt_dtype dtype; /* f32, f16, bf16 or e8m0; none for an unscaled operand */
     uint32_t reserved;
     int64_t block_mn;
     int64_t block_k;
@@ -230,6 +240,7 @@ typedef struct gemmrt_device_info {
     double peak_f16_tflops;
     double peak_fp8_tflops;
     double peak_gb_per_second;
+    uint64_t last_cache_bytes; /* of the cache nearest to memory; 0 where unknown */
 } gemmrt_device_info;
 
 /* In the next two, `id` is "plugin:index", or "plugin" for index 0. NULL means GEMMRT_DEVICE, or
@@ -250,11 +261,13 @@ GEMMRT_API const gemmrt_device_info *gemmrt_device_facts(const gemmrt_device *de
 typedef enum gemmrt_operation {
     GEMMRT_OP_GEMM = 1,
     GEMMRT_OP_QUANTIZE = 2,
+    GEMMRT_OP_LINEAR = 3,
+    GEMMRT_OP_MOE = 4,
 } gemmrt_operation;
 
 /* What a problem asks of a device beyond the plain case: unscaled row-major operands on 16-byte
  * boundaries, N and K positive multiples of 16, and an output of f32 or of the input's dtype (or
- * f16 or bf16 for fp8). */
+ * f16 or bf16 for fp8). Weights count as B. The scales that 4-bit weights must have are plain. */
 typedef uint64_t gemmrt_features;
 #define GEMMRT_FEATURE_SCALE_TENSOR 0x1U  /* one scale for an operand */
 #define GEMMRT_FEATURE_SCALE_ROW 0x2U     /* one scale for each row */
@@ -276,13 +289,17 @@ typedef uint64_t gemmrt_features;
 #define GEMMRT_FEATURE_BATCH_INVARIANT 0x10000U
 #define GEMMRT_FEATURE_UNIT_BUDGET 0x20000U
 #define GEMMRT_FEATURE_SILU_MUL 0x40000U
+#define GEMMRT_FEATURE_POW2_SCALE 0x80000U
+#define GEMMRT_FEATURE_GIVEN_SCALE 0x100000U
+#define GEMMRT_FEATURE_SCALE_E8M0 0x200000U
+#define GEMMRT_FEATURE_WIDENED 0x400000U /* fp8 weights under 16-bit activations */
 
 /* A short name for one feature bit, such as "scale-1x128"; NULL for any other value. */
 GEMMRT_API const char *gemmrt_feature_name(gemmrt_features feature);
 
-/* What the device promises for an operation on `dtype` (of A and B, or of the quantised output):
- * it runs every problem within `supported`, and has tuned kernels for those within `fast`. It may
- * accept more. GEMMRT_UNSUPPORTED if it does not take that dtype at all. */
+/* What the device promises for an operation on `dtype` (of A and B, the weights or the quantised
+ * output): it runs every problem within `supported`, and has tuned kernels for those within `fast`.
+ * It may accept more. GEMMRT_UNSUPPORTED if it does not take that dtype at all. */
 GEMMRT_API gemmrt_status gemmrt_device_features(const gemmrt_device *device,
                                                 gemmrt_operation operation, gemmrt_dtype dtype,
                                                 gemmrt_features *supported, gemmrt_features *fast);
@@ -334,9 +351,10 @@ GEMMRT_API void gemmrt_timer_destroy(gemmrt_timer *timer);
 
 typedef struct gemmrt_plan gemmrt_plan;
 
-/* A row of D has the same bits whatever M is and wherever the row stands. */
+/* A row of the output has the same bits whatever M is and wherever the row stands. */
 #define GEMMRT_PLAN_BATCH_INVARIANT 0x1U
-/* Nothing still running on the stream writes B or its scales, so they may be fetched early. */
+/* Nothing still running on the stream writes B (or a layer's weights) or its scales, so they may
+ * be fetched early. */
 #define GEMMRT_PLAN_CONSTANT_WEIGHTS 0x2U
 #define GEMMRT_PLAN_NO_WORKSPACE 0x4U
 #define GEMMRT_PLAN_IGNORE_TUNING 0x8U
@@ -347,7 +365,7 @@ typedef struct gemmrt_plan_options {
     uint32_t flags;
     uint64_t workspace_limit; /* bytes; 0 sets no limit */
     /* The bytes to which the matrices' pointers will be aligned: a power of two; 0 means 16.
-     * Scales, bias and group extents need only their element's alignment. */
+     * Scales, biases, group extents and routing need only their element's alignment. */
     uint32_t alignment;
     int32_t compute_units; /* use no more than these; 0 is all */
     const char *kernel;    /* force the candidate of this name */
@@ -423,9 +441,11 @@ typedef struct gemmrt_gemm_args {
     const void *bias;
     const void *a_scale;
     const void *b_scale;
-    const int32_t *group_starts; /* [batch]; NULL starts every group at row 0 */
-    const int32_t *group_rows;   /* [batch] */
-    void *workspace;             /* 16-byte aligned, any contents, one for each call in flight */
+    /* [batch]. NULL starts every group at row 0, and does not sum group_rows: groups that are
+     * packed into one matrix would then overwrite each other, with no error. */
+    const int32_t *group_starts;
+    const int32_t *group_rows; /* [batch] */
+    void *workspace;           /* 16-byte aligned, any contents, one for each call in flight */
     uint64_t workspace_bytes;
     gemmrt_stream stream;
 } gemmrt_gemm_args;
@@ -487,6 +507,11 @@ GEMMRT_API gemmrt_status gemmrt_gemm_features(const gemmrt_gemm_desc *desc,
 
 /* The input has 2 * cols columns, and x[r, c] = silu(in[r, c]) * in[r, cols + c]. */
 #define GEMMRT_QUANTIZE_SILU_MUL 0x2U
+/* Each scale, as defined below, is rounded up to a power of two before it is used. The scales may
+ * then be stored as e8m0. */
+#define GEMMRT_QUANTIZE_POW2_SCALE 0x4U
+/* The scales are an input, of any dtype that scales have. Not with GEMMRT_QUANTIZE_POW2_SCALE. */
+#define GEMMRT_QUANTIZE_GIVEN_SCALE 0x8U
 
 /* For each scale block, in fp32 and with the same bits on every device:
  *   scale = max(largest finite |x| / max, 2^-126), or 1 if that largest is 0
@@ -494,13 +519,13 @@ GEMMRT_API gemmrt_status gemmrt_gemm_features(const gemmrt_gemm_desc *desc,
  * So an infinity becomes +-max and NaN stays NaN, and neither disturbs its block. */
 typedef struct gemmrt_quantize_desc {
     uint32_t size;
-    uint32_t flags; /* GEMMRT_QUANTIZE_SILU_MUL; GEMMRT_GROUPED, which needs block_mn = 1 */
+    uint32_t flags; /* GEMMRT_QUANTIZE_*; GEMMRT_GROUPED, which needs block_mn = 1 */
     int64_t rows;
     int64_t cols;
     int64_t batch;      /* 0 is one unbatched matrix */
     gemmrt_matrix in;   /* f16, bf16 or f32 */
     gemmrt_matrix out;  /* either fp8 encoding, strided */
-    gemmrt_scale scale; /* f32; an output */
+    gemmrt_scale scale; /* f32 and an output, unless a flag says otherwise */
     float max;          /* from 1 to the encoding's maximum; 0 for that maximum */
     uint32_t reserved;
 } gemmrt_quantize_desc;
@@ -563,10 +588,240 @@ GEMMRT_API gemmrt_status gemmrt_quantize_features(const gemmrt_quantize_desc *de
                                                   const gemmrt_plan_options *options,
                                                   gemmrt_features *features);
 
+/* ---- Linear layers -------------------------------------------------------------------------- */
+
+/* Of linear and moe: fp8 weights are widened exactly, and the activations are not quantised. 16-bit
+ * and 4-bit weights are always treated so. The controls of quantisation must then be 0. */
+#define GEMMRT_WIDEN_WEIGHTS 0x10U
+
+/* y[m, n] = sum over k of x[m, k] * (weight[n, k] * its scale) + bias[n], accumulated in fp32 and
+ * rounded once. With fp8 weights, x is first quantised to their encoding as gemmrt_quantize does
+ * it, in blocks of 1 x x_block_k; under batch invariance y has the bits of that followed by
+ * gemmrt_gemm. The plan may need a workspace for the quantised x. */
+typedef struct gemmrt_linear_desc {
+    uint32_t size;
+    uint32_t
+        flags; /* GEMMRT_WIDEN_WEIGHTS, GEMMRT_QUANTIZE_POW2_SCALE, GEMMRT_QUANTIZE_GIVEN_SCALE */
+    int64_t m;
+    int64_t n;
+    int64_t k;
+    gemmrt_matrix x;           /* [M, K]: f16 or bf16 */
+    gemmrt_matrix weight;      /* [N, K]: x's dtype, fp8 (may be shuffled) or 4-bit */
+    gemmrt_matrix y;           /* [M, N]: f16, bf16 or f32 */
+    gemmrt_matrix bias;        /* [1, N]: f16, bf16, f32 or none */
+    gemmrt_scale weight_scale; /* none for 16-bit weights; optional for fp8 */
+    /* 0 follows weight_scale.block_k, so per-channel and per-tensor weights get a scale for each
+     * row of x, and unscaled ones blocks of 128. K or more is a scale for each row. */
+    int64_t x_block_k;
+    float max; /* as quantisation's */
+    uint32_t reserved;
+} gemmrt_linear_desc;
+
+/* y overlaps nothing else. */
+typedef struct gemmrt_linear_args {
+    uint32_t size;
+    uint32_t reserved;
+    const void *x;
+    const void *weight;
+    void *y;
+    const void *bias;
+    const void *weight_scale;
+    const float *x_scale; /* with GEMMRT_QUANTIZE_GIVEN_SCALE: one scale for all of x */
+    /* A hint, or NULL: device memory that the next layer reads first. Some may be prefetched. */
+    const void *next_weights;
+    uint64_t next_weight_bytes;
+    void *workspace;
+    uint64_t workspace_bytes;
+    gemmrt_stream stream;
+} gemmrt_linear_args;
+
+/* Dense row-major operands, with y of x's dtype, and no scales or bias. */
+static inline gemmrt_linear_desc gemmrt_make_linear_desc(int64_t m, int64_t n, int64_t k,
+                                                         gemmrt_dtype x, gemmrt_dtype weight)
+{
+    gemmrt_linear_desc desc;
+    __builtin_memset(&desc, 0, sizeof desc);
+    desc.size = sizeof desc;
+    desc.m = m;
+    desc.n = n;
+    desc.k = k;
+    desc.x = gemmrt_row_major(x, k);
+    desc.weight = gemmrt_row_major(weight, k);
+    desc.y = gemmrt_row_major(x, n);
+    return desc;
+}
+
+static inline gemmrt_linear_args gemmrt_make_linear_args(const void *x, const void *weight, void *y)
+{
+    gemmrt_linear_args args;
+    __builtin_memset(&args, 0, sizeof args);
+    args.size = sizeof args;
+    args.x = x;
+    args.weight = weight;
+    args.y = y;
+    return args;
+}
+
+/* These five behave as their GEMM counterparts do. */
+GEMMRT_API gemmrt_status gemmrt_plan_linear(gemmrt_device *device, const gemmrt_linear_desc *desc,
+                                            const gemmrt_plan_options *options, gemmrt_plan **plan);
+GEMMRT_API gemmrt_status gemmrt_execute_linear(const gemmrt_plan *plan,
+                                               const gemmrt_linear_args *args);
+GEMMRT_API gemmrt_status gemmrt_linear(gemmrt_device *device, const gemmrt_linear_desc *desc,
+                                       const gemmrt_plan_options *options,
+                                       const gemmrt_linear_args *args);
+GEMMRT_API gemmrt_status gemmrt_linear_candidates(gemmrt_device *device,
+                                                  const gemmrt_linear_desc *desc,
+                                                  const gemmrt_plan_options *options,
+                                                  gemmrt_search search, gemmrt_candidate_fn visit,
+                                                  void *context);
+GEMMRT_API gemmrt_status gemmrt_linear_features(const gemmrt_linear_desc *desc,
+                                                const gemmrt_plan_options *options,
+                                                gemmrt_features *features);
+
+/* ---- Mixture-of-experts layers -------------------------------------------------------------- */
+
+/* With gate g and up u; s is the sigmoid, and L is `limit`. A parameter that the form lacks must be
+ * 0. The last bits may differ between devices. */
+typedef enum gemmrt_activation {
+    GEMMRT_SILU = 0, /* g = min(g, L), u = clamp(u, -L, L); g * s(alpha * g) * (u + beta) */
+    GEMMRT_SILU_THEN_LIMIT = 1, /* min(g * s(g), L) * clamp(u, -L, L) */
+    GEMMRT_GELU = 2,            /* gelu(g) * u, by erf */
+    GEMMRT_GELU_TANH = 3,
+    GEMMRT_SITU = 4, /* alpha * tanh(g / alpha) * s(g) * beta * tanh(u / beta) */
+} gemmrt_activation;
+
+/* w13's even rows are gate and its odd rows up. Without it, the gate half comes first. */
+#define GEMMRT_MOE_INTERLEAVED 0x20U
+
+/* A problem past one of these is GEMMRT_INVALID. */
+#define GEMMRT_MOE_MAX_EXPERTS 1024
+#define GEMMRT_MOE_MAX_TOP_K 16
+#define GEMMRT_MOE_MAX_TOKENS 65536
+
+/* y[t] = sum over j of topk_weights[t, j] * (w2[e] * act(w13[e] * x[t] + w13_bias[e]) + w2_bias[e])
+ * with e = topk_ids[t, j], or expert_map[that id], summed in fp32 in the order of j. An id outside
+ * the map, or an e outside [0, E), adds nothing, even if its weight is NaN. Ids may repeat.
+ *
+ * With fp8 weights that are not widened, x and the activated values (from fp32) are quantised as
+ * gemmrt_quantize does it, in blocks of 1x128, or of 1 x the weights' block_k where that cuts K and
+ * is no multiple of 128. Otherwise the activated values are rounded to x's dtype. A device may
+ * round each expert's result to y's dtype.
+ *
+ * Every matrix has stride_col 1, and fp8 weights may be shuffled. stride_batch steps from one
+ * expert to the next. Only `tokens` and `mapped_experts` may be 0. */
+typedef struct gemmrt_moe_desc {
+    uint32_t size;
+    uint32_t flags; /* GEMMRT_MOE_INTERLEAVED, GEMMRT_WIDEN_WEIGHTS, GEMMRT_QUANTIZE_POW2_SCALE */
+    int64_t tokens;
+    int64_t hidden;
+    int64_t intermediate;
+    int64_t experts; /* E: those whose weights are here */
+    int64_t top_k;
+    int64_t mapped_experts;     /* the length of args.expert_map; 0 for none */
+    gemmrt_matrix x;            /* [T, H]: f16 or bf16; or, with x_scale, the weights' fp8 */
+    gemmrt_matrix w13;          /* E of [2I, H]: x's dtype, fp8 or 4-bit */
+    gemmrt_matrix w2;           /* E of [H, I]: w13's dtype */
+    gemmrt_matrix w13_bias;     /* E of [1, 2I]: f16, bf16, f32 or none */
+    gemmrt_matrix w2_bias;      /* E of [1, H] */
+    gemmrt_matrix topk_ids;     /* [T, top_k]: i32 or i64 */
+    gemmrt_matrix topk_weights; /* [T, top_k]: f32, f16 or bf16 */
+    gemmrt_matrix y;            /* [T, H]: f16, bf16 or f32 */
+    gemmrt_scale x_scale;       /* of x that is already quantised: block_mn is 1 or 0 */
+    /* Blocks of w13's 2I rows as they lie, so block_mn = I gives gate and up a scale each. */
+    gemmrt_scale w13_scale;
+    gemmrt_scale w2_scale;
+    gemmrt_activation activation;
+    float alpha; /* 0 means 1 */
+    float beta;
+    float limit; /* 0 for none */
+    float max;   /* as quantisation's */
+    uint32_t reserved;
+} gemmrt_moe_desc;
+
+/* y overlaps nothing else. The ids and the map are read on the device, so a graph follows them. */
+typedef struct gemmrt_moe_args {
+    uint32_t size;
+    uint32_t reserved;
+    const void *x;
+    const void *w13;
+    const void *w2;
+    const void *w13_bias;
+    const void *w2_bias;
+    const void *topk_ids;
+    const void *topk_weights;
+    void *y;
+    const void *x_scale;
+    const void *w13_scale;
+    const void *w2_scale;
+    const int32_t *expert_map;
+    void *workspace;
+    uint64_t workspace_bytes;
+    gemmrt_stream stream;
+} gemmrt_moe_args;
+
+/* Dense operands with i32 ids, f32 routing weights, y of x's dtype and SiLU; no scales or biases.
+ */
+static inline gemmrt_moe_desc gemmrt_make_moe_desc(int64_t tokens, int64_t hidden,
+                                                   int64_t intermediate, int64_t experts,
+                                                   int64_t top_k, gemmrt_dtype x,
+                                                   gemmrt_dtype weights)
+{
+    gemmrt_moe_desc desc;
+    __builtin_memset(&desc, 0, sizeof desc);
+    desc.size = sizeof desc;
+    desc.tokens = tokens;
+    desc.hidden = hidden;
+    desc.intermediate = intermediate;
+    desc.experts = experts;
+    desc.top_k = top_k;
+    desc.x = gemmrt_row_major(x, hidden);
+    desc.w13 = gemmrt_row_major(weights, hidden);
+    desc.w13.stride_batch = 2 * intermediate * hidden;
+    desc.w2 = gemmrt_row_major(weights, intermediate);
+    desc.w2.stride_batch = hidden * intermediate;
+    desc.topk_ids = gemmrt_row_major(GEMMRT_I32, top_k);
+    desc.topk_weights = gemmrt_row_major(GEMMRT_F32, top_k);
+    desc.y = desc.x;
+    return desc;
+}
+
+static inline gemmrt_moe_args gemmrt_make_moe_args(const void *x, const void *w13, const void *w2,
+                                                   const void *topk_ids, const void *topk_weights,
+                                                   void *y)
+{
+    gemmrt_moe_args args;
+    __builtin_memset(&args, 0, sizeof args);
+    args.size = sizeof args;
+    args.x = x;
+    args.w13 = w13;
+    args.w2 = w2;
+    args.topk_ids = topk_ids;
+    args.topk_weights = topk_weights;
+    args.y = y;
+    return args;
+}
+
+/* These five behave as their GEMM counterparts do. */
+GEMMRT_API gemmrt_status gemmrt_plan_moe(gemmrt_device *device, const gemmrt_moe_desc *desc,
+                                         const gemmrt_plan_options *options, gemmrt_plan **plan);
+GEMMRT_API gemmrt_status gemmrt_execute_moe(const gemmrt_plan *plan, const gemmrt_moe_args *args);
+GEMMRT_API gemmrt_status gemmrt_moe(gemmrt_device *device, const gemmrt_moe_desc *desc,
+                                    const gemmrt_plan_options *options,
+                                    const gemmrt_moe_args *args);
+GEMMRT_API gemmrt_status gemmrt_moe_candidates(gemmrt_device *device, const gemmrt_moe_desc *desc,
+                                               const gemmrt_plan_options *options,
+                                               gemmrt_search search, gemmrt_candidate_fn visit,
+                                               void *context);
+GEMMRT_API gemmrt_status gemmrt_moe_features(const gemmrt_moe_desc *desc,
+                                             const gemmrt_plan_options *options,
+                                             gemmrt_features *features);
+
 /* ---- Weight preparation ------------------------------------------------------------------- */
 
-/* Rewrites scaled fp8 values in another encoding, packing or scale layout. Both scale layouts have
- * the same blocks, and out_scale is f32. Both may be absent if the encoding stays. */
+/* Rewrites scaled fp8 values in another encoding, packing or scale layout, or 4-bit values with
+ * other strides. Both scale layouts have the same blocks. out_scale is f32, or of in_scale's dtype
+ * if the values keep theirs. fp8 may do without both if the encoding stays. */
 typedef struct gemmrt_convert_desc {
     uint32_t size;
     uint32_t flags; /* none yet */
@@ -587,10 +842,15 @@ GEMMRT_API gemmrt_status gemmrt_describe_weights(const gemmrt_device *device, in
                                                  gemmrt_dtype scale_dtype,
                                                  gemmrt_convert_desc *desc);
 
-/* Converts in host memory, and blocks; no output overlaps an input. To e4m3fnuz it is exact. To
- * e4m3fn it is exact for a block without +-240; a block with it keeps its scale, and its values
- * below 2^-6 are rounded. NaN stays NaN and nothing else becomes NaN. `inexact`, if not NULL, gets
- * the number of values that changed. */
+/* Describes the step from any weights to what the device runs best. The caller sets size, rows,
+ * cols, batch, in and in_scale, and this sets out and out_scale. */
+GEMMRT_API gemmrt_status gemmrt_describe_conversion(const gemmrt_device *device,
+                                                    gemmrt_convert_desc *desc);
+
+/* Converts in host memory, and blocks; no output overlaps an input. It is exact, except from
+ * e4m3fnuz to e4m3fn in a block with +-240: that keeps its scale, and its values below 2^-6 are
+ * rounded. NaN stays NaN and nothing else becomes NaN. `inexact`, if not NULL, gets the number of
+ * values that changed. */
 GEMMRT_API gemmrt_status gemmrt_convert(const gemmrt_convert_desc *desc, const void *in,
                                         const void *in_scale, void *out, void *out_scale,
                                         int64_t *inexact);
@@ -601,8 +861,9 @@ GEMMRT_API gemmrt_status gemmrt_convert(const gemmrt_convert_desc *desc, const v
  * error gives its line. */
 GEMMRT_API gemmrt_status gemmrt_tuning_load(gemmrt_runtime *runtime, const char *path);
 
-/* Records a GEMM plan's kernel as the choice for its problem and device, merging with what the
- * file holds. Atomic, and safe from several processes. A damaged file is left as it is. */
+/* Records the kernel of a GEMM, linear or moe plan as the choice for its problem and device,
+ * merging with what the file holds. Atomic, and safe from several processes. A damaged file is left
+ * as it is, and a failure leaves no other file behind. */
 GEMMRT_API gemmrt_status gemmrt_tuning_save(const gemmrt_plan *plan, double microseconds,
                                             const char *path);
 

@@ -4,9 +4,11 @@
  *
  * The major version is in that symbol's name. A minor version adds fields at the end of a struct,
  * or new flags and enumerators, whose zero means the old behaviour. The core refuses a problem
- * that uses something newer than the plugin's abi_minor, so a plugin need not check for that.
+ * that uses something newer than the plugin's abi_minor, so a plugin need not check for that. It
+ * also refuses one that asks for a feature added since 1.0, unless the plugin claims that feature.
  *
  * 1.0: GEMM and quantisation.
+ * 1.1: linear and moe; e8m0, 4-bit and id dtypes; power-of-two and given scales; last_cache_bytes.
  */
 #ifndef GEMMRT_PLUGIN_H
 #define GEMMRT_PLUGIN_H
@@ -18,7 +20,7 @@ extern "C" {
 #endif
 
 #define GEMMRT_ABI_MAJOR 1
-#define GEMMRT_ABI_MINOR 0
+#define GEMMRT_ABI_MINOR 1
 
 /* What the core offers. The table lives as long as the process. */
 typedef struct gemmrt_host {
@@ -42,13 +44,20 @@ typedef struct gemmrt_host {
  *   next row would need, rounded up to a multiple of 16.
  * - Scale blocks are from 1 to GEMMRT_WHOLE_AXIS, and an axis of one block has stride 0.
  * - A grouped GEMM's expected_group_rows is from 1 to M. A quantisation's max is not 0.
+ * - In linear and moe, GEMMRT_WIDEN_WEIGHTS is set whenever the activations stay 16-bit, for 16-bit
+ *   and 4-bit weights too. Then max is 0 and no flag of quantisation is set; otherwise max is not
+ * 0.
+ * - Linear's x_block_k is from 1 to GEMMRT_WHOLE_AXIS, and is the latter with widened weights or a
+ *   given scale.
+ * - Moe's extents are at least 1, but for mapped_experts. Its alpha is not 0, and its limit is
+ *   positive: infinity for none.
  * - options->alignment is not 0, options->compute_units is from 1 to the device's count, and
  *   options->workspace_limit is the real limit: 0 for none allowed, UINT64_MAX for any.
  * It is valid during the call that receives it. */
 typedef struct gemmrt_request {
     uint32_t size;
     gemmrt_operation operation;
-    const void *desc; /* gemmrt_gemm_desc or gemmrt_quantize_desc */
+    const void *desc; /* the operation's, such as gemmrt_gemm_desc */
     const gemmrt_plan_options *options;
     gemmrt_features features;
 } gemmrt_request;
@@ -96,8 +105,9 @@ typedef struct gemmrt_plugin {
                                  const char *kernel, gemmrt_candidate_fn visit, void *context,
                                  gemmrt_plugin_plan **plan);
     void (*destroy_plan)(gemmrt_plugin_plan *plan);
-    /* `args` is the operation's validated gemmrt_gemm_args or gemmrt_quantize_args. Pointers of
-     * absent operands are NULL, and so is C when beta is 0. */
+    /* `args` is the operation's own, such as gemmrt_gemm_args, validated. Pointers of absent
+     * operands are NULL, and so is C when beta is 0. next_weights is NULL exactly when its size is
+     * 0. */
     gemmrt_status (*execute)(const gemmrt_plugin_plan *plan, const void *args);
 
     /* A plugin of GEMMRT_PLATFORM_HOST that finishes its work inside `execute` may leave all seven

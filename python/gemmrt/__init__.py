@@ -16,7 +16,7 @@ from ._operations import grouped_matmul, matmul, quantize, scaled_matmul
 from ._runtime import Device, PlanOptions, devices
 from ._weights import Shuffled, prepare_weights
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Device",

@@ -78,6 +78,7 @@ class DeviceInfo(Sized):
         ("shared_memory_bytes", c_uint32),
         ("memory_bytes", c_uint64),
         *_fields(c_double, "peak_f16_tflops peak_fp8_tflops peak_gb_per_second"),
+        *_fields(c_uint64, "last_cache_bytes"),
     )
 
 

@@ -72,7 +72,7 @@ static gemmrt_status device_features(const gemmrt_plugin_device *device, gemmrt_
     (void)device;
     (void)operation;
     count_question();
-    if (dtype != GEMMRT_F16 && dtype != GEMMRT_BF16 && dtype != probe.native_fp8) {
+    if ((dtype == GEMMRT_F8_E4M3FN || dtype == GEMMRT_F8_E4M3FNUZ) && dtype != probe.native_fp8) {
         return host->fail(GEMMRT_UNSUPPORTED, "not that dtype");
     }
     *supported = probe.supported;
@@ -96,11 +96,7 @@ static gemmrt_status candidates(gemmrt_plugin_device *device, const gemmrt_reque
 
 static void record(const gemmrt_request *request)
 {
-    if (request->operation == GEMMRT_OP_GEMM) {
-        probe.last_gemm = *(const gemmrt_gemm_desc *)request->desc;
-    } else {
-        probe.last_quantize = *(const gemmrt_quantize_desc *)request->desc;
-    }
+    memcpy(probe.last_desc, request->desc, *(const uint32_t *)request->desc);
     probe.last_options = *request->options;
     probe.last_features = request->features;
 }
@@ -149,8 +145,8 @@ static gemmrt_status execute(const gemmrt_plugin_plan *plan, const void *args)
     if (gemm && probe.expects_m_in_alpha && gemm->alpha != (float)plan->m) {
         probe.mixed_up++;
     }
-    if (gemm && probe.records) {
-        probe.last_args = *gemm;
+    if (probe.records) {
+        memcpy(probe.last_any_args, args, *(const uint32_t *)args);
         probe.last_kernel = plan->kernel;
     }
     return probe.execute_status;

@@ -30,11 +30,18 @@ struct probe {
 
     atomic_int driver_starts, open_devices, plans_made, live_plans, executions, mixed_up;
     atomic_int questions; /* calls that name an operation */
-    gemmrt_gemm_desc last_gemm;
-    gemmrt_quantize_desc last_quantize;
+    /* The arrays give the same layout on any release's headers. */
+    union {
+        gemmrt_gemm_desc last_gemm;
+        gemmrt_quantize_desc last_quantize;
+        uint64_t last_desc[128];
+    };
     gemmrt_plan_options last_options;
     gemmrt_features last_features;
-    gemmrt_gemm_args last_args;
+    union {
+        gemmrt_gemm_args last_args;
+        uint64_t last_any_args[32];
+    };
     const char *last_kernel; /* executed */
 };
 
