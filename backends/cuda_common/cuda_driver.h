@@ -35,6 +35,7 @@
     X(StreamDestroy, 4000)                                                                         \
     X(StreamSynchronize, 2000)                                                                     \
     X(StreamBeginCapture, 10010)                                                                   \
+    X(StreamGetCaptureInfo, 11030)                                                                 \
     X(StreamEndCapture, 10000)                                                                     \
     X(ThreadExchangeStreamCaptureMode, 10010)                                                      \
     X(GraphInstantiateWithFlags, 11040)                                                            \

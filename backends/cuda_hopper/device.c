@@ -55,22 +55,28 @@ gemmrt_status hopper_load_kernel(gemmrt_plugin_device *device, const void *cubin
                       symbol);
 }
 
-static CUlaunchConfig configure(const hopper_grid *grid, CUlaunchAttribute attributes[2])
+static CUlaunchConfig configure(const hopper_grid *grid, bool dependent,
+                                CUlaunchAttribute attributes[2])
 {
-    attributes[0] = (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
-                                        .value.programmaticStreamSerializationAllowed = 1};
-    attributes[1] = (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
-                                        .value.clusterDim = {grid->cluster_size, 1, 1}};
-    return (CUlaunchConfig){grid->ctas,
-                            1,
-                            1,
-                            grid->threads,
-                            1,
-                            1,
-                            grid->shared_bytes,
-                            NULL,
-                            attributes,
-                            grid->cluster_size > 1 ? 2 : 1};
+    CUlaunchConfig config = {.gridDimX = grid->ctas,
+                             .gridDimY = 1,
+                             .gridDimZ = 1,
+                             .blockDimX = grid->threads,
+                             .blockDimY = 1,
+                             .blockDimZ = 1,
+                             .sharedMemBytes = grid->shared_bytes,
+                             .attrs = attributes};
+    if (dependent) {
+        attributes[config.numAttrs++] =
+            (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                .value.programmaticStreamSerializationAllowed = 1};
+    }
+    if (grid->cluster_size > 1) {
+        attributes[config.numAttrs++] =
+            (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                                .value.clusterDim = {grid->cluster_size, 1, 1}};
+    }
+    return config;
 }
 
 gemmrt_status hopper_count_resident_clusters(gemmrt_plugin_device *device, CUfunction function,
@@ -78,11 +84,9 @@ gemmrt_status hopper_count_resident_clusters(gemmrt_plugin_device *device, CUfun
 {
     hopper_facts *facts = &device->facts;
     for (unsigned size = 2; size <= HOPPER_MAX_CLUSTER; size++) {
+        const hopper_grid grid = {function, size, threads, size, facts->shared_bytes, false};
         CUlaunchAttribute attributes[2];
-        CUlaunchConfig config = configure(
-            &(hopper_grid){function, size, threads, size, facts->shared_bytes}, attributes);
-        config.attrs = &attributes[1]; /* the cluster alone */
-        config.numAttrs = 1;
+        const CUlaunchConfig config = configure(&grid, false, attributes);
         KIT_TRY(cuda_check(
             cuda.OccupancyMaxActiveClusters(&facts->resident_clusters[size], function, &config),
             "counting the clusters that fit"));
@@ -90,11 +94,33 @@ gemmrt_status hopper_count_resident_clusters(gemmrt_plugin_device *device, CUfun
     return GEMMRT_OK;
 }
 
+/* False unless the stream is being captured. The node is NULL unless there is just one. */
+static bool find_last_node(CUstream stream, CUgraphNode *node)
+{
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    const CUgraphNode *nodes = NULL;
+    size_t count = 0;
+    if (cuda.StreamGetCaptureInfo(stream, &status, NULL, NULL, &nodes, &count) != CUDA_SUCCESS ||
+        status != CU_STREAM_CAPTURE_STATUS_ACTIVE) {
+        return false;
+    }
+    *node = count == 1 ? nodes[0] : NULL;
+    return true;
+}
+
 gemmrt_status hopper_launch(const hopper_grid *grid, gemmrt_stream stream, void **parameters)
 {
+    static _Thread_local CUgraphNode own_node; /* only ever compared */
+    CUgraphNode previous = NULL;
+    const bool captured = find_last_node(stream, &previous);
+    const bool dependent = grid->always_overlaps || previous == NULL || previous == own_node;
     CUlaunchAttribute attributes[2];
-    CUlaunchConfig config = configure(grid, attributes);
+    CUlaunchConfig config = configure(grid, dependent, attributes);
     config.hStream = stream;
-    return cuda_check(cuda.LaunchKernelEx(&config, grid->function, parameters, NULL),
-                      "launching a kernel");
+    KIT_TRY(cuda_check(cuda.LaunchKernelEx(&config, grid->function, parameters, NULL),
+                       "launching a kernel"));
+    if (captured) {
+        find_last_node(stream, &own_node);
+    }
+    return GEMMRT_OK;
 }

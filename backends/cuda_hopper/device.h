@@ -30,9 +30,12 @@ typedef struct hopper_grid {
     unsigned threads;
     unsigned cluster_size; /* 0 or 1 for none */
     unsigned shared_bytes;
+    bool always_overlaps;
 } hopper_grid;
 
-/* Every launch is a dependent one: the kernel waits for the one before it by itself. */
+/* The kernel must wait for the one before it by itself, as the launch is a dependent one. That
+ * only costs time behind a kernel that does not let it start early, so unless `always_overlaps` is
+ * set, a launch that is captured behind someone else's is a plain one. */
 gemmrt_status hopper_launch(const hopper_grid *grid, gemmrt_stream stream, void **parameters);
 
 #endif

@@ -39,7 +39,8 @@ static gemmrt_plan *plan_of(const gemmrt_gemm_desc *desc, const gemmrt_plan_opti
 }
 
 /* The mock never follows these pointers; they only have to be far apart. */
-static mock_cuda_launch launch(const gemmrt_gemm_desc *desc, const gemmrt_plan *plan)
+static mock_cuda_launch launch_on(gemmrt_stream stream, const gemmrt_gemm_desc *desc,
+                                  const gemmrt_plan *plan)
 {
     const uintptr_t apart = (uintptr_t)1 << 40;
     gemmrt_gemm_args args =
@@ -48,12 +49,18 @@ static mock_cuda_launch launch(const gemmrt_gemm_desc *desc, const gemmrt_plan *
         args.a_scale = (void *)(4 * apart);
         args.b_scale = (void *)(5 * apart);
     }
+    args.stream = stream;
     const long before = mock_cuda_launch_count();
     if (gemmrt_execute_gemm(plan, &args) != GEMMRT_OK) {
         fail_msg("%s: %s", gemmrt_plan_choice(plan)->kernel, gemmrt_last_error());
     }
     assert_int_equal(mock_cuda_launch_count(), before + 1);
     return mock_cuda_last_launch();
+}
+
+static mock_cuda_launch launch(const gemmrt_gemm_desc *desc, const gemmrt_plan *plan)
+{
+    return launch_on(NULL, desc, plan);
 }
 
 typedef struct trial {
@@ -193,12 +200,39 @@ static void the_estimate_has_no_cliff_as_m_grows(void **state)
     }
 }
 
+static gemmrt_status capture_behind_a_fill(void *scratch, gemmrt_stream stream)
+{
+    const gemmrt_gemm_desc desc = fp8_problem(16, 512, 512);
+    const gemmrt_plan_options constant = {.size = sizeof constant,
+                                          .flags = GEMMRT_PLAN_CONSTANT_WEIGHTS};
+    gemmrt_plan *plan = plan_of(&desc, NULL);
+    gemmrt_plan *early = plan_of(&desc, &constant);
+    assert_ok(gemmrt_fill(device, scratch, 0, 1, stream));
+    assert_false(launch_on(stream, &desc, plan).dependent);
+    assert_true(launch_on(stream, &desc, plan).dependent);
+    assert_ok(gemmrt_fill(device, scratch, 0, 1, stream));
+    assert_true(launch_on(stream, &desc, early).dependent);
+    gemmrt_plan_destroy(plan);
+    gemmrt_plan_destroy(early);
+    return GEMMRT_OK;
+}
+
+static void a_launch_captured_behind_foreign_work_is_plain(void **state)
+{
+    (void)state;
+    char scratch = 0;
+    gemmrt_timer *timer = NULL;
+    assert_ok(gemmrt_timer_create(device, capture_behind_a_fill, &scratch, &timer));
+    gemmrt_timer_destroy(timer);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_candidate_launches_within_the_options),
         cmocka_unit_test(an_unfit_name_is_refused_with_the_reason),
         cmocka_unit_test(only_what_tma_cannot_take_goes_to_the_general_kernel),
+        cmocka_unit_test(a_launch_captured_behind_foreign_work_is_plain),
         cmocka_unit_test(the_estimate_has_no_cliff_as_m_grows),
     };
     return cmocka_run_group_tests(tests, open_device, close_device);

@@ -4,29 +4,14 @@
 
 extern const unsigned char gemm_half_cubin[], gemm_fp8_cubin[], gemm_general_cubin[];
 
-static CUresult encode_map(const gemm_map_recipe *recipe, const void *address, CUtensorMap *map)
-{
-    static const cuuint32_t element_strides[3] = {1, 1, 1};
-    if (!recipe->used) {
-        return CUDA_SUCCESS;
-    }
-    return cuda.TensorMapEncodeTiled(map, recipe->type, 3, (void *)address, recipe->extents,
-                                     recipe->stride_bytes, recipe->box, element_strides,
-                                     CU_TENSOR_MAP_INTERLEAVE_NONE, recipe->swizzle,
-                                     recipe->promotion, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
-}
-
 static gemmrt_status encode_maps(const gemm_plan *plan, const gemmrt_gemm_args *args,
                                  hopper_gemm_maps *maps)
 {
-    CUresult result = encode_map(&plan->a_map, args->a, &maps->a);
-    result =
-        result != CUDA_SUCCESS ? result : encode_map(&plan->a_short_map, args->a, &maps->a_short);
-    result = result != CUDA_SUCCESS ? result : encode_map(&plan->b_map, args->b, &maps->b);
-    result = result != CUDA_SUCCESS ? result : encode_map(&plan->d_map, args->d, &maps->d);
-    result =
-        result != CUDA_SUCCESS ? result : encode_map(&plan->d_rest_map, args->d, &maps->d_rest);
-    return cuda_check(result, "describing the operands to TMA");
+    KIT_TRY(hopper_encode_map(&plan->a_map, args->a, &maps->a));
+    KIT_TRY(hopper_encode_map(&plan->a_short_map, args->a, &maps->a_short));
+    KIT_TRY(hopper_encode_map(&plan->b_map, args->b, &maps->b));
+    KIT_TRY(hopper_encode_map(&plan->d_map, args->d, &maps->d));
+    return hopper_encode_map(&plan->d_rest_map, args->d, &maps->d_rest);
 }
 
 /* Some pointers have two possible places; the plan leaves the unused one without a dtype. */

@@ -36,15 +36,15 @@ static hopper_scale make_scale(const gemmrt_scale *scale)
     };
 }
 
-static gemm_map_recipe make_map(const gemm_problem *problem, const gemmrt_matrix *matrix,
-                                int64_t rows, int64_t cols)
+static hopper_map_recipe make_map(const gemm_problem *problem, const gemmrt_matrix *matrix,
+                                  int64_t rows, int64_t cols)
 {
     const bool by_column = matrix->stride_col != 1;
     const int64_t size = matrix->dtype == GEMMRT_F8_E4M3FN ? 1 : 2;
     const int64_t line_bytes = (by_column ? matrix->stride_col : matrix->stride_row) * size;
     const bool batched = matrix->stride_batch != 0;
-    return (gemm_map_recipe){
-        .used = true,
+    return (hopper_map_recipe){
+        .rank = 3,
         .type = size == 1 ? CU_TENSOR_MAP_DATA_TYPE_UINT8 : CU_TENSOR_MAP_DATA_TYPE_UINT16,
         .swizzle = CU_TENSOR_MAP_SWIZZLE_128B,
         .promotion = CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
@@ -69,10 +69,10 @@ static hopper_tma_operand make_operand(const gemmrt_matrix *matrix, int tile_row
     };
 }
 
-static gemm_map_recipe make_operand_map(const gemm_problem *problem, const gemmrt_matrix *matrix,
-                                        int64_t rows, const hopper_tma_operand *operand)
+static hopper_map_recipe make_operand_map(const gemm_problem *problem, const gemmrt_matrix *matrix,
+                                          int64_t rows, const hopper_tma_operand *operand)
 {
-    gemm_map_recipe map = make_map(problem, matrix, rows, problem->desc->k);
+    hopper_map_recipe map = make_map(problem, matrix, rows, problem->desc->k);
     const uint32_t lines = operand->mn_major ? (uint32_t)problem->block_k : operand->tile_rows;
     map.box[1] = operand->multicast ? lines / 2 : lines;
     return map;
@@ -191,7 +191,7 @@ static void plan_stores(const gemm_problem *problem, const gemm_config *config, 
     plan->d_rest_map = plan->d_map;
     plan->d_rest_map.swizzle = CU_TENSOR_MAP_SWIZZLE_NONE;
     plan->d_rest_map.box[0] = config->kernel->width % config->store->columns;
-    plan->d_rest_map.used = plan->d_rest_map.box[0] != 0;
+    plan->d_rest_map.rank = plan->d_rest_map.box[0] != 0 ? 3 : 0;
 }
 
 static hopper_schedule make_schedule(const gemm_problem *problem, const gemm_config *config,
@@ -289,7 +289,8 @@ gemmrt_status gemm_make_plan(const kit_query *query, const char *name, void *mem
                  .ctas = (unsigned)(tiling.clusters * tiling.cluster_size),
                  .threads = hopper_threads(config.kernel->form, config.kernel->consumers),
                  .cluster_size = tiling.cluster_size,
-                 .shared_bytes = layout.bytes},
+                 .shared_bytes = layout.bytes,
+                 .always_overlaps = (problem->options->flags & GEMMRT_PLAN_CONSTANT_WEIGHTS) != 0},
         .params = make_params(problem, &config, &tiling, &layout),
     };
     plan_loads(problem, &config, &tiling, plan);

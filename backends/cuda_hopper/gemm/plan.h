@@ -4,25 +4,15 @@
 
 #include "cuda_hopper/device.h"
 #include "cuda_hopper/gemm/config.h"
-
-/* A tensor map without its address. */
-typedef struct gemm_map_recipe {
-    bool used;
-    CUtensorMapDataType type;
-    CUtensorMapSwizzle swizzle;
-    CUtensorMapL2promotion promotion;
-    cuuint64_t extents[3];
-    cuuint64_t stride_bytes[2];
-    cuuint32_t box[3];
-} gemm_map_recipe;
+#include "cuda_hopper/tensor_map.h"
 
 typedef struct gemm_plan {
     hopper_grid grid;
-    gemm_map_recipe a_map;
-    gemm_map_recipe a_short_map;
-    gemm_map_recipe b_map;
-    gemm_map_recipe d_map;
-    gemm_map_recipe d_rest_map;
+    hopper_map_recipe a_map;
+    hopper_map_recipe a_short_map;
+    hopper_map_recipe b_map;
+    hopper_map_recipe d_map;
+    hopper_map_recipe d_rest_map;
     hopper_gemm_params params;
 } gemm_plan;
 

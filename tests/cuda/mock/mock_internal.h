@@ -52,6 +52,7 @@ CUresult mock_destroy_object(void *object);
 void mock_count_objects(int change);
 
 bool mock_is_capturing(CUstream stream);
+void mock_capture_node(CUstream stream);
 bool mock_capture_forbids_calls(void);
 
 #endif

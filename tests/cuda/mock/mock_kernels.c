@@ -243,6 +243,7 @@ CUresult mock_LaunchKernelEx(const CUlaunchConfig *config, CUfunction function, 
     CUresult result = read_launch(config, function, &last_launch);
     if (result == CUDA_SUCCESS) {
         launch_count++;
+        mock_capture_node(config->hStream);
         if (launch_observer != NULL) {
             launch_observer(&last_launch, arguments);
         }

@@ -6,6 +6,7 @@
 
 struct CUstream_st {
     bool capturing;
+    CUgraphNode last_node; /* a number, never followed */
 };
 
 static _Thread_local int strict_captures;
@@ -67,7 +68,7 @@ CUresult mock_MemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CU
 CUresult mock_MemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUstream stream)
 {
     BEGIN_CALL(NEEDS_CONTEXT);
-    (void)stream;
+    mock_capture_node(stream);
     memset((void *)to, value, bytes);
     return CUDA_SUCCESS;
 }
@@ -96,7 +97,30 @@ CUresult mock_StreamBeginCapture(CUstream stream, CUstreamCaptureMode mode)
     BEGIN_CALL(NEEDS_CONTEXT);
     REQUIRE(stream != NULL && !stream->capturing && mode != CU_STREAM_CAPTURE_MODE_RELAXED);
     stream->capturing = true;
+    stream->last_node = NULL;
     strict_captures++;
+    return CUDA_SUCCESS;
+}
+
+void mock_capture_node(CUstream stream)
+{
+    static _Thread_local uintptr_t nodes;
+    if (mock_is_capturing(stream)) {
+        stream->last_node = (CUgraphNode)++nodes;
+    }
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): the driver's signature */
+CUresult mock_StreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
+                                   CUgraph *graph, const CUgraphNode **nodes, size_t *count)
+{
+    REQUIRE(id == NULL && graph == NULL);
+    *status = CU_STREAM_CAPTURE_STATUS_NONE;
+    if (mock_is_capturing(stream)) {
+        *status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
+        *nodes = &stream->last_node;
+        *count = stream->last_node != NULL;
+    }
     return CUDA_SUCCESS;
 }
 
