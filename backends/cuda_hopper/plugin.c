@@ -9,8 +9,9 @@ const gemmrt_plugin *gemmrt_plugin_v1(const gemmrt_host *host)
         .name = "cuda_hopper",
         .priority = GEMMRT_PRIORITY_NATIVE,
         .driver = &cuda_kit_driver,
-        .operations = {&gemm_operation, &quantize_operation},
+        .operations = {&gemm_operation, &quantize_operation, &kit_composed_linear},
         .device_bytes = sizeof(gemmrt_plugin_device),
+        .x_scale_row_multiple = 4, /* the GEMM copies them 16 bytes at a time */
         .count_devices = hopper_count_devices,
         .describe_device = hopper_describe_device,
         .open = hopper_open_device,

@@ -9,8 +9,9 @@ const gemmrt_plugin *gemmrt_plugin_v1(const gemmrt_host *host)
         .name = "hip_cdna3",
         .priority = GEMMRT_PRIORITY_NATIVE,
         .driver = &hip_kit_driver,
-        .operations = {&gemm_operation, &quantize_operation},
+        .operations = {&gemm_operation, &quantize_operation, &kit_composed_linear},
         .device_bytes = sizeof(gemmrt_plugin_device),
+        .x_scale_row_multiple = 1, /* adjacent lanes load those of adjacent rows */
         .count_devices = cdna3_count_devices,
         .describe_device = cdna3_describe_device,
         .open = cdna3_open_device,

@@ -18,6 +18,9 @@ typedef struct kit_query {
  * the device is current during `load` and `launch`. `load` and `release` may be NULL. */
 typedef struct kit_operation {
     gemmrt_operation kind;
+    /* Rows of one kind pool their features and candidates. A kernel's name belongs to the first
+     * whose prefix begins it, or that has none. */
+    const char *prefix;
     size_t kernels_bytes;
     size_t plan_bytes;
     gemmrt_status (*load)(gemmrt_plugin_device *device, void *kernels);
@@ -35,6 +38,8 @@ typedef struct kit_backend {
     const kit_driver *driver;                            /* NULL on the host */
     const kit_operation *operations[KIT_MAX_OPERATIONS]; /* loaded in this order */
     size_t device_bytes;
+    /* Composed linear keeps x's scales as [K blocks, M rounded up to this]; 0 for [M, K blocks]. */
+    int64_t x_scale_row_multiple;
     gemmrt_status (*count_devices)(int32_t *count);
     gemmrt_status (*describe_device)(int32_t index, gemmrt_device_info *info);
     /* Optional, for the members after the kit_device, which is current. `close` follows any
@@ -42,6 +47,14 @@ typedef struct kit_backend {
     gemmrt_status (*open)(gemmrt_plugin_device *device);
     void (*close)(gemmrt_plugin_device *device);
 } kit_backend;
+
+/* A row for any table with GEMM and quantisation: linear for fp8 weights that are not widened, and
+ * for 16-bit ones. */
+extern const kit_operation kit_composed_linear;
+
+/* The plugin's own table and vtable, through which one operation plans and runs another. */
+extern const kit_backend *kit_table;
+extern gemmrt_plugin kit_plugin;
 
 /* The body of gemmrt_plugin_v1. */
 const gemmrt_plugin *kit_start(const gemmrt_host *host, const kit_backend *table);
