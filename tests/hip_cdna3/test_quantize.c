@@ -11,7 +11,7 @@ enum { UNWRITTEN = 0x5A };
 typedef struct buffers {
     void *in;
     uint8_t *out;
-    float *scales;
+    void *scales;
 } buffers;
 
 typedef struct problem {
@@ -25,6 +25,11 @@ typedef struct problem {
 static bool is_gated(const gemmrt_quantize_desc *desc)
 {
     return (desc->flags & GEMMRT_QUANTIZE_SILU_MUL) != 0;
+}
+
+static bool is_given(const gemmrt_quantize_desc *desc)
+{
+    return (desc->flags & GEMMRT_QUANTIZE_GIVEN_SCALE) != 0;
 }
 
 /* Rows differ widely in size, the second is zero, and some values are special. */
@@ -65,7 +70,14 @@ static void expect_block(problem *self, int64_t entry, span rows, span cols)
         }
     }
     float scale = quantize_scale(largest, limit);
-    self->expected.scales[scale_index(&desc->scale, entry, rows.begin, cols.begin)] = scale;
+    if (desc->flags & GEMMRT_QUANTIZE_POW2_SCALE) {
+        scale = quantize_pow2_scale(scale);
+    } else if (is_given(desc)) {
+        scale =
+            quantize_pow2_scale(fmaxf(scale, 0x1p-8F) / 4); /* so that some values are limited */
+    }
+    store_element(desc->scale.dtype, self->expected.scales,
+                  scale_index(&desc->scale, entry, rows.begin, cols.begin), scale);
     for (int64_t row = rows.begin; row < rows.end; row++) {
         for (int64_t col = cols.begin; col < cols.end; col++) {
             store_element(desc->out.dtype, self->expected.out,
@@ -111,6 +123,11 @@ static void check_kernel(const problem *self, gemmrt_quantize_args args, const c
     args.workspace = device_alloc((int64_t)args.workspace_bytes);
     assert_ok(gemmrt_fill(device, args.out, UNWRITTEN, (size_t)self->out_bytes, NULL));
     assert_ok(gemmrt_fill(device, args.scale, UNWRITTEN, (size_t)self->scale_bytes, NULL));
+    if (is_given(&self->desc)) {
+        assert_int_equal(args.workspace_bytes, 0);
+        assert_ok(gemmrt_copy(device, args.scale, self->expected.scales, (size_t)self->scale_bytes,
+                              GEMMRT_HOST_TO_DEVICE, NULL));
+    }
     assert_ok(gemmrt_execute_quantize(plan, &args));
     assert_device_holds(args.scale, self->expected.scales, self->scale_bytes);
     assert_device_holds(args.out, self->expected.out, self->out_bytes);
@@ -191,6 +208,26 @@ static void test_blocks(void **state)
     }
 }
 
+static void test_power_of_two_and_given_scales(void **state)
+{
+    (void)state;
+    const struct {
+        uint32_t flag;
+        gemmrt_dtype dtype;
+    } controls[] = {
+        {GEMMRT_QUANTIZE_POW2_SCALE, GEMMRT_F32},   {GEMMRT_QUANTIZE_POW2_SCALE, GEMMRT_E8M0},
+        {GEMMRT_QUANTIZE_GIVEN_SCALE, GEMMRT_F32},  {GEMMRT_QUANTIZE_GIVEN_SCALE, GEMMRT_BF16},
+        {GEMMRT_QUANTIZE_GIVEN_SCALE, GEMMRT_E8M0},
+    };
+    for (size_t i = 0; i < 2 * COUNT_OF(controls); i++) {
+        gemmrt_quantize_desc desc = gemmrt_make_quantize_desc(7, 200, GEMMRT_BF16, FP8);
+        desc.flags = controls[i / 2].flag;
+        desc.scale = i % 2 ? gemmrt_scale_blocks(4, 128, 200) : gemmrt_scale_blocks(1, 32, 200);
+        desc.scale.dtype = controls[i / 2].dtype;
+        check(&desc, NULL);
+    }
+}
+
 static void test_strides_and_batches(void **state)
 {
     (void)state;
@@ -224,6 +261,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_every_dtype_and_encoding),
         cmocka_unit_test(test_blocks),
+        cmocka_unit_test(test_power_of_two_and_given_scales),
         cmocka_unit_test(test_strides_and_batches),
         cmocka_unit_test(test_groups),
     };

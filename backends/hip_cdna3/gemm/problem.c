@@ -12,7 +12,8 @@ gemmrt_status gemm_features(const gemmrt_plugin_device *device, gemmrt_dtype dty
     }
     *fast = KIT_ANY_SCHEDULE | KIT_ANY_EPILOGUE |
             (is_fp8(dtype) ? KIT_USUAL_SCALES | GEMMRT_FEATURE_SHUFFLED : 0);
-    *supported = *fast | KIT_ANY_LAYOUT | GEMMRT_FEATURE_SCALE_B_1X128 | GEMMRT_FEATURE_SCALE_16BIT;
+    *supported = *fast | KIT_ANY_LAYOUT | GEMMRT_FEATURE_SCALE_B_1X128 |
+                 GEMMRT_FEATURE_SCALE_16BIT | GEMMRT_FEATURE_SCALE_E8M0;
     return GEMMRT_OK;
 }
 

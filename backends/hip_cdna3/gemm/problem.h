@@ -18,7 +18,8 @@ static inline int64_t k_steps(const gemmrt_gemm_desc *desc)
 /* One scale for each whole row of B, which the epilogue applies and the K loop never sees. */
 static inline bool has_column_scale(const gemmrt_gemm_desc *desc)
 {
-    return desc->b_scale.block_mn == 1 && desc->b_scale.block_k >= desc->k;
+    return desc->b_scale.block_mn == 1 && desc->b_scale.block_k >= desc->k &&
+           desc->b_scale.dtype != GEMMRT_E8M0;
 }
 
 gemmrt_status gemm_features(const gemmrt_plugin_device *device, gemmrt_dtype dtype,

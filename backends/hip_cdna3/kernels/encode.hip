@@ -22,12 +22,18 @@ DEVICE uint8_t encode_e4m3fn(float value)
 DEVICE Fp8Run encode(Run values, uint32_t dtype)
 {
     if (dtype == GEMMRT_F8_E4M3FNUZ) {
+        // The conversions to a register's two halves must have another instruction between them,
+        // which the compiler does not know.
         Vector<int, 2> words;
 #pragma unroll
         for (int i = 0; i < 2; i++) {
-            int low = __builtin_amdgcn_cvt_pk_fp8_f32(values[4 * i], values[4 * i + 1], 0, false);
-            words[i] =
-                __builtin_amdgcn_cvt_pk_fp8_f32(values[4 * i + 2], values[4 * i + 3], low, true);
+            words[i] = __builtin_amdgcn_cvt_pk_fp8_f32(values[4 * i], values[4 * i + 1], 0, false);
+        }
+        asm volatile("s_nop 0" : "+v"(words));
+#pragma unroll
+        for (int i = 0; i < 2; i++) {
+            words[i] = __builtin_amdgcn_cvt_pk_fp8_f32(values[4 * i + 2], values[4 * i + 3],
+                                                       words[i], true);
         }
         return __builtin_bit_cast(Fp8Run, words);
     }

@@ -9,6 +9,12 @@ DEVICE uint64_t address_of(const cdna3_matrix &matrix, uint32_t batch, uint32_t 
            col * matrix.stride_col;
 }
 
+DEVICE float widen_e8m0(uint8_t code)
+{
+    constexpr uint32_t least = 0x00400000; // 2^-127, and the bit that makes an infinity NaN
+    return __builtin_bit_cast(float, uint32_t(code) << 23 | (uint8_t(code + 1) < 2 ? least : 0));
+}
+
 DEVICE float load_float(uint64_t address, uint32_t dtype)
 {
     if (dtype == GEMMRT_F32) {
@@ -17,6 +23,12 @@ DEVICE float load_float(uint64_t address, uint32_t dtype)
     uint16_t bits = load_global<uint16_t>(address);
     return dtype == GEMMRT_F16 ? float(__builtin_bit_cast(_Float16, bits))
                                : __builtin_bit_cast(float, uint32_t(bits) << 16);
+}
+
+DEVICE float load_scale(uint64_t address, uint32_t dtype)
+{
+    return dtype == GEMMRT_E8M0 ? widen_e8m0(load_global<uint8_t>(address))
+                                : load_float(address, dtype);
 }
 
 DEVICE Run widen(Chunk halves, uint32_t dtype)

@@ -32,17 +32,22 @@ static int64_t next_splits(const gemmrt_request *request, config after)
     return 2 * after.splits;
 }
 
+static int count_passes(const gemmrt_quantize_desc *desc, config choice)
+{
+    return by_rows(choice.kernel) || desc->flags & GEMMRT_QUANTIZE_GIVEN_SCALE ? 1 : 2;
+}
+
 static double estimate_microseconds(const gemmrt_request *request, config choice, int64_t items)
 {
     const gemmrt_quantize_desc *desc = request->desc;
-    int passes = by_rows(choice.kernel) ? 1 : 2;
+    int passes = count_passes(desc, choice);
     int64_t units = request->options->compute_units;
     /* Each thread has one run in flight. */
     int64_t runs =
         ceil_div(kit_block_rows(desc), choice.splits) * ceil_div(kit_block_cols(desc), CDNA3_RUN);
     double waiting = passes * MEMORY_LATENCY * (double)ceil_div(runs, CDNA3_QUANTIZE_THREADS) *
                      (double)ceil_div(items, 2 * units * choice.kernel->residents);
-    return (choice.splits > 1 ? 2.0 : 1.0) * (LAUNCH_TIME + MEMORY_LATENCY) +
+    return (takes_two_launches(desc->flags, choice) ? 2.0 : 1.0) * (LAUNCH_TIME + MEMORY_LATENCY) +
            slower_of(waiting, kit_quantize_bytes(desc, passes) / MEMORY_BANDWIDTH);
 }
 
@@ -64,11 +69,11 @@ static assessment assess(const gemmrt_plugin_device *device, const gemmrt_reques
     int64_t items = (tiles.packed ? 1 : tiles.batch) * ceil_div(tiles.rows, tiles.tile_rows) *
                     tiles.tiles_across * tiles.splits;
     assessment found = {
-        .note = by_rows(choice.kernel) ? "one pass" : "two passes over each block",
+        .note = count_passes(desc, choice) == 1 ? "one pass" : "two passes over each block",
         .discouraged = !by_rows(choice.kernel) && block_fits_a_wave(desc),
         .microseconds = estimate_microseconds(request, choice, items),
     };
-    if (choice.splits > 1) {
+    if (takes_two_launches(desc->flags, choice)) {
         found.note = "one launch finds the maxima and a second quantises";
         found.workspace_bytes = (uint64_t)items * sizeof(float);
     }

@@ -17,7 +17,8 @@ static gemmrt_status features(const gemmrt_plugin_device *device, gemmrt_dtype d
 {
     (void)device;
     (void)dtype;
-    *fast = KIT_USUAL_SCALES | KIT_ANY_SCHEDULE | GEMMRT_FEATURE_MIXED_DTYPES |
+    *fast = KIT_USUAL_SCALES | KIT_ANY_SCHEDULE | GEMMRT_FEATURE_POW2_SCALE |
+            GEMMRT_FEATURE_GIVEN_SCALE | GEMMRT_FEATURE_SCALE_E8M0 | GEMMRT_FEATURE_SCALE_16BIT |
             GEMMRT_FEATURE_RAGGED | GEMMRT_FEATURE_SILU_MUL;
     *supported = *fast | KIT_ANY_LAYOUT;
     return GEMMRT_OK;
@@ -50,7 +51,7 @@ static gemmrt_status launch(const void *memory, const void *call)
     params.maxima = device_address(args->workspace);
     const cdna3_kernel *kernel = plan->config.kernel;
     uint32_t workgroups = params.schedule.workgroups;
-    if (plan->config.splits > 1) {
+    if (takes_two_launches(params.flags, plan->config)) {
         params.phase = CDNA3_QUANTIZE_MEASURE;
         KIT_TRY(cdna3_launch(kernel, plan->function, workgroups, &params, args->stream));
         params.phase = CDNA3_QUANTIZE_STORE;

@@ -39,7 +39,7 @@ cdna3_quantize_params quantize_make_params(const kit_query *query, config choice
         .scale = make_scale(&desc->scale),
         .max = desc->max,
         .cols = (uint32_t)desc->cols,
-        .silu_mul = (desc->flags & GEMMRT_QUANTIZE_SILU_MUL) != 0,
+        .flags = desc->flags,
         .lanes_log2 = lanes_log2(desc),
         .split_rows = (uint32_t)ceil_div(kit_block_rows(desc), choice.splits),
         .phase = CDNA3_QUANTIZE_WHOLE,

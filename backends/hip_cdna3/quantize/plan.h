@@ -14,6 +14,12 @@ typedef struct quantize_plan {
     cdna3_quantize_params params; /* without the pointers */
 } quantize_plan;
 
+/* The workgroups that share a block must agree on its scale, unless it is given. */
+static inline bool takes_two_launches(uint32_t flags, config choice)
+{
+    return choice.splits > 1 && !(flags & GEMMRT_QUANTIZE_GIVEN_SCALE);
+}
+
 extern const cdna3_planner quantize_planner;
 
 tiling quantize_tiling(const gemmrt_quantize_desc *desc, config choice);

@@ -101,7 +101,7 @@ class general
             return 1.0F;
         }
         uint32_t block = divide(min(rows.begin + row, rows.end - 1), scale.block_rows);
-        return load_float(address_of(scale.values, batch, block, divide(k, scale.block_k)),
+        return load_scale(address_of(scale.values, batch, block, divide(k, scale.block_k)),
                           scale.values.dtype);
     }
 

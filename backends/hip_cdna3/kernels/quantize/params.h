@@ -17,7 +17,7 @@ typedef struct cdna3_quantize_params {
     uint64_t maxima; /* f32 [batch, row blocks, column blocks, splits], between the two launches */
     float max;
     uint32_t cols;
-    uint32_t silu_mul;
+    uint32_t flags;      /* GEMMRT_QUANTIZE_* */
     uint32_t lanes_log2; /* how many lanes lie side by side on a row of a block */
     uint32_t split_rows;
     uint32_t phase;

@@ -16,7 +16,7 @@ struct InputRun {
     {
         uint64_t address = address_of(params.in, batch, row, col);
         Run values = load_run(params.in, address, count);
-        if (params.silu_mul) {
+        if (params.flags & GEMMRT_QUANTIZE_SILU_MUL) {
             Run up = load_run(params.in, address + params.cols * params.in.stride_col, count);
 #pragma unroll
             for (int i = 0; i < CDNA3_RUN; i++) {
@@ -38,6 +38,30 @@ struct InputRun {
     }
 };
 
+DEVICE bool is_given(const cdna3_quantize_params &params)
+{
+    return params.flags & GEMMRT_QUANTIZE_GIVEN_SCALE;
+}
+
+// A block's scale: the one at `address` if it is given, or else one for its largest magnitude,
+// which `writes` puts there.
+DEVICE float settle_scale(const cdna3_quantize_params &params, uint64_t address, float largest,
+                          bool writes)
+{
+    uint32_t dtype = params.scale.values.dtype;
+    if (is_given(params)) {
+        return load_scale(address, dtype);
+    }
+    float scale = quantize_scale(largest, params.max);
+    scale = params.flags & GEMMRT_QUANTIZE_POW2_SCALE ? quantize_pow2_scale(scale) : scale;
+    if (writes && dtype == GEMMRT_E8M0) {
+        store_global(address, uint8_t(__builtin_bit_cast(uint32_t, scale) >> 23));
+    } else if (writes) {
+        store_global(address, scale);
+    }
+    return scale;
+}
+
 // Blocks of one row that fit a wave's registers, in one pass. Each wave takes a row.
 DEVICE void quantize_row_blocks(const Work &work)
 {
@@ -58,11 +82,8 @@ DEVICE void quantize_row_blocks(const Work &work)
     Run values = run.count > 0 ? run.load() : Run(0.0F);
     float largest = largest_in_lanes(largest_in_run(values, 0.0F), thread.lane, lanes);
     if (run.count > 0) {
-        float scale = quantize_scale(largest, params.max);
-        run.store(values, scale);
-        if (in_block == 0) {
-            store_global(address_of(params.scale.values, work.batch, run.row, block), scale);
-        }
+        uint64_t address = address_of(params.scale.values, work.batch, run.row, block);
+        run.store(values, settle_scale(params, address, largest, in_block == 0));
     }
 }
 
@@ -82,7 +103,7 @@ class BlockQuantizer
                  i += CDNA3_QUANTIZE_THREADS) {
                 largest = __builtin_fmaxf(largest, load_global<float>(maximum_of(params, work, i)));
             }
-        } else {
+        } else if (!is_given(params)) {
             for_each_run(params, work, thread, [&](const InputRun &run) {
                 largest = largest_in_run(run.load(), largest);
             });
@@ -95,14 +116,13 @@ class BlockQuantizer
             }
             return;
         }
-        float scale = quantize_scale(largest, params.max);
+        const auto &again = kernel_params<cdna3_quantize_params>();
+        uint32_t block = divide(work.first_row, again.scale.block_rows);
+        float scale =
+            settle_scale(again, address_of(again.scale.values, work.batch, block, work.tile_col),
+                         largest, thread.index == 0 && work.split == 0);
         for_each_run(kernel_params<cdna3_quantize_params>(), work, thread,
                      [&](const InputRun &run) { run.store(run.load(), scale); });
-        if (thread.index == 0 && work.split == 0) {
-            const cdna3_scale &layout = kernel_params<cdna3_quantize_params>().scale;
-            uint32_t block = divide(work.first_row, layout.block_rows);
-            store_global(address_of(layout.values, work.batch, block, work.tile_col), scale);
-        }
     }
 
   private:
