@@ -14,6 +14,7 @@ typedef struct device_attributes {
     int clock_khz;
     int memory_clock_khz;
     int memory_bus_bits;
+    int l2_bytes;
 } device_attributes;
 
 gemmrt_status cuda_count_devices(int32_t *count)
@@ -52,6 +53,7 @@ static gemmrt_status read_attributes(int32_t ordinal, CUdevice *handle, device_a
         {CU_DEVICE_ATTRIBUTE_CLOCK_RATE, &values->clock_khz},
         {CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, &values->memory_clock_khz},
         {CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, &values->memory_bus_bits},
+        {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, &values->l2_bytes},
     };
     gemmrt_status status = find_device(ordinal, handle);
     for (size_t i = 0; status == GEMMRT_OK && i < COUNT_OF(wanted); i++) {
@@ -113,6 +115,7 @@ gemmrt_status cuda_describe_device(int32_t ordinal, gemmrt_device_info *info)
     info->preferred_packing = GEMMRT_STRIDED;
     info->shared_memory_bytes = (uint32_t)attributes.shared_memory_bytes;
     info->memory_bytes = memory_bytes;
+    kit_set_last_cache(info, (uint64_t)attributes.l2_bytes);
     set_peak_rates(&attributes, info);
     return GEMMRT_OK;
 }

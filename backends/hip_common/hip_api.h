@@ -25,7 +25,12 @@ enum {
     HIP_ERROR_NO_BINARY_FOR_GPU = 209,
     HIP_ERROR_INVALID_HANDLE = 400,
     HIP_ERROR_LAUNCH_FAILURE = 719,
+    HIP_ERROR_CAPTURE_UNSUPPORTED = 900,
+    HIP_ERROR_CAPTURE_INVALIDATED = 901,
+    HIP_ERROR_CAPTURE_IMPLICIT = 906,
 };
+
+enum { HIP_ATTRIBUTE_XCDS = 10018 }; /* from HIP 7 on */
 
 /* hipDeviceProp_tR0600, with only the fields that are read. */
 typedef struct hip_device_properties {
@@ -54,6 +59,7 @@ typedef struct hip_device_properties {
     X(hipGetDevice, (int *ordinal))                                                                \
     X(hipSetDevice, (int ordinal))                                                                 \
     X(hipGetDevicePropertiesR0600, (hip_device_properties * properties, int ordinal))              \
+    X(hipDeviceGetAttribute, (int *value, unsigned attribute, int ordinal))                        \
     X(hipModuleLoadData, (hip_module * module, const void *image))                                 \
     X(hipModuleUnload, (hip_module module))                                                        \
     X(hipModuleGetFunction, (hip_function * function, hip_module module, const char *name))        \

@@ -2,17 +2,15 @@
 
 #include "common/integer_math.h"
 
+#include <dirent.h>
 #include <dlfcn.h>
 #include <link.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 hip_api hip;
-kit_driver hip_kit_driver;
-
-static pthread_once_t load_once = PTHREAD_ONCE_INIT;
-static char load_failure[512];
 
 enum { PATH_BYTES = 4096 };
 
@@ -28,6 +26,35 @@ static int note_hip_library(struct dl_phdr_info *object, size_t size, void *path
     return 1;
 }
 
+static void *try_library(const char *path)
+{
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (library == NULL) {
+        kit_host->log("HIP: %s", dlerror());
+    }
+    return library;
+}
+
+/* Newer releases of ROCm install to core-X.Y in its folder; the highest version comes first. */
+static void *open_in_rocm(const char *root)
+{
+    char path[PATH_BYTES];
+    (void)snprintf(path, sizeof path, "%s/lib/libamdhip64.so", root);
+    void *library = try_library(path);
+    struct dirent **entries = NULL;
+    int count = library == NULL ? scandir(root, &entries, NULL, versionsort) : 0;
+    while (count-- > 0) {
+        if (library == NULL && strncmp(entries[count]->d_name, "core", strlen("core")) == 0) {
+            (void)snprintf(path, sizeof path, "%s/%s/lib/libamdhip64.so", root,
+                           entries[count]->d_name);
+            library = try_library(path);
+        }
+        free(entries[count]);
+    }
+    free((void *)entries);
+    return library;
+}
+
 /* Two runtimes do not share streams, so one that the process has already loaded comes first, under
  * whatever name PyTorch ships it. */
 static void *open_library(void)
@@ -36,70 +63,19 @@ static void *open_library(void)
     if (dl_iterate_phdr(note_hip_library, loaded) != 0) {
         return dlopen(loaded, RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD);
     }
-    static const char *const names[] = {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so",
-                                        "/opt/rocm/lib/libamdhip64.so"};
+    static const char *const names[] = {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so"};
     void *library = NULL;
     for (size_t i = 0; i < COUNT_OF(names) && library == NULL; i++) {
-        library = dlopen(names[i], RTLD_NOW | RTLD_LOCAL);
-        if (library == NULL) {
-            kit_host->log("HIP: %s", dlerror());
-        }
+        library = try_library(names[i]);
     }
-    return library;
+    const char *root = secure_getenv("ROCM_PATH");
+    if (library == NULL && root != NULL && root[0] == '/') {
+        library = open_in_rocm(root);
+    }
+    return library != NULL ? library : open_in_rocm("/opt/rocm");
 }
 
-/* A context is a device's ordinal. */
-static int open_context(int32_t ordinal, int *handle, void **context)
-{
-    *handle = ordinal;
-    *context = (void *)(intptr_t)ordinal;
-    return HIP_SUCCESS;
-}
-
-static int get_context(void **context)
-{
-    int ordinal = 0;
-    hip_error error = hip.hipGetDevice(&ordinal);
-    *context = (void *)(intptr_t)ordinal;
-    return error;
-}
-
-static int set_context(void *context)
-{
-    return hip.hipSetDevice((int)(intptr_t)context);
-}
-
-static kit_driver make_kit_driver(void)
-{
-    return (kit_driver){
-        .check = hip_check,
-        .open_context = open_context,
-        .get_context = get_context,
-        .set_context = set_context,
-        .load = hip.hipModuleLoadData,
-        .unload = hip.hipModuleUnload,
-        .get_function = hip.hipModuleGetFunction,
-        .alloc = hip.hipMalloc,
-        .free = hip.hipFree,
-        .copy = hip.hipMemcpyAsync, /* its kinds have the values of gemmrt_copy_kind */
-        .fill = hip.hipMemsetAsync,
-        .create_stream = hip.hipStreamCreateWithFlags,
-        .destroy_stream = hip.hipStreamDestroy,
-        .wait = hip.hipStreamSynchronize,
-        .begin_capture = hip.hipStreamBeginCapture,
-        .end_capture = hip.hipStreamEndCapture,
-        .destroy_graph = hip.hipGraphDestroy,
-        .instantiate = hip.hipGraphInstantiateWithFlags,
-        .replay = hip.hipGraphLaunch,
-        .destroy_executable = hip.hipGraphExecDestroy,
-        .create_event = hip.hipEventCreate,
-        .destroy_event = hip.hipEventDestroy,
-        .record = hip.hipEventRecord,
-        .elapsed = hip.hipEventElapsedTime,
-    };
-}
-
-static void load(void)
+static gemmrt_status load(void)
 {
     static const struct {
         const char *name;
@@ -110,33 +86,35 @@ static void load(void)
 #undef CALL_ENTRY
     };
 
-    /* Never closed: a started runtime has threads of its own. */
+    /* Once started it is never closed: a runtime has threads of its own. */
     void *library = open_library();
     if (library == NULL) {
-        (void)snprintf(load_failure, sizeof load_failure,
-                       "no HIP runtime: libamdhip64.so of ROCm 6 or 7 cannot be loaded from the "
-                       "library path or /opt/rocm/lib");
-        return;
+        return kit_host->fail(
+            GEMMRT_UNAVAILABLE,
+            "no HIP runtime: libamdhip64.so of ROCm 6 or 7 cannot be loaded from the "
+            "library path, ROCM_PATH or /opt/rocm");
     }
     for (size_t i = 0; i < COUNT_OF(calls); i++) {
         void *address = dlsym(library, calls[i].name);
         if (address == NULL) {
-            (void)snprintf(load_failure, sizeof load_failure,
-                           "the HIP runtime lacks %s; ROCm 6 or later is needed", calls[i].name);
-            return;
+            dlclose(library);
+            return kit_host->fail(GEMMRT_UNAVAILABLE,
+                                  "the HIP runtime lacks %s; ROCm 6 or later is needed",
+                                  calls[i].name);
         }
         memcpy((char *)&hip + calls[i].offset, (const void *)&address, sizeof address);
     }
-    hip_kit_driver = make_kit_driver();
+    hip_fill_kit_driver();
+    return GEMMRT_OK;
 }
 
 gemmrt_status hip_runtime_load(void)
 {
-    pthread_once(&load_once, load);
-    if (load_failure[0] != '\0') {
-        return kit_host->fail(GEMMRT_UNAVAILABLE, "%s", load_failure);
-    }
-    return GEMMRT_OK;
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&mutex);
+    gemmrt_status status = hip_kit_driver.check != NULL ? GEMMRT_OK : load();
+    pthread_mutex_unlock(&mutex);
+    return status;
 }
 
 static gemmrt_status status_of(hip_error error)
@@ -146,6 +124,9 @@ static gemmrt_status status_of(hip_error error)
         return GEMMRT_OUT_OF_MEMORY;
     case HIP_ERROR_INVALID_VALUE:
     case HIP_ERROR_INVALID_HANDLE:
+    case HIP_ERROR_CAPTURE_UNSUPPORTED:
+    case HIP_ERROR_CAPTURE_INVALIDATED:
+    case HIP_ERROR_CAPTURE_IMPLICIT:
         return GEMMRT_INVALID;
     case HIP_ERROR_INSUFFICIENT_DRIVER:
     case HIP_ERROR_NO_DEVICE:

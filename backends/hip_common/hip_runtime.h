@@ -9,7 +9,9 @@
 extern hip_api hip;
 extern kit_driver hip_kit_driver;
 
+/* A failure is not remembered: the process may yet load a runtime of its own. */
 gemmrt_status hip_runtime_load(void);
+void hip_fill_kit_driver(void);
 
 /* As the `check` of a kit_driver. */
 gemmrt_status hip_check(hip_error error, const char *doing);

@@ -62,6 +62,14 @@ extern const gemmrt_host *_Atomic kit_host;
 
 gemmrt_status kit_no_memory(void);
 
+/* A core of ABI 1.0 has no room for it. */
+static inline void kit_set_last_cache(gemmrt_device_info *info, uint64_t bytes)
+{
+    if (info->size >= offsetof(gemmrt_device_info, last_cache_bytes) + sizeof bytes) {
+        info->last_cache_bytes = bytes;
+    }
+}
+
 #define KIT_TRY(call)                                                                              \
     do {                                                                                           \
         const gemmrt_status tried = (call);                                                        \

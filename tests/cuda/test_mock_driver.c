@@ -74,6 +74,7 @@ static void describing_a_device_opens_nothing(void)
     assert_int_equal(mock_cuda_live_objects(), 0);
     assert_string_equal(info.architecture, "sm_90");
     assert_int_equal(info.compute_units, 132);
+    assert_int_equal(info.last_cache_bytes, 50 << 20);
     /* An H100's rated peaks. */
     assert_in_range(info.peak_f16_tflops, 985, 995);
     assert_in_range(info.peak_fp8_tflops, 1970, 1990);

@@ -34,13 +34,18 @@ test(
   suite: 'cdna3',
 )
 
-test_runtimes = executable('test_runtimes', 'test_runtimes.c', dependencies: [cmocka, gemmrt_dep, libdl])
+test_runtimes = executable('test_runtimes', 'test_runtimes.c', dependencies: [support_dep, gemmrt_dep, libdl])
+stand_ins = [shared_module('amdhip64_old', 'old_runtime.c')] + (sim_found ? [sim_lib] : [])
+stand_in_paths = []
+foreach library : stand_ins
+  stand_in_paths += library.full_path()
+endforeach
 test(
-  'cdna3_old_runtime',
+  'cdna3_runtimes',
   test_runtimes,
-  args: shared_module('amdhip64_old', 'old_runtime.c'),
+  args: stand_in_paths,
   env: cdna3_test_env,
-  depends: hip_cdna3_plugin,
+  depends: [hip_cdna3_plugin, stand_ins],
   suite: 'cdna3',
 )
 # AMD's runtime never frees what it starts with, which the sanitizers would report.
@@ -72,6 +77,7 @@ foreach program, runs : {
   'driver': [['driver', [], ['threads']]],
   'planner': [['planner', [], []]],
   'quantize': [['quantize', [], []]],
+  'composed': [['composed', [], []]],
   'gemm': [['gemm', [], ['slow']]],
   'counts': [['counts', [], ['slow']]],
   'deepseek': [['deepseek_plain', ['plain'], ['slow']], ['deepseek_shuffled', ['shuffled'], ['slow']]],

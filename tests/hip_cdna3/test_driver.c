@@ -56,6 +56,7 @@ static void test_every_part(void **state)
         assert_int_equal(facts->compute_units, compute_units[i]);
         assert_int_equal(facts->flags, GEMMRT_DEVICE_SIMULATED);
         assert_int_equal(facts->native_fp8, FP8);
+        assert_int_equal(facts->last_cache_bytes, 256 << 20);
         assert_string_equal(facts->architecture, "gfx942");
 
         /* Two bands, and a count of tiles that no count of XCDs divides. */
@@ -63,6 +64,43 @@ static void test_every_part(void **state)
         product self = product_create(&desc);
         product_run(&self, "tiled_fp8_64x64");
         product_check(&self);
+        product_destroy(&self);
+        close_device(state);
+    }
+}
+
+static void test_kernels_load_on_hip_6_2(void **state)
+{
+    sim_settings settings = sim_get_settings();
+    settings.runtime_version = 60241134;
+    sim_set_settings(&settings);
+    open_device(state);
+    close_device(state);
+}
+
+static bool is_second_workgroup(const sim_launch *launch, uint64_t workgroup, void *user)
+{
+    (void)launch;
+    (void)user;
+    return workgroup == 1;
+}
+
+/* The second workgroup runs on the second die, and so takes the first tile of the second range. */
+static void test_hip_7_is_asked_for_the_dies(void **state)
+{
+    enum { TILES = 8, TILE = 64 };
+    for (int major = 6; major <= 7; major++) {
+        sim_settings settings = sim_get_settings();
+        settings.runtime_version = major * 10000000 + 300000;
+        settings.xcds = 2;
+        settings.filter = is_second_workgroup;
+        sim_set_settings(&settings);
+        open_device(state);
+        gemmrt_gemm_desc desc = block_scaled_desc(1, (int64_t)TILES * TILE, 16, PLAIN_WEIGHTS);
+        product self = product_create(&desc);
+        product_run(&self, "tiled_fp8_64x64");
+        int64_t first = (int64_t)TILES / (major == 7 ? settings.xcds : 8) * TILE;
+        product_check_tile(&self, 0, (span){0, 1}, (span){first, first + TILE});
         product_destroy(&self);
         close_device(state);
     }
@@ -230,6 +268,9 @@ static void test_errors_get_their_codes(void **state)
         {"hipModuleLoadData", HIP_ERROR_NO_BINARY_FOR_GPU, GEMMRT_UNAVAILABLE},
         {"hipModuleLaunchKernel", HIP_ERROR_LAUNCH_FAILURE, GEMMRT_DEVICE_FAULT},
         {"hipModuleLaunchKernel", HIP_ERROR_INVALID_HANDLE, GEMMRT_INVALID},
+        {"hipMalloc", HIP_ERROR_CAPTURE_UNSUPPORTED, GEMMRT_INVALID},
+        {"hipStreamEndCapture", HIP_ERROR_CAPTURE_INVALIDATED, GEMMRT_INVALID},
+        {"hipModuleLaunchKernel", HIP_ERROR_CAPTURE_IMPLICIT, GEMMRT_INVALID},
         {"hipStreamSynchronize", HIP_ERROR_LAUNCH_FAILURE, GEMMRT_DEVICE_FAULT},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -257,6 +298,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(test_reasons_for_having_no_device, reset),
         cmocka_unit_test_setup(test_every_part, reset),
+        cmocka_unit_test_setup(test_kernels_load_on_hip_6_2, reset),
+        cmocka_unit_test_setup(test_hip_7_is_asked_for_the_dies, reset),
         cmocka_unit_test_setup(test_second_gpu_leaves_the_current_one, reset),
         cmocka_unit_test_setup(test_first_use_under_capture, reset),
         cmocka_unit_test_setup(test_one_plan_on_eight_threads, reset),

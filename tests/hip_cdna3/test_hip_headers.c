@@ -39,6 +39,12 @@ SAME(HIP_ERROR_INVALID_IMAGE, hipErrorInvalidImage);
 SAME(HIP_ERROR_NO_BINARY_FOR_GPU, hipErrorNoBinaryForGpu);
 SAME(HIP_ERROR_INVALID_HANDLE, hipErrorInvalidHandle);
 SAME(HIP_ERROR_LAUNCH_FAILURE, hipErrorLaunchFailure);
+SAME(HIP_ERROR_CAPTURE_UNSUPPORTED, hipErrorStreamCaptureUnsupported);
+SAME(HIP_ERROR_CAPTURE_INVALIDATED, hipErrorStreamCaptureInvalidated);
+SAME(HIP_ERROR_CAPTURE_IMPLICIT, hipErrorStreamCaptureImplicit);
+#if HIP_VERSION_MAJOR >= 7
+SAME(HIP_ATTRIBUTE_XCDS, hipDeviceAttributeNumberOfXccs);
+#endif
 SAME(GEMMRT_HOST_TO_DEVICE, hipMemcpyHostToDevice);
 SAME(GEMMRT_DEVICE_TO_HOST, hipMemcpyDeviceToHost);
 SAME(GEMMRT_DEVICE_TO_DEVICE, hipMemcpyDeviceToDevice);

@@ -1,64 +1,84 @@
-/* The plugin on runtimes other than the simulator. It binds one for good, so each takes a process:
- * the argument is the path of the old one, and without it AMD's is tested. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
+/* How the plugin finds a HIP runtime. It keeps the first that serves, so AMD's takes a process of
+ * its own, without arguments. Otherwise they are the paths of one from before ROCm 6, and of the
+ * simulator. */
 #include "rocm.h"
+#include "support/assertions.h"
 
-#include <gemmrt/gemmrt.h>
-
-#include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-static gemmrt_runtime *runtime;
+static const char *old_runtime;
+static const char *simulator;
 
-static int create_runtime(void **state)
+/* A runtime asks each plugin once, so this makes a new one. */
+static void assert_described(gemmrt_status status, const char *reason)
 {
-    (void)state;
-    return gemmrt_runtime_create(NULL, &runtime) == GEMMRT_OK ? 0 : -1;
-}
-
-static int destroy_runtime(void **state)
-{
-    (void)state;
+    gemmrt_runtime *runtime = NULL;
+    gemmrt_device_info info = {.size = sizeof info};
+    assert_ok(gemmrt_runtime_create(NULL, &runtime));
+    assert_fails(gemmrt_describe_device(runtime, "hip_cdna3:0", &info), status, reason);
     gemmrt_runtime_destroy(runtime);
-    return 0;
-}
-
-static void assert_unavailable(const char *reason)
-{
-    gemmrt_device *device = NULL;
-    assert_int_equal(gemmrt_get_device(runtime, "hip_cdna3:0", &device), GEMMRT_UNAVAILABLE);
-    if (strstr(gemmrt_last_error(), reason) == NULL) {
-        fail_msg("the error is '%s', not '%s'", gemmrt_last_error(), reason);
-    }
 }
 
 /* It is loaded after the plugin, and from outside the library path: the plugin finds it only if it
  * binds late and prefers what the process holds. */
-static void test_old_runtime(void **state)
+TEST(a_runtime_that_the_process_holds_comes_first)
 {
-    assert_non_null(dlopen(*state, RTLD_NOW | RTLD_LOCAL));
-    assert_unavailable("lacks hipGetDevicePropertiesR0600; ROCm 6");
+    void *library = dlopen(old_runtime, RTLD_NOW | RTLD_LOCAL);
+    assert_non_null(library);
+    assert_described(GEMMRT_UNAVAILABLE, "lacks hipGetDevicePropertiesR0600; ROCm 6");
+    dlclose(library);
 }
 
-static void test_amd_runtime_without_a_gpu(void **state)
+static void install(const char *folder, const char *library)
 {
-    (void)state;
+    assert_int_equal(mkdir(folder, 0700) | chdir(folder) | mkdir("lib", 0700), 0);
+    assert_int_equal(symlink(library, "lib/libamdhip64.so") | chdir(".."), 0);
+}
+
+static void uninstall(const char *folder)
+{
+    assert_int_equal(chdir(folder) | unlink("lib/libamdhip64.so") | rmdir("lib"), 0);
+    assert_int_equal(chdir("..") | rmdir(folder), 0);
+}
+
+TEST(a_miss_is_forgotten_and_the_newest_in_rocm_path_is_found)
+{
+    if (simulator == NULL || access("/opt/rocm", F_OK) == 0 ||
+        dlopen("libamdhip64.so.6", RTLD_NOW) || dlopen("libamdhip64.so.7", RTLD_NOW) ||
+        dlopen("libamdhip64.so", RTLD_NOW)) {
+        skip();
+    }
+    char root[] = "/tmp/gemmrt rocm XXXXXX";
+    assert_non_null(mkdtemp(root));
+    assert_int_equal(setenv("ROCM_PATH", root, 1) | chdir(root), 0);
+    assert_described(GEMMRT_UNAVAILABLE, "no HIP runtime");
+    install("core-7.9", old_runtime);
+    assert_described(GEMMRT_UNAVAILABLE, "ROCm 6 or later is needed");
+    install("core-7.10", simulator);
+    assert_described(GEMMRT_OK, "");
+    uninstall("core-7.9");
+    uninstall("core-7.10");
+    assert_int_equal(rmdir(root), 0);
+}
+
+TEST(amds_runtime_finds_no_gpu)
+{
     if (access("/dev/kfd", F_OK) == 0 || open_rocm_library("libamdhip64.so") == NULL) {
         skip();
     }
-    assert_unavailable("finds no AMD GPU");
+    assert_described(GEMMRT_UNAVAILABLE, "finds no AMD GPU");
 }
 
 int main(int argc, char **argv)
 {
-    const struct CMUnitTest old[] = {cmocka_unit_test_prestate(test_old_runtime, argv[argc - 1])};
-    const struct CMUnitTest amd[] = {cmocka_unit_test(test_amd_runtime_without_a_gpu)};
-    return argc > 1 ? cmocka_run_group_tests(old, create_runtime, destroy_runtime)
-                    : cmocka_run_group_tests(amd, create_runtime, destroy_runtime);
+    const struct CMUnitTest amd[] = {cmocka_unit_test(amds_runtime_finds_no_gpu)};
+    const struct CMUnitTest others[] = {
+        cmocka_unit_test(a_runtime_that_the_process_holds_comes_first),
+        cmocka_unit_test(a_miss_is_forgotten_and_the_newest_in_rocm_path_is_found),
+    };
+    old_runtime = argc > 1 ? argv[1] : NULL;
+    simulator = argc > 2 ? argv[2] : NULL;
+    return argc > 1 ? cmocka_run_group_tests(others, NULL, NULL)
+                    : cmocka_run_group_tests(amd, NULL, NULL);
 }

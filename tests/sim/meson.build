@@ -69,7 +69,7 @@ sim_lib = shared_library(
   soversion: 6,
   c_args: [sim_args, llvm_args],
   link_args: '-Wl,-z,nodelete',
-  dependencies: [llvm, libm, threads],
+  dependencies: [llvm, libdl, libm, threads],
   gnu_symbol_visibility: 'hidden',
 )
 sim_dir = meson.current_build_dir()

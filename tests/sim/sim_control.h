@@ -28,6 +28,7 @@ typedef bool sim_workgroup_filter(const sim_launch *launch, uint64_t workgroup, 
 typedef struct {
     int device_count;      /* GEMMRT_SIM_DEVICES, default 1; 0 is a runtime without a GPU */
     int compute_units;     /* GEMMRT_SIM_CUS, default 304 */
+    int xcds;              /* 8; reported from version 7 on */
     int runtime_version;   /* GEMMRT_SIM_VERSION, default 60342134, which is 6.3 */
     char architecture[64]; /* GEMMRT_SIM_ARCH, default "gfx942:sramecc+:xnack-" */
     uint64_t seed;         /* GEMMRT_SIM_SEED: the order of workgroups and of waves */

@@ -64,6 +64,7 @@ static void reset(void)
     runtime.settings = (sim_settings){
         .device_count = (int)environment_number("GEMMRT_SIM_DEVICES", 1),
         .compute_units = (int)environment_number("GEMMRT_SIM_CUS", 304),
+        .xcds = 8,
         .runtime_version = (int)environment_number("GEMMRT_SIM_VERSION", 60342134),
         .seed = (uint64_t)environment_number("GEMMRT_SIM_SEED", 1),
         .max_wave_instructions = 200000000,

@@ -92,6 +92,15 @@ hipError_t hipGetDevicePropertiesR0600(void *properties, int ordinal)
     HIP_CALL(describe_device(properties, ordinal));
 }
 
+/* Of the attributes there is only the count of XCDs, which came with HIP 7. */
+hipError_t hipDeviceGetAttribute(int *value, unsigned attribute, int ordinal)
+{
+    enum { NUMBER_OF_XCCS = 10018, HIP_7 = 70000000 };
+    HIP_CALL(attribute == NUMBER_OF_XCCS && runtime.settings.runtime_version >= HIP_7
+                 ? give(value, runtime.settings.xcds, check_device(ordinal))
+                 : hipErrorInvalidValue);
+}
+
 const char *hipGetErrorString(hipError_t error)
 {
     static const struct {

@@ -44,6 +44,7 @@ hipError_t hipGetDeviceCount(int *count);
 hipError_t hipGetDevice(int *ordinal);
 hipError_t hipSetDevice(int ordinal);
 hipError_t hipGetDevicePropertiesR0600(void *properties, int ordinal);
+hipError_t hipDeviceGetAttribute(int *value, unsigned attribute, int ordinal);
 hipError_t hipDeviceSynchronize(void);
 
 hipError_t hipMalloc(void **memory, size_t size);

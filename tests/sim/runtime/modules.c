@@ -2,6 +2,7 @@
 #include "machine/wave.h"
 #include "runtime/state.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 
 /* The keys of a launch's `extra` list. */
@@ -25,6 +26,10 @@ static hipError_t load_module(void **handle, const void *image)
     }
     if (strncmp(runtime.settings.architecture, "gfx942", 6) != 0) {
         return hipErrorNoBinaryForGpu;
+    }
+    /* Before 6.3, HIP opens the file that holds the image again, and fails on some paths. */
+    if (runtime.settings.runtime_version < 60300000 && dladdr(image, &(Dl_info){0}) != 0) {
+        return hipErrorInvalidImage;
     }
     loaded_module *module = create_object(MODULE, sizeof *module);
     if (!module) {
