@@ -1,5 +1,5 @@
-/* The gated activations of moe, compiled as C, CUDA and HIP. It needs no maths library, and a loop
- * over it vectorises. NaN in either input gives NaN. CUDA uses the hardware's approximations, so
+/* The gated activations of moe, compiled as C, CUDA and HIP. It needs no maths library.
+ * NaN in either input gives NaN. CUDA uses the hardware's approximations, so
  * the last bits differ between devices. */
 #ifndef GEMMRT_COMMON_ACTIVATION_MATH_H
 #define GEMMRT_COMMON_ACTIVATION_MATH_H

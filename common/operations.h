@@ -34,6 +34,7 @@ struct operation_facts {
 static inline const struct operation_facts *operation_of(gemmrt_operation operation)
 {
     static const struct operation_facts rows[LAST_OPERATION + 1] = {
+        {.name = "unknown"},
         [GEMMRT_OP_GEMM] = {"gemm", 0, ROLE_FACTOR,
                             FEATURES_OF_PRODUCTS | FEATURES_OF_BATCHES | GEMMRT_FEATURE_ADD_C},
         [GEMMRT_OP_QUANTIZE] = {"quantize", 0, ROLE_QUANTIZED,

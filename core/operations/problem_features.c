@@ -4,6 +4,7 @@
 #include "common/operations.h"
 
 #define PLAIN_EXTENT_MULTIPLE 16
+#define PLAIN_ALIGNMENT_BITS (INT64_C(8) * PLAIN_ALIGNMENT)
 
 /* By bit, from the lowest. */
 static const char *const feature_names[] = {
@@ -33,9 +34,9 @@ static bool is_ragged(int64_t extent)
 /* Whether runs of `length` consecutive elements lie apart, each on a 16-byte boundary. */
 static bool has_plain_runs(const gemmrt_matrix *matrix, int64_t run_stride, int64_t length)
 {
-    int64_t elements = PLAIN_ALIGNMENT * 8 / dtype_bits(matrix->dtype);
-    return run_stride >= length && run_stride % elements == 0 &&
-           matrix->stride_batch % elements == 0;
+    /* A product of the strides themselves could overflow. */
+    int64_t strides = (run_stride | matrix->stride_batch) % PLAIN_ALIGNMENT_BITS;
+    return run_stride >= length && strides * dtype_bits(matrix->dtype) % PLAIN_ALIGNMENT_BITS == 0;
 }
 
 static gemmrt_features row_major_features(const gemmrt_matrix *matrix, int64_t cols)

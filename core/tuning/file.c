@@ -93,8 +93,8 @@ static gemmrt_status add_entry(struct parser *parser, struct tuning_record *reco
     /* Both strings fit, because together they are shorter than their line. */
     char *key = parser->next_string;
     char *kernel = key + format_key(record, key) + 1;
-    parser->next_string = stpcpy(kernel, field_named(record, "kernel")->value) + 1;
-    int64_t rows = strtoll(field_named(record, "m")->value, NULL, 10);
+    parser->next_string = stpcpy(kernel, field_value(record, "kernel")) + 1;
+    int64_t rows = strtoll(field_value(record, "m"), NULL, 10);
     file->entries[file->entry_count++] = (struct tuning_entry){key, rows, kernel, begin, end};
     return GEMMRT_OK;
 }

@@ -20,16 +20,21 @@ enum field_trait {
 };
 
 #define SET_FIELD(record, name, ...)                                                               \
-    (void)snprintf(field_named(record, name)->value, KERNEL_NAME_BYTES, __VA_ARGS__)
+    (void)snprintf(field_value(record, name), KERNEL_NAME_BYTES, __VA_ARGS__)
 
-struct tuning_field *field_named(struct tuning_record *record, const char *name)
+/* The count of fields, if there is no such field. */
+static int find_field(const struct tuning_record *record, const char *name)
 {
-    for (int i = 0; i < record->count; i++) {
-        if (strcmp(record->fields[i].name, name) == 0) {
-            return &record->fields[i];
-        }
+    int index = 0;
+    while (index < record->count && strcmp(record->fields[index].name, name) != 0) {
+        index++;
     }
-    return NULL;
+    return index;
+}
+
+char *field_value(struct tuning_record *record, const char *name)
+{
+    return record->fields[find_field(record, name)].value;
 }
 
 static void add_field(struct tuning_record *record, const char *name, unsigned traits)
@@ -74,7 +79,7 @@ static void record_device(const gemmrt_device *device, struct tuning_record *rec
     const char *architecture = device->info.architecture;
     SET_FIELD(record, "plugin", "%s", device->table->name);
     SET_FIELD(record, "arch", "%s", architecture[0] != '\0' ? architecture : "unknown");
-    for (char *next = field_named(record, "arch")->value; *next != '\0'; next++) {
+    for (char *next = field_value(record, "arch"); *next != '\0'; next++) {
         if (*next <= ' ' || *next > '~') {
             *next = '_';
         }
@@ -193,8 +198,8 @@ static gemmrt_status parse_field(char *name, struct tuning_record *record)
         return FAIL(GEMMRT_INVALID, "the field '%.40s' needs 1 to %d printable characters", name,
                     KERNEL_NAME_BYTES - 1);
     }
-    struct tuning_field *field = field_named(record, name);
-    if (!field) {
+    struct tuning_field *field = record->fields + find_field(record, name);
+    if (field == record->fields + record->count) {
         memcpy(record->unknown_field, name, strlen(name) + 1);
         return GEMMRT_OK;
     }
@@ -217,17 +222,13 @@ static gemmrt_status parse_field(char *name, struct tuning_record *record)
 static const struct operation *operation_in(const char *line)
 {
     static const struct operation *const named[] = {&linear_operation, &moe_operation};
-    for (const char *word = line; *word != '\0'; word += strspn(word, " \t")) {
-        size_t length = strcspn(word, " \t");
-        for (size_t i = 0; i < COUNT_OF(named); i++) {
-            const char *name = operation_of(named[i]->kind)->name;
-            if (length == strlen("op=") + strlen(name) &&
-                strncmp(word, "op=", strlen("op=")) == 0 &&
-                strncmp(word + strlen("op="), name, strlen(name)) == 0) {
-                return named[i];
-            }
+    for (size_t i = 0; i < COUNT_OF(named); i++) {
+        char field[KERNEL_NAME_BYTES];
+        int length = snprintf(field, sizeof field, "op=%s", operation_of(named[i]->kind)->name);
+        const char *found = strstr(line, field);
+        if (found && (found == line || strchr(" \t", found[-1])) && strchr(" \t", found[length])) {
+            return named[i];
         }
-        word += length;
     }
     return &gemm_operation;
 }
@@ -235,13 +236,13 @@ static const struct operation *operation_in(const char *line)
 /* Release 0.1 wrote a block that covers N or K as its caller gave it. */
 static void shorten_covering_blocks(struct tuning_record *record, const char *field, int64_t rows)
 {
-    char *value = field_named(record, field)->value;
+    char *value = field_value(record, field);
     char *slash = strchr(value, '/');
     char *end = value;
     int64_t block_mn = slash ? strtoll(slash + 1, &end, 10) : 0;
     int64_t block_k = *end == 'x' ? strtoll(end + 1, &end, 10) : -1;
     if (slash && block_k >= 0 && *end == '\0') {
-        int64_t k = strtoll(field_named(record, "k")->value, NULL, 10);
+        int64_t k = strtoll(field_value(record, "k"), NULL, 10);
         (void)snprintf(slash + 1, (size_t)(end - slash), "%" PRId64 "x%" PRId64,
                        block_in_key(block_mn, rows), block_in_key(block_k, k));
     }
@@ -266,8 +267,7 @@ gemmrt_status parse_record(char *line, struct tuning_record *record)
     }
     if (operation == &gemm_operation) {
         shorten_covering_blocks(record, "a_scale", GEMMRT_WHOLE_AXIS);
-        shorten_covering_blocks(record, "b_scale",
-                                strtoll(field_named(record, "n")->value, NULL, 10));
+        shorten_covering_blocks(record, "b_scale", strtoll(field_value(record, "n"), NULL, 10));
     }
     return GEMMRT_OK;
 }

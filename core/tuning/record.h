@@ -21,8 +21,8 @@ struct tuning_record {
     char unknown_field[KERNEL_NAME_BYTES]; /* the name of one, or empty */
 };
 
-/* NULL if the record has no such field. */
-struct tuning_field *field_named(struct tuning_record *record, const char *name);
+/* The record must have a field of that name. */
+char *field_value(struct tuning_record *record, const char *name);
 
 /* Sets all the fields but those of the choice. A scale block that covers its axis is written as 0,
  * or as 1 if M is that axis and is 1. Other values of M tell such blocks apart, so their entries

@@ -139,10 +139,11 @@ static void destroy_plan(gemmrt_plugin_plan *plan)
 
 static gemmrt_status execute(const gemmrt_plugin_plan *plan, const void *args)
 {
-    const gemmrt_gemm_args *gemm = plan->operation == GEMMRT_OP_GEMM ? args : NULL;
+    const gemmrt_gemm_args *gemm = args;
     /* Relaxed, so that the probe hides no race from ThreadSanitizer. */
     atomic_fetch_add_explicit(&probe.executions, 1, memory_order_relaxed);
-    if (gemm && probe.expects_m_in_alpha && gemm->alpha != (float)plan->m) {
+    if (plan->operation == GEMMRT_OP_GEMM && probe.expects_m_in_alpha &&
+        gemm->alpha != (float)plan->m) {
         probe.mixed_up++;
     }
     if (probe.records) {
