@@ -3,7 +3,6 @@
  *
  * An element of D is summed in order of k within a step, then in order of steps, whatever the tile
  * and the thread. So its bits do not depend on M, or on where its row stands. */
-#include "common/addressing.h"
 #include "kernels.h"
 #include "lines.h"
 #include "threads.h"
@@ -25,6 +24,9 @@
 
 typedef float vector __attribute__((vector_size(LANES * sizeof(float)), may_alias));
 
+#define QUAD INT64_C(4)
+typedef float quad __attribute__((vector_size(QUAD * sizeof(float)), aligned(4), may_alias));
+
 #define PATCH_ROWS INT64_C(6)
 #define PATCH_COLS (2 * LANES)
 #define STEP_K INT64_C(256)
@@ -36,13 +38,6 @@ typedef float vector __attribute__((vector_size(LANES * sizeof(float)), may_alia
 #define A_PITCH (STEP_K + CACHE_LINE_FLOATS)
 #define B_PITCH (STRIP_COLS + CACHE_LINE_FLOATS)
 
-struct input {
-    const gemmrt_matrix *layout;
-    const void *values;
-    const gemmrt_scale *scale_layout;
-    const void *scales;
-};
-
 struct job {
     const gemmrt_gemm_desc *desc;
     const gemmrt_gemm_args *args;
@@ -52,51 +47,51 @@ struct job {
     float *scratch;
 };
 
-/* Reads `count` scaled elements from (row, k) on, along K or down the rows. */
-static void load_scaled(const struct input *input, int64_t entry, int64_t row, int64_t k,
-                        bool along_k, int64_t count, float *line)
+/* Writes four lines as four neighbouring columns of `out`. */
+static void store_columns(float lines[QUAD][LARGEST_TILE], int64_t length, float *out,
+                          int64_t pitch)
 {
-    const gemmrt_matrix *layout = input->layout;
-    int64_t run = layout->packing == GEMMRT_SHUFFLED ? SHUFFLE_TILE : count;
-    for (int64_t done = 0; done < count; done += run) {
-        load_line(layout->dtype, input->values, matrix_index(layout, entry, row, k + done),
-                  along_k ? layout->stride_col : layout->stride_row, min(run, count - done),
-                  line + done);
+    int64_t i = 0;
+    for (; i + QUAD <= length; i += QUAD, out += QUAD * pitch) {
+        quad a = *(quad *)&lines[0][i];
+        quad b = *(quad *)&lines[1][i];
+        quad c = *(quad *)&lines[2][i];
+        quad d = *(quad *)&lines[3][i];
+        quad ab_low = {a[0], b[0], a[1], b[1]};
+        quad cd_low = {c[0], d[0], c[1], d[1]};
+        quad ab_high = {a[2], b[2], a[3], b[3]};
+        quad cd_high = {c[2], d[2], c[3], d[3]};
+        *(quad *)out = (quad){ab_low[0], ab_low[1], cd_low[0], cd_low[1]};
+        *(quad *)(out + pitch) = (quad){ab_low[2], ab_low[3], cd_low[2], cd_low[3]};
+        *(quad *)(out + 2 * pitch) = (quad){ab_high[0], ab_high[1], cd_high[0], cd_high[1]};
+        *(quad *)(out + 3 * pitch) = (quad){ab_high[2], ab_high[3], cd_high[2], cd_high[3]};
     }
-    if (!input->scales) {
-        return;
-    }
-    const gemmrt_scale *scale = input->scale_layout;
-    int64_t block = along_k ? scale->block_k : scale->block_mn;
-    int64_t index = scale_index(scale, entry, row, k);
-    int64_t block_end = block - (along_k ? k : row) % block;
-    for (int64_t i = 0; i < count; block_end += block) {
-        float factor = load_element(scale->dtype, input->scales, index);
-        for (int64_t end = min(block_end, count); i < end; i++) {
-            line[i] *= factor;
-        }
-        index += along_k ? scale->stride_k : scale->stride_mn;
+    for (; i < length; i++, out += pitch) {
+        *(quad *)out = (quad){lines[0][i], lines[1][i], lines[2][i], lines[3][i]};
     }
 }
 
-/* Copies a block to out[row * row_pitch + k * k_pitch], reading it in the order of memory. */
+/* Copies a block to out[row * row_pitch + k * k_pitch], reading it in the order of memory. One of
+ * the pitches is 1, and the other leaves room for that axis rounded up to QUAD. */
 static inline void pack(const struct input *input, int64_t entry, struct range rows,
                         struct range step, float *out, int64_t row_pitch, int64_t k_pitch)
 {
     bool along_k = input->layout->stride_col <= input->layout->stride_row;
+    int64_t count = along_k ? rows.count : step.count;
     int64_t length = along_k ? step.count : rows.count;
     int64_t pitch = along_k ? k_pitch : row_pitch;
-    float line[LARGEST_TILE];
+    float lines[QUAD][LARGEST_TILE];
     _Static_assert(STEP_K <= LARGEST_TILE, "a line holds a step");
-    for (int64_t i = 0; i < (along_k ? rows.count : step.count); i++) {
-        float *to = out + i * (along_k ? row_pitch : k_pitch);
-        load_scaled(input, entry, rows.first + (along_k ? i : 0), step.first + (along_k ? 0 : i),
-                    along_k, length, pitch == 1 ? to : line);
-        if (pitch != 1) {
-#pragma GCC unroll 8
-            for (int64_t j = 0; j < length; j++) {
-                to[j * pitch] = line[j];
-            }
+    for (int64_t i = 0; i < (pitch == 1 ? count : round_up(count, QUAD)); i++) {
+        float *line = pitch == 1 ? out + i * (along_k ? row_pitch : k_pitch) : lines[i % QUAD];
+        if (i < count) {
+            load_scaled(input, entry, rows.first + (along_k ? i : 0),
+                        step.first + (along_k ? 0 : i), along_k, length, line);
+        } else {
+            memset(line, 0, length * sizeof *line);
+        }
+        if (pitch != 1 && i % QUAD == QUAD - 1) {
+            store_columns(lines, length, out + i + 1 - QUAD, pitch);
         }
     }
 }

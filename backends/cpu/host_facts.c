@@ -41,4 +41,6 @@ void read_host_facts(gemmrt_device_info *info)
                    uname(&system) == 0 ? system.machine : "unknown");
     info->compute_units = (int32_t)clamp(count_processors(), 1, MOST_THREADS);
     info->memory_bytes = (uint64_t)max(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), 0);
+    info->last_cache_bytes =
+        (uint64_t)max(max(sysconf(_SC_LEVEL3_CACHE_SIZE), sysconf(_SC_LEVEL2_CACHE_SIZE)), 0);
 }

@@ -4,7 +4,7 @@
 
 #include <gemmrt/gemmrt.h>
 
-/* Sets the name, architecture, compute units and memory. */
+/* Sets the name, architecture, compute units, memory and last cache. */
 void read_host_facts(gemmrt_device_info *info);
 
 #endif

@@ -11,7 +11,7 @@ cpu_kernels = []
 foreach name, flags : cpu_instruction_sets
   cpu_kernels += static_library(
     'cpu_' + name,
-    files('gemm.c', 'quantize.c'),
+    files('gemm.c', 'linear.c', 'moe.c', 'quantize.c'),
     c_args: [flags, '-fno-trapping-math', '-DINSTRUCTION_SET=' + name],
     include_directories: kit_include,
     gnu_symbol_visibility: 'hidden',

@@ -1,5 +1,6 @@
 /* The cpu plugin: every operation, dtype and layout, on the host's cores. It finishes its work
  * inside `execute`, so it leaves memory, streams and timers to the core. */
+#include "common/operations.h"
 #include "host_facts.h"
 #include "kernels.h"
 #include "kit/backend.h"
@@ -17,16 +18,24 @@
 struct kernel_set {
     const char *name;
     int lanes;
-    kernel_fn *gemm;
-    kernel_fn *quantize;
+    kernel_fn *kernels[LAST_OPERATION + 1];
 };
+
+#define KERNEL_SET(set, lanes)                                                                     \
+    {                                                                                              \
+        #set, lanes,                                                                               \
+        {                                                                                          \
+            [GEMMRT_OP_GEMM] = gemm_##set, [GEMMRT_OP_QUANTIZE] = quantize_##set,                  \
+            [GEMMRT_OP_LINEAR] = linear_##set, [GEMMRT_OP_MOE] = moe_##set                         \
+        }                                                                                          \
+    }
 
 /* A processor that runs one of these runs those before it. */
 static const struct kernel_set kernel_sets[] = {
-    {"portable", 4, gemm_portable, quantize_portable},
+    KERNEL_SET(portable, 4),
 #if defined(__x86_64__)
-    {"avx2", 8, gemm_avx2, quantize_avx2},
-    {"avx512", 16, gemm_avx512, quantize_avx512},
+    KERNEL_SET(avx2, 8),
+    KERNEL_SET(avx512, 16),
 #endif
 };
 
@@ -36,6 +45,8 @@ struct plan {
     union {
         gemmrt_gemm_desc gemm;
         gemmrt_quantize_desc quantize;
+        gemmrt_linear_desc linear;
+        gemmrt_moe_desc moe;
     } desc;
 };
 
@@ -65,36 +76,35 @@ static gemmrt_status describe_device(int32_t index, gemmrt_device_info *info)
     return GEMMRT_OK;
 }
 
-static gemmrt_status gemm_features(const gemmrt_plugin_device *device, gemmrt_dtype dtype,
-                                   gemmrt_features *supported, gemmrt_features *fast)
+static double product_microseconds(double rows, double products, int64_t n, int64_t k)
 {
-    (void)device;
-    (void)dtype;
-    *supported = *fast = KIT_ANY_LAYOUT | KIT_ANY_SCHEDULE | KIT_ANY_EPILOGUE |
-                         GEMMRT_FEATURE_SCALE_B_1X128 | GEMMRT_FEATURE_SCALE_16BIT |
-                         GEMMRT_FEATURE_SHUFFLED;
-    return GEMMRT_OK;
-}
-
-static gemmrt_status quantize_features(const gemmrt_plugin_device *device, gemmrt_dtype dtype,
-                                       gemmrt_features *supported, gemmrt_features *fast)
-{
-    (void)device;
-    (void)dtype;
-    *supported = *fast = KIT_ANY_LAYOUT | KIT_ANY_SCHEDULE | GEMMRT_FEATURE_SILU_MUL;
-    return GEMMRT_OK;
+    return (rows + WIDENING_COST_IN_ROWS) * products * n * max(k, 1) /
+           MULTIPLY_ADDS_PER_MICROSECOND;
 }
 
 static double microseconds_on_one_lane(const gemmrt_request *request)
 {
-    if (request->operation == GEMMRT_OP_QUANTIZE) {
+    switch (request->operation) {
+    case GEMMRT_OP_QUANTIZE: {
         const gemmrt_quantize_desc *desc = request->desc;
         int64_t matrices = desc->out.stride_batch ? desc->batch : 1;
         return (double)matrices * desc->rows * desc->cols / QUANTISED_PER_MICROSECOND;
     }
-    const gemmrt_gemm_desc *desc = request->desc;
-    return (kit_expected_rows(desc) + WIDENING_COST_IN_ROWS) * desc->batch * desc->n *
-           max(desc->k, 1) / MULTIPLY_ADDS_PER_MICROSECOND;
+    case GEMMRT_OP_LINEAR: {
+        const gemmrt_linear_desc *desc = request->desc;
+        return product_microseconds(desc->m, 1, desc->n, desc->k);
+    }
+    case GEMMRT_OP_MOE: {
+        const gemmrt_moe_desc *desc = request->desc;
+        double rows = (double)desc->tokens * desc->top_k;
+        double experts = fmin(rows, desc->experts);
+        return product_microseconds(rows / experts, experts, 3 * desc->intermediate, desc->hidden);
+    }
+    default: {
+        const gemmrt_gemm_desc *desc = request->desc;
+        return product_microseconds(kit_expected_rows(desc), desc->batch, desc->n, desc->k);
+    }
+    }
 }
 
 /* Visits a kernel set's candidate, and gives the threads on which it should run. */
@@ -142,13 +152,8 @@ static gemmrt_status make_plan(const kit_query *query, const char *kernel, void 
             widest->name);
     }
     struct plan *plan = memory;
-    if (request->operation == GEMMRT_OP_GEMM) {
-        plan->kernel = set->gemm;
-        plan->desc.gemm = *(const gemmrt_gemm_desc *)request->desc;
-    } else {
-        plan->kernel = set->quantize;
-        plan->desc.quantize = *(const gemmrt_quantize_desc *)request->desc;
-    }
+    plan->kernel = set->kernels[request->operation];
+    memcpy(&plan->desc, request->desc, *(const uint32_t *)request->desc);
     plan->threads = offer(set, query);
     return GEMMRT_OK;
 }
@@ -159,22 +164,34 @@ static gemmrt_status launch(const void *memory, const void *args)
     return plan->kernel(&plan->desc, args, plan->threads) ? GEMMRT_OK : kit_no_memory();
 }
 
-#define OPERATION(operation, its_features)                                                         \
-    {.kind = (operation),                                                                          \
-     .plan_bytes = sizeof(struct plan),                                                            \
-     .features = (its_features),                                                                   \
-     .candidates = candidates,                                                                     \
-     .plan = make_plan,                                                                            \
-     .launch = launch}
+/* A row of the table that claims every feature of its operation, for every dtype. */
+#define OPERATION(name, operation)                                                                 \
+    static gemmrt_status name##_features(const gemmrt_plugin_device *device, gemmrt_dtype dtype,   \
+                                         gemmrt_features *supported, gemmrt_features *fast)        \
+    {                                                                                              \
+        (void)device;                                                                              \
+        (void)dtype;                                                                               \
+        *supported = *fast = operation_of(operation)->features;                                    \
+        return GEMMRT_OK;                                                                          \
+    }                                                                                              \
+    static const kit_operation name = {.kind = (operation),                                        \
+                                       .plan_bytes = sizeof(struct plan),                          \
+                                       .features = name##_features,                                \
+                                       .candidates = candidates,                                   \
+                                       .plan = make_plan,                                          \
+                                       .launch = launch}
+
+OPERATION(gemm, GEMMRT_OP_GEMM);
+OPERATION(quantize, GEMMRT_OP_QUANTIZE);
+OPERATION(linear, GEMMRT_OP_LINEAR);
+OPERATION(moe, GEMMRT_OP_MOE);
 
 const gemmrt_plugin *gemmrt_plugin_v1(const gemmrt_host *host)
 {
-    static const kit_operation gemm = OPERATION(GEMMRT_OP_GEMM, gemm_features);
-    static const kit_operation quantize = OPERATION(GEMMRT_OP_QUANTIZE, quantize_features);
     static const kit_backend backend = {
         .name = "cpu",
         .priority = GEMMRT_PRIORITY_CPU,
-        .operations = {&gemm, &quantize},
+        .operations = {&gemm, &quantize, &linear, &moe},
         .device_bytes = sizeof(kit_device),
         .count_devices = count_devices,
         .describe_device = describe_device,

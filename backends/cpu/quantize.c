@@ -1,12 +1,10 @@
 /* A task is a band of whole scale blocks. Each block is read twice: to find its largest value, and
  * then to scale it. */
-#include "common/addressing.h"
 #include "common/quantize_math.h"
 #include "kernels.h"
 #include "lines.h"
 #include "threads.h"
 
-#define LINE_LENGTH INT64_C(256)
 #define FEWEST_BAND_ROWS INT64_C(16)
 
 struct job {
@@ -50,14 +48,28 @@ static float find_largest(const struct job *job, int64_t entry, struct range row
     return bits_to_float((uint32_t)largest);
 }
 
+/* Reads a block's scale if it is given; else works it out, and writes it. */
+static float settle_scale(const struct job *job, int64_t entry, struct range rows,
+                          struct range cols)
+{
+    const gemmrt_quantize_desc *desc = job->desc;
+    int64_t index = scale_index(&desc->scale, entry, rows.first, cols.first);
+    if (desc->flags & GEMMRT_QUANTIZE_GIVEN_SCALE) {
+        return load_element(desc->scale.dtype, job->args->scale, index);
+    }
+    float scale = quantize_scale(find_largest(job, entry, rows, cols), desc->max);
+    if (desc->flags & GEMMRT_QUANTIZE_POW2_SCALE) {
+        scale = quantize_pow2_scale(scale);
+    }
+    store_element(desc->scale.dtype, job->args->scale, index, scale);
+    return scale;
+}
+
 static void quantize_block(const struct job *job, int64_t entry, struct range rows,
                            struct range cols)
 {
     const gemmrt_quantize_desc *desc = job->desc;
-    float scale = quantize_scale(find_largest(job, entry, rows, cols), desc->max);
-    float inverse = 1.0F / scale;
-    ((float *)job->args->scale)[scale_index(&desc->scale, entry, rows.first, cols.first)] = scale;
-
+    float inverse = 1.0F / settle_scale(job, entry, rows, cols);
     float line[LINE_LENGTH];
     for (int64_t row = rows.first; row < rows.first + rows.count; row++) {
         for (int64_t index = 0; index * LINE_LENGTH < cols.count; index++) {

@@ -1,17 +1,19 @@
-test(
-  'cpu',
-  executable(
-    'test_cpu',
-    'test_cpu.c',
-    c_args: '-DCPU_FILE="@0@"'.format(cpu_plugin.full_path()),
-    include_directories: common_include,
-    link_with: core_fixture,
-    dependencies: [gemmrt_dep, core_test_deps],
-  ),
-  depends: cpu_plugin,
-  suite: ['backends', 'threads'],
-  timeout: 120,
-)
+foreach name : ['cpu', 'cpu_layers']
+  test(
+    name,
+    executable(
+      'test_' + name,
+      'test_@0@.c'.format(name),
+      c_args: '-DCPU_FILE="@0@"'.format(cpu_plugin.full_path()),
+      include_directories: common_include,
+      link_with: core_fixture,
+      dependencies: [gemmrt_dep, core_test_deps],
+    ),
+    depends: cpu_plugin,
+    suite: ['backends', 'threads'],
+    timeout: 120,
+  )
+endforeach
 
 # meson test -C BUILD --benchmark --verbose
 openblas = dependency('openblas', required: false, include_type: 'system')
