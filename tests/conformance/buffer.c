@@ -105,6 +105,13 @@ void buffer_upload(const buffer *memory, gemmrt_stream stream)
     }
 }
 
+void buffer_upload_to(const buffer *to, const buffer *from, gemmrt_stream stream)
+{
+    buffer source = *from;
+    source.device = to->device;
+    buffer_upload(&source, stream);
+}
+
 void buffer_poison(const buffer *memory, gemmrt_stream stream)
 {
     for (int64_t index = 0; index < span_count(memory); index++) {

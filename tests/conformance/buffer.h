@@ -32,6 +32,10 @@ buffer buffer_create(const char *name, int64_t bytes, int64_t misalignment, uint
 void buffer_copy_expected(const buffer *to, const buffer *from);
 
 void buffer_upload(const buffer *memory, gemmrt_stream stream);
+
+/* Uploads the image of `from` to the memory of `to`, which has the same shape. */
+void buffer_upload_to(const buffer *to, const buffer *from, gemmrt_stream stream);
+
 void buffer_poison(const buffer *memory, gemmrt_stream stream);
 void buffer_download(const buffer *memory, gemmrt_stream stream);
 

@@ -54,9 +54,11 @@ static void check_claims(const void *unused)
 {
     (void)unused;
     int claimed = 0;
-    for (gemmrt_operation operation = GEMMRT_OP_GEMM; operation <= GEMMRT_OP_QUANTIZE;
-         operation++) {
-        for (gemmrt_dtype dtype = FIRST_INPUT; dtype <= LAST_INPUT; dtype++) {
+    for (gemmrt_operation operation = GEMMRT_OP_GEMM; operation <= GEMMRT_OP_MOE; operation++) {
+        for (gemmrt_dtype dtype = FIRST_INPUT; dtype <= GEMMRT_INT4; dtype++) {
+            if (dtype == GEMMRT_E8M0) {
+                continue;
+            }
             gemmrt_features supported = 0;
             gemmrt_features fast = 0;
             gemmrt_status status =

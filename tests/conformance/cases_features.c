@@ -44,9 +44,9 @@ void add_stride_cases(void)
         }
         gemm_spec spec = varied_gemm(input, (gemm_shape){68, 144, 272}, 1);
         spec.bias_dtype = spec.output;
-        spec.loose_vectors = true;
+        spec.loose = LOOSE_VECTORS;
         add_gemm(&spec);
-        spec.loose_matrices = true;
+        spec.loose = LOOSE_MATRICES;
         spec.c_dtype = spec.output;
         add_gemm(&spec);
     }
@@ -100,10 +100,48 @@ static void add_scale_layout_cases(gemmrt_dtype input)
         spec.b_scale.dtype = dtype;
         add_gemm(&spec);
         spec.a_scale.dtype = dtype;
-        spec.loose_vectors = true;
+        spec.loose = LOOSE_VECTORS;
         add_gemm(&spec);
         add_scaled(input, shapes[1], (scale_style){dtype, 1, 0, SCALES_DENSE},
                    (scale_style){dtype, 1, 0, SCALES_DENSE});
+    }
+}
+
+static void add_e8m0_cases(gemmrt_dtype input)
+{
+    static const int64_t blocks[][4] = {
+        {1, 128, 128, 128}, {1, 32, 32, 32}, {1, 32, 1, 32}, {1, 0, 1, 0}, {0, 0, 0, 0}};
+    static const gemm_shape shapes[] = {{11, 200, 416}, {150, 270, 288}, {520, 1056, 1184}};
+    for (size_t turn = 0; turn < 3 * COUNT_OF(blocks); turn++) {
+        const int64_t *block = blocks[turn / 3];
+        gemm_spec spec = usual_gemm(input, shapes[turn % 3]);
+        spec.a_scale = (scale_style){turn % 2 == 0 ? GEMMRT_E8M0 : GEMMRT_F32, block[0], block[1],
+                                     turn % 4 == 2 ? SCALES_TRANSPOSED_BY_4 : SCALES_DENSE};
+        spec.b_scale = (scale_style){GEMMRT_E8M0, block[2], block[3], SCALES_DENSE};
+        spec.loose = turn % 4 == 1 ? LOOSE_VECTORS : LOOSE_NOTHING;
+        add_gemm(&spec);
+        if (block[1] == 32) {
+            spec.a_scale.dtype = spec.b_scale.dtype = GEMMRT_F32;
+            spec.data = DATA_NORMAL;
+            spec.batch = 3;
+            spec.grouping = GROUPS_PACKED;
+            add_gemm(&spec);
+        }
+    }
+    for (int64_t block_k = 32; block_k <= 128; block_k *= 4) {
+        gemm_spec spec = usual_gemm(input, (gemm_shape){16, 256, 256});
+        spec.a_scale.block_k = block_k;
+        spec.b_scale = (scale_style){GEMMRT_E8M0, 1, block_k, SCALES_DENSE};
+        spec.output = GEMMRT_F32;
+        spec.data = DATA_EXPONENTS;
+        add_gemm(&spec);
+    }
+}
+
+void add_e8m0_scale_cases(void)
+{
+    for (gemmrt_dtype input = FIRST_FP8; input <= LAST_INPUT; input++) {
+        add_e8m0_cases(input);
     }
 }
 
@@ -274,7 +312,8 @@ void add_weight_cases(void)
         for (size_t index = 0; index < COUNT_OF(shapes); index++) {
             static const data_kind data[] = {DATA_NORMAL, DATA_INTEGERS, DATA_CODES_B};
             gemm_spec spec = usual_gemm(native, shapes[index]);
-            spec.checkpoint_scales = scales;
+            spec.prepared = true;
+            spec.b_scale.dtype = scales;
             spec.data = data[index];
             spec.output = GEMMRT_F32;
             if (index == 1) {

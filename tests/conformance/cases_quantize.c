@@ -16,6 +16,7 @@ static quantize_spec varied(gemmrt_dtype output, extents shape, size_t block, si
         .shape = shape,
         .input = FIRST_OUTPUT + (turn % 3),
         .output = output,
+        .data = DATA_PROBED,
         .scale = {GEMMRT_F32, blocks[block][0], blocks[block][1], turn % SCALE_ORDER_COUNT},
     };
 }
@@ -50,24 +51,55 @@ static void add_arithmetic_cases(gemmrt_dtype output)
     for (size_t turn = 0; turn < 3; turn++) {
         for (size_t block = 0; block < USUAL_BLOCKS; block++) {
             quantize_spec spec = varied(output, (extents){16, 272, 0}, block, turn);
-            spec.data = VALUES_EXTREME;
+            spec.data = DATA_EXTREME;
             add_quantize(&spec);
-            spec.data = block % 2 == turn % 2 ? VALUES_TIES : VALUES_NORMAL;
-            spec.max = spec.data == VALUES_TIES ? 0.0F : maxima[turn];
+            spec.data = block % 2 == turn % 2 ? DATA_TIES : DATA_PROBED;
+            spec.controls.max = spec.data == DATA_TIES ? 0.0F : maxima[turn];
             add_quantize(&spec);
         }
         quantize_spec spec = varied(output, (extents){24, 256, 0}, 0, turn);
         spec.silu_mul = true;
         add_quantize(&spec);
-        spec.data = VALUES_EXTREME;
+        spec.data = DATA_EXTREME;
         add_quantize(&spec);
     }
     /* The one row is all zeros. */
     for (size_t block = 1; block < USUAL_BLOCKS; block++) {
         quantize_spec spec = varied(output, (extents){1, 256, 0}, block, block);
-        spec.data = VALUES_EXTREME;
+        spec.data = DATA_EXTREME;
         add_quantize(&spec);
     }
+}
+
+static void add_control_cases(gemmrt_dtype output)
+{
+    static const gemmrt_dtype given_dtypes[] = {GEMMRT_F32, GEMMRT_BF16, GEMMRT_E8M0, GEMMRT_F16};
+    static const extents shapes[] = {{16, 272, 0}, {131, 384, 0}, {5, 131, 2}};
+    for (size_t turn = 0; turn < 3 * (USUAL_BLOCKS + 1); turn++) {
+        size_t block = turn / 3;
+        quantize_spec spec = varied(output, shapes[turn % 3], block, turn + block);
+        spec.data = turn % 3 == 0 ? DATA_EXTREME : DATA_PROBED;
+        spec.silu_mul = turn % 7 == 1;
+        spec.controls = (quantize_controls){.max = turn % 4 == 3 ? 224.0F : 0.0F, .pow2 = true};
+        add_quantize(&spec);
+        spec.scale.dtype = GEMMRT_E8M0;
+        add_quantize(&spec);
+        spec.controls.pow2 = false;
+        spec.controls.given = true;
+        spec.scale.dtype = block == 3 ? GEMMRT_F32 : given_dtypes[turn % 4];
+        add_quantize(&spec);
+    }
+    /* A scale that is a power of two already is kept. */
+    quantize_spec spec = varied(output, (extents){16, 256, 0}, 0, 0);
+    spec.data = DATA_TIES;
+    spec.controls.pow2 = true;
+    add_quantize(&spec);
+    spec = varied(output, (extents){70, 272, 6}, 0, 2);
+    spec.grouping = GROUPS_PACKED;
+    spec.controls.pow2 = true;
+    add_quantize(&spec);
+    spec.controls = (quantize_controls){.given = true};
+    add_quantize(&spec);
 }
 
 static void add_layout_cases(gemmrt_dtype output)
@@ -87,7 +119,7 @@ static void add_layout_cases(gemmrt_dtype output)
         add_quantize(&spec);
     }
     quantize_spec spec = varied(output, (extents){20, 256, 0}, 0, 2);
-    spec.loose = true;
+    spec.loose = LOOSE_MATRICES;
     add_quantize(&spec);
 
     for (grouping kind = GROUPS_PACKED; kind <= GROUPS_EMPTY; kind++) {
@@ -109,5 +141,12 @@ void add_quantize_cases(void)
         add_shape_cases(output);
         add_arithmetic_cases(output);
         add_layout_cases(output);
+    }
+}
+
+void add_quantize_control_cases(void)
+{
+    for (gemmrt_dtype output = FIRST_FP8; output <= LAST_INPUT; output++) {
+        add_control_cases(output);
     }
 }

@@ -90,8 +90,8 @@ static gemm_spec draw_gemm(uint64_t *state, gemmrt_dtype input)
         spec.b.broadcast = one_in(state, 5);
     }
     spec.data = one_in(state, 3) ? DATA_NORMAL : DATA_INTEGERS;
-    spec.loose_vectors = one_in(state, 5);
-    spec.loose_matrices = one_in(state, 20);
+    spec.loose = one_in(state, 5) ? LOOSE_VECTORS : LOOSE_NOTHING;
+    spec.loose = one_in(state, 20) ? LOOSE_MATRICES : spec.loose;
     spec.compute_units = one_in(state, 6) ? (int32_t)draw(state, 1, 9) : 0;
     spec.plan_flags = one_in(state, 8) ? GEMMRT_PLAN_CONSTANT_WEIGHTS : 0;
     return spec;

@@ -13,10 +13,17 @@
 #define LAST_OUTPUT GEMMRT_BF16
 
 bool is_fp8(gemmrt_dtype dtype);
+bool is_4_bit(gemmrt_dtype dtype);
+
+/* `count` is even for a 4-bit dtype. */
+int64_t bytes_of(gemmrt_dtype dtype, int64_t count);
+
 double largest_finite(gemmrt_dtype dtype);
 
 /* A byte that makes a NaN when it fills an element. */
 uint8_t nan_byte(gemmrt_dtype dtype);
+
+/* The next two, and largest_finite, are for the formats of 8 bits or more that have a sign. */
 
 /* The gap between neighbouring values of the format around `value`. */
 double spacing_at(gemmrt_dtype dtype, double value);
@@ -26,7 +33,8 @@ double round_to(gemmrt_dtype dtype, double value);
 
 double decode(gemmrt_dtype dtype, uint32_t bits);
 
-/* Rounds first. What an fp8 format cannot hold becomes NaN. */
+/* Rounds first. What an fp8 format cannot hold becomes NaN. e8m0 and the 4-bit formats take only
+ * their own values. */
 uint32_t encode(gemmrt_dtype dtype, double value);
 
 double load_element(gemmrt_dtype dtype, const uint8_t *elements, int64_t index);

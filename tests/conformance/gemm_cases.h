@@ -2,8 +2,8 @@
 #ifndef CONFORMANCE_GEMM_CASES_H
 #define CONFORMANCE_GEMM_CASES_H
 
+#include "checks.h"
 #include "formats.h"
-#include "gemm_checks.h"
 #include "gemm_spec.h"
 #include "groups.h"
 

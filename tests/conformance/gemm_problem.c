@@ -3,167 +3,142 @@
 #include "formats.h"
 #include "support/random.h"
 
-/* NaN shows a D that is read. The other shows a NaN that is written where nothing should be. */
-static uint8_t output_poison(void)
-{
-    return case_seed() % 2 == 0 ? 0xFF : 0xFB;
-}
+#include <math.h>
 
-static void multiply_patterns(gemm_problem *problem)
+static factor create_factor(const gemm_problem *self, const gemm_spec *spec, factor_side side,
+                            quantizer a_rule)
 {
-    int64_t depth = problem->spec->k;
-    int64_t rows = problem->a.pattern_count;
-    int64_t cols = problem->b.pattern_count;
-    problem->products = case_alloc((size_t)(rows * cols), sizeof(expectation));
-    for (int64_t row = 0; row < rows; row++) {
-        for (int64_t col = 0; col < cols; col++) {
-            problem->products[(row * cols) + col] = dot_product(
-                problem->a.patterns + (row * depth), problem->b.patterns + (col * depth), depth);
-        }
-    }
-}
-
-/* Fills C or the bias. A broadcast element is written again for each entry, and the last stays. */
-static void fill_addend(const gemm_spec *spec, const gemmrt_matrix *layout, int64_t rows,
-                        const buffer *memory)
-{
-    uint64_t state = random_at(case_seed(), hash_text(memory->name));
-    for (int64_t entry = 0; entry < at_least_one(spec->batch); entry++) {
-        for (int64_t row = 0; row < rows; row++) {
-            for (int64_t col = 0; col < spec->n; col++) {
-                double value = (double)draw(&state, -100, 100);
-                store_element(layout->dtype, memory->expected,
-                              matrix_index(layout, entry, row, col),
-                              is_exact(spec->data) ? value : 4.0 * random_normal(state));
-            }
-        }
-    }
-}
-
-static buffer create_like_d(const gemm_spec *spec, const char *name, const gemmrt_matrix *layout,
-                            matrix_style style, uint8_t poison)
-{
-    buffer_windows windows =
-        matrix_windows(layout, style, (extents){spec->m, spec->n, spec->batch});
-    if (spec->row_step != 0) {
-        int64_t row_bytes = layout->stride_row * (int64_t)gemmrt_dtype_size(layout->dtype);
-        windows = (buffer_windows){spec->row_step * row_bytes, row_bytes};
-    }
-    return buffer_create(name, gemmrt_matrix_bytes(layout, spec->m, spec->n, spec->batch),
-                         matrix_misalignment(spec, layout->dtype), poison, windows);
-}
-
-static void create_addends(gemm_problem *problem)
-{
-    const gemm_spec *spec = problem->spec;
-    const gemmrt_gemm_desc *desc = &problem->desc;
-    bool in_place = spec->c_use == C_IS_D;
-    if (desc->c.dtype != GEMMRT_DTYPE_NONE) {
-        problem->c = create_like_d(spec, "C", &desc->c, in_place ? spec->d : spec->c,
-                                   in_place ? output_poison() : nan_byte(desc->c.dtype));
-        if (spec->c_use != C_UNREAD) {
-            fill_addend(spec, &desc->c, spec->m, &problem->c);
-            problem->beta = is_exact(spec->data) ? -2.0F : 0.7F;
-        }
-        buffer_upload(&problem->c, NULL);
-    }
-    if (desc->bias.dtype != GEMMRT_DTYPE_NONE) {
-        problem->bias =
-            buffer_create("the bias", gemmrt_matrix_bytes(&desc->bias, 1, spec->n, spec->batch),
-                          vector_misalignment(spec, desc->bias.dtype), nan_byte(desc->bias.dtype),
-                          (buffer_windows){0});
-        fill_addend(spec, &desc->bias, 1, &problem->bias);
-        buffer_upload(&problem->bias, NULL);
-    }
-}
-
-gemm_problem *gemm_problem_create(const gemm_spec *spec)
-{
-    gemm_problem *problem = case_alloc(1, sizeof *problem);
-    problem->spec = spec;
-    describe_gemm(spec, &problem->desc, &problem->request);
-    problem->kernels = list_kernels(&problem->request);
-    problem->groups = row_groups_create(spec->grouping, (extents){spec->m, spec->k, spec->batch});
-    problem->a = factor_create(spec, &problem->desc, FACTOR_A, problem->groups.active);
-    problem->b = factor_create(spec, &problem->desc, FACTOR_B, problem->groups.active);
-    problem->alpha = 1.0F;
-    if (spec->with_alpha) {
-        problem->alpha = is_exact(spec->data) ? -0.5F : -1.3F;
-    }
-    create_addends(problem);
-    multiply_patterns(problem);
-    return problem;
-}
-
-gemm_output gemm_output_create(const gemm_problem *problem)
-{
-    const gemm_spec *spec = problem->spec;
-    gemm_output output = {
-        .d = create_like_d(spec, "D", &problem->desc.d, spec->d, output_poison()),
-        .workspace = workspace_create(largest_workspace(&problem->kernels)),
+    static const char *const names[2][2] = {{"A", "B"}, {"x", "the weight"}};
+    bool is_a = side == FACTOR_A;
+    factor_recipe recipe = {
+        .name = names[is_linear(spec)][side],
+        .layout = is_a ? self->desc.a : self->desc.b,
+        .scale = is_a ? self->desc.a_scale : self->desc.b_scale,
+        .style = is_a ? spec->a : spec->b,
+        .shape = {is_a ? spec->m : spec->n, spec->k, spec->batch},
+        .source = patterns_for(spec->data, side, random_at(case_seed(), side)),
+        .loose = spec->loose,
     };
+    if (!is_fp8(b_dtype(spec)) && spec->a_scale.dtype == GEMMRT_DTYPE_NONE &&
+        spec->b_scale.dtype == GEMMRT_DTYPE_NONE) {
+        recipe.source.largest_integer = 15;
+    }
+    gemmrt_convert_desc conversion;
+    if (is_a) {
+        recipe.active = self->groups.active;
+        recipe.source.quantizer = a_rule;
+    } else if (spec->prepared) {
+        conversion = describe_checkpoint(spec);
+        recipe.conversion = &conversion;
+    }
+    return factor_create(recipe);
+}
+
+static void create_addends(gemm_problem *self, const gemm_spec *spec)
+{
+    const gemmrt_gemm_desc *desc = &self->desc;
+    result_matrix *result = &self->base.result;
     if (spec->c_use == C_IS_D) {
-        buffer_copy_expected(&output.d, &problem->c);
+        self->c = result_buffer(result);
+        result->initial = &self->c;
+    } else if (desc->c.dtype != GEMMRT_DTYPE_NONE) {
+        self->c = matrix_buffer("C", &desc->c, spec->c, result->shape, spec->loose,
+                                nan_byte(desc->c.dtype));
     }
-    return output;
-}
-
-gemmrt_gemm_args gemm_prepare_run(const gemm_problem *problem, gemm_output *output,
-                                  const listed_kernel *kernel, gemmrt_stream stream)
-{
-    bool in_place = problem->spec->c_use == C_IS_D;
-    if (in_place) {
-        buffer initial = problem->c;
-        initial.device = output->d.device;
-        buffer_upload(&initial, stream);
-    } else {
-        buffer_poison(&output->d, stream);
+    if (desc->c.dtype != GEMMRT_DTYPE_NONE && spec->c_use != C_UNREAD) {
+        fill_addend(&self->c, &desc->c, result->shape, is_exact(spec->data), 0);
+        self->beta = is_exact(spec->data) ? -2.0F : 0.7F;
     }
-    workspace_prepare(&output->workspace, kernel->workspace_bytes, stream);
-    return (gemmrt_gemm_args){
-        .size = sizeof(gemmrt_gemm_args),
-        .alpha = problem->alpha,
-        .beta = problem->beta,
-        .a = problem->a.values.device,
-        .b = problem->b.values.device,
-        .c = in_place ? output->d.device : problem->c.device,
-        .d = output->d.device,
-        .bias = problem->bias.device,
-        .a_scale = problem->a.scales.device,
-        .b_scale = problem->b.scales.device,
-        .group_starts = (const int32_t *)problem->groups.starts.device,
-        .group_rows = (const int32_t *)problem->groups.counts.device,
-        .workspace = output->workspace.device,
-        .workspace_bytes = kernel->workspace_bytes,
-        .stream = stream,
-    };
+    buffer_upload(&self->c, NULL);
+    self->bias = bias_create("the bias", &desc->bias, (extents){1, spec->n, spec->batch},
+                             spec->loose, is_exact(spec->data), 0);
 }
 
-void gemm_collect(const gemm_output *output, gemmrt_stream stream)
+void gemm_problem_fill(gemm_problem *self, const gemm_spec *spec, quantizer a_rule)
 {
-    require(gemmrt_stream_wait(test_device(), stream), "waiting for the kernel");
-    buffer_download(&output->d, stream);
-    workspace_check_guards(&output->workspace, stream);
-}
-
-bool gemm_run(const gemm_problem *problem, gemm_output *output, const listed_kernel *kernel,
-              const gemmrt_plan *plan)
-{
-    gemmrt_gemm_args args = gemm_prepare_run(problem, output, kernel, NULL);
-    if (!succeeded(gemmrt_execute_gemm(plan, &args), "executing")) {
-        return false;
+    problem *base = &self->base;
+    base->kernels = list_kernels(&base->request);
+    self->groups = row_groups_create(spec->grouping, (extents){spec->m, spec->k, spec->batch});
+    base->result = (result_matrix){.name = is_linear(spec) ? "y" : "D",
+                                   .layout = self->desc.d,
+                                   .style = spec->d,
+                                   .shape = {spec->m, spec->n, spec->batch},
+                                   .loose = spec->loose,
+                                   .active = self->groups.active,
+                                   .row_step = spec->row_step};
+    self->a = create_factor(self, spec, FACTOR_A, a_rule);
+    self->b = create_factor(self, spec, FACTOR_B, a_rule);
+    self->alpha = 1.0F;
+    if (spec->with_alpha) {
+        self->alpha = is_exact(spec->data) ? -0.5F : -1.3F;
     }
-    gemm_collect(output, NULL);
-    return true;
-}
-
-void gemm_check_inputs_unchanged(const gemm_problem *problem)
-{
-    blame_kernel("");
-    const buffer *inputs[] = {
-        &problem->a.values, &problem->a.scales, &problem->b.values,      &problem->b.scales,
-        &problem->c,        &problem->bias,     &problem->groups.starts, &problem->groups.counts};
+    create_addends(self, spec);
+    self->products = multiply_patterns(&self->a, &self->b);
+    bool in_fp8 = is_fp8(spec->input) || a_rule.dtype != GEMMRT_DTYPE_NONE;
+    self->error = sum_error_for(spec->data, in_fp8, spec->k);
+    if (spec->data == DATA_NORMAL) {
+        append(base->error_label, NAME_BYTES, "%s%s%s", is_linear(spec) ? "linear " : "",
+               spec->linear.widen ? "widened " : "", gemmrt_dtype_name(b_dtype(spec)));
+    }
+    const buffer *inputs[] = {&self->a.values, &self->a.scales,      &self->c,
+                              &self->bias,     &self->groups.starts, &self->groups.counts};
     for (size_t index = 0; index < COUNT_OF(inputs); index++) {
-        buffer_check_unchanged(inputs[index]);
+        add_input(base, inputs[index], false);
     }
+    add_input(base, &self->b.values, true);
+    add_input(base, &self->b.scales, true);
 }
+
+static problem *create(const void *spec)
+{
+    gemm_problem *self = case_alloc(1, sizeof *self);
+    describe_gemm(spec, &self->desc, &self->base.request);
+    self->base.desc.gemm = self->desc;
+    gemm_problem_fill(self, spec, (quantizer){0});
+    return &self->base;
+}
+
+any_args gemm_bind(const problem *base, call site)
+{
+    const gemm_problem *self = (const gemm_problem *)base;
+    const gemmrt_gemm_desc *desc = &self->desc;
+    int64_t row = site.first_row;
+    uint8_t *d = row_address(site.result, &desc->d, row);
+    gemmrt_gemm_args args = {
+        .size = sizeof args,
+        .alpha = self->alpha,
+        .beta = self->beta,
+        .a = row_address(self->a.values.device, &desc->a, row),
+        .b = self->b.values.device,
+        .c = base->result.initial != NULL ? d : self->c.device,
+        .d = d,
+        .bias = self->bias.device,
+        .a_scale = row_scales_address(self->a.scales.device, &desc->a_scale, row),
+        .b_scale = self->b.scales.device,
+        .group_starts = (const int32_t *)self->groups.starts.device,
+        .group_rows = (const int32_t *)self->groups.counts.device,
+        .workspace = site.workspace,
+        .workspace_bytes = site.workspace_bytes,
+        .stream = site.stream,
+    };
+    return (any_args){.gemm = args};
+}
+
+estimate gemm_reference_at(const problem *base, element_place place)
+{
+    const gemm_problem *self = (const gemm_problem *)base;
+    const gemmrt_gemm_desc *desc = &self->desc;
+    expectation product = self->products[(self->a.pattern_of[(place.entry * desc->m) + place.row] *
+                                          self->b.pattern_count) +
+                                         self->b.pattern_of[(place.entry * desc->n) + place.col]];
+    product.value *= self->alpha;
+    product.magnitude *= fabs((double)self->alpha);
+    estimate sum = estimate_sum(self->error, product);
+    if (self->beta != 0.0F) {
+        sum = add_term(self->error, sum, self->beta * addend_at(&self->c, &desc->c, place));
+    }
+    place.row = 0;
+    return add_term(self->error, sum, addend_at(&self->bias, &desc->bias, place));
+}
+
+const problem_kind gemm_kind = {create, gemm_bind, gemm_reference_at, NULL};

@@ -1,5 +1,9 @@
 #include "gemm_spec.h"
 
+#include "formats.h"
+#include "gemm_problem.h"
+#include "linear_problem.h"
+
 #include <inttypes.h>
 
 enum { STRAY_STRIDE = 12345 };
@@ -29,11 +33,8 @@ static matrix_style by_rows(const gemm_spec *spec, matrix_style style)
 
 gemmrt_convert_desc describe_checkpoint(const gemm_spec *spec)
 {
-    gemmrt_convert_desc desc = {.size = sizeof desc};
-    require(gemmrt_describe_weights(test_device(), spec->n, spec->k, spec->batch,
-                                    spec->checkpoint_scales, &desc),
-            "describing the weights");
-    return desc;
+    return describe_preparation(b_dtype(spec), spec->b_scale,
+                                (extents){spec->n, spec->k, spec->batch});
 }
 
 void describe_gemm(const gemm_spec *spec, gemmrt_gemm_desc *desc, problem_request *request)
@@ -49,7 +50,7 @@ void describe_gemm(const gemm_spec *spec, gemmrt_gemm_desc *desc, problem_reques
         .k = spec->k,
         .batch = spec->batch,
         .a = lay_out_matrix(spec->input, by_rows(spec, spec->a), a),
-        .b = lay_out_matrix(spec->input, spec->b, b),
+        .b = lay_out_matrix(b_dtype(spec), spec->b, b),
         .c = lay_out_matrix(spec->c_dtype, by_rows(spec, spec->c), d),
         .d = lay_out_matrix(spec->output, by_rows(spec, spec->d), d),
         .bias = lay_out_matrix(spec->bias_dtype, spec->bias, (extents){1, spec->n, spec->batch}),
@@ -62,7 +63,7 @@ void describe_gemm(const gemm_spec *spec, gemmrt_gemm_desc *desc, problem_reques
         set_stray_strides(&desc->b, &desc->b_scale, b);
         set_stray_strides(&desc->d, NULL, d);
     }
-    if (spec->checkpoint_scales != GEMMRT_DTYPE_NONE) {
+    if (spec->prepared) {
         gemmrt_convert_desc weights = describe_checkpoint(spec);
         desc->b = weights.out;
         desc->b_scale = weights.out_scale;
@@ -72,11 +73,11 @@ void describe_gemm(const gemm_spec *spec, gemmrt_gemm_desc *desc, problem_reques
     }
     *request = (problem_request){
         .operation = GEMMRT_OP_GEMM,
-        .dtype = spec->input,
+        .dtype = b_dtype(spec),
         .desc = desc,
         .options = {.size = sizeof request->options,
                     .flags = spec->plan_flags,
-                    .alignment = spec->loose_matrices ? gemmrt_dtype_size(spec->input) : 0,
+                    .alignment = least_alignment(spec->loose, b_dtype(spec)),
                     .compute_units = spec->compute_units},
     };
 }
@@ -98,61 +99,52 @@ static void name_epilogue(char *name, const gemm_spec *spec)
 
 static void name_options(char *name, const gemm_spec *spec)
 {
-    const struct {
-        bool set;
-        const char *word;
-    } marks[] = {
-        {spec->with_alpha, "alpha"},
-        {spec->loose_vectors, "loosevectors"},
-        {spec->loose_matrices, "loosematrices"},
-        {spec->stray_strides, "straystrides"},
-        {(spec->plan_flags & GEMMRT_PLAN_BATCH_INVARIANT) != 0, "invariant"},
-        {(spec->plan_flags & GEMMRT_PLAN_CONSTANT_WEIGHTS) != 0, "constant"},
-        {(spec->plan_flags & GEMMRT_PLAN_NO_WORKSPACE) != 0, "noworkspace"},
-    };
-    for (size_t index = 0; index < COUNT_OF(marks); index++) {
-        if (marks[index].set) {
-            append(name, NAME_BYTES, "/%s", marks[index].word);
-        }
+    append(name, NAME_BYTES, "%s%s%s", spec->with_alpha ? "/alpha" : "",
+           spec->stray_strides ? "/straystrides" : "", spec->linear.widen ? "/widen" : "");
+    name_controls(name, spec->linear.controls);
+    if (spec->linear.x_block_k != 0) {
+        append(name, NAME_BYTES, "/xblock.%" PRId64, spec->linear.x_block_k);
     }
-    if (spec->compute_units != 0) {
-        append(name, NAME_BYTES, "/units.%d", spec->compute_units);
+    if (spec->linear.next_weight_bytes != 0) {
+        append(name, NAME_BYTES, "/next.%" PRId64, spec->linear.next_weight_bytes);
     }
+    name_looseness(name, spec->loose);
+    name_plan_options(name, spec->plan_flags, spec->compute_units);
     if (spec->expected_group_rows != 0) {
         append(name, NAME_BYTES, "/expect.%" PRId64, spec->expected_group_rows);
     }
 }
 
-void add_gemm_at(const char *prefix, const gemm_spec *spec, case_fn check, size_level lowest)
+void add_gemm_at(const char *prefix, const gemm_spec *spec, check_fn check, size_level lowest)
 {
-    static const char *const data_names[] = {"integers", "positive", "special",
-                                             "normal",   "acodes",   "bcodes"};
     char name[NAME_BYTES] = "";
-    append(name, sizeof name, "%s%s-%s/%" PRId64 "x%" PRId64 "x%" PRId64, prefix,
-           gemmrt_dtype_name(spec->input), gemmrt_dtype_name(spec->output), spec->m, spec->n,
-           spec->k);
+    append(name, sizeof name, "%s%s-", prefix, gemmrt_dtype_name(spec->input));
+    if (is_linear(spec)) {
+        append(name, sizeof name, "%s-", gemmrt_dtype_name(spec->linear.weights));
+    }
+    append(name, sizeof name, "%s/%" PRId64 "x%" PRId64 "x%" PRId64,
+           gemmrt_dtype_name(spec->output), spec->m, spec->n, spec->k);
     name_batch(name, spec->batch, spec->grouping);
     name_matrix_style(name, "a", spec->a);
     name_matrix_style(name, "b", spec->b);
     name_matrix_style(name, "d", spec->d);
     name_scale_style(name, "sa", spec->a_scale);
     name_scale_style(name, "sb", spec->b_scale);
-    if (spec->checkpoint_scales != GEMMRT_DTYPE_NONE) {
-        append(name, sizeof name, "/checkpoint.%s", gemmrt_dtype_name(spec->checkpoint_scales));
-    }
+    append(name, sizeof name, "%s", spec->prepared ? "/prepared" : "");
     name_epilogue(name, spec);
     name_options(name, spec);
-    append(name, sizeof name, "/%s", data_names[spec->data]);
+    append(name, sizeof name, "/%s", data_name(spec->data));
 
     /* A kernel spends about as much on a small extent as on one tile of it. */
     int64_t products = is_packed(spec->grouping) ? 1 : at_least_one(spec->batch);
     double work =
         (double)products * (double)(spec->m + 32) * (double)(spec->n + 32) * (double)(spec->k + 64);
     size_level size = size_for_work(name, work);
-    add_case(name, size > lowest ? size : lowest, check, spec, sizeof *spec);
+    add_problem_case(name, size > lowest ? size : lowest,
+                     is_linear(spec) ? &linear_kind : &gemm_kind, check, spec, sizeof *spec);
 }
 
-void add_gemm_check(const char *prefix, const gemm_spec *spec, case_fn check)
+void add_gemm_check(const char *prefix, const gemm_spec *spec, check_fn check)
 {
     add_gemm_at(prefix, spec, check, SIZE_QUICK);
 }

@@ -16,6 +16,7 @@ void add_offset_cases(void);
 /* cases_features.c */
 void add_stride_cases(void);
 void add_scale_cases(void);
+void add_e8m0_scale_cases(void);
 void add_epilogue_cases(void);
 void add_batch_cases(void);
 void add_grouped_cases(void);
@@ -32,5 +33,27 @@ void add_random_cases(void);
 
 /* cases_quantize.c */
 void add_quantize_cases(void);
+void add_quantize_control_cases(void);
+
+/* cases_linear.c */
+void add_linear_shape_cases(void);
+void add_linear_layout_cases(void);
+void add_linear_value_cases(void);
+void add_linear_bit_cases(void);
+void add_linear_call_cases(void);
+void add_linear_widened_cases(void);
+void add_linear_mxfp4_cases(void);
+void add_linear_int4_cases(void);
+
+/* cases_moe.c */
+void add_moe_shape_cases(void);
+void add_moe_routing_cases(void);
+void add_moe_widened_cases(void);
+void add_moe_16_bit_cases(void);
+void add_moe_mxfp4_cases(void);
+void add_moe_int4_cases(void);
+void add_moe_value_cases(void);
+void add_moe_layout_cases(void);
+void add_moe_call_cases(void);
 
 #endif

@@ -36,7 +36,7 @@ static struct {
     const group_progress *progress;
     test_case *cases;
     size_t case_count;
-    const test_case *running;
+    uint64_t seed;
     bool failed;
     deferred *latest;
 } harness;
@@ -161,9 +161,9 @@ void blame_kernel(const char *kernel)
     restart_time_limit(on_gpu ? GPU_KERNEL_SECONDS : STEP_SECONDS);
 }
 
-void note_error_share(gemmrt_dtype dtype, double share)
+void note_error_share(const char *label, double share)
 {
-    emit(EVENT_ERROR_SHARE, "%g %s", share, gemmrt_dtype_name(dtype));
+    emit(EVENT_ERROR_SHARE, "%g %s", share, label);
 }
 
 /* ---- A case's resources ---- */
@@ -180,7 +180,12 @@ gemmrt_device *test_device(void)
 
 uint64_t case_seed(void)
 {
-    return random_at(options.seed, hash_text(harness.running->name));
+    return harness.seed;
+}
+
+void change_case_seed(void)
+{
+    harness.seed = random_at(harness.seed, 0);
 }
 
 void case_defer(void (*release)(void *), void *resource)
@@ -234,7 +239,7 @@ static void run_case(void **state)
         signal(crashes[index], SIG_DFL);
     }
     const test_case *running = *state;
-    harness.running = running;
+    harness.seed = random_at(options.seed, hash_text(running->name));
     harness.failed = false;
     emit(EVENT_CASE, "%s", running->name);
     restart_time_limit(STEP_SECONDS);

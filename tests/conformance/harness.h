@@ -44,6 +44,9 @@ size_level size_for_work(const char *name, double work);
 /* Follows from --seed and the case's name alone. */
 uint64_t case_seed(void);
 
+/* Gives the rest of the case another seed. */
+void change_case_seed(void);
+
 /* Zeroed host memory, freed when the case ends. */
 void *case_alloc(size_t count, size_t size) __attribute__((returns_nonnull));
 
@@ -72,7 +75,7 @@ bool kernel_is_wanted(const char *kernel);
 /* Failures from now on name this kernel, or none if it is empty. It restarts the time limit. */
 void blame_kernel(const char *kernel);
 
-void note_error_share(gemmrt_dtype dtype, double share);
+void note_error_share(const char *label, double share);
 
 /* Appends to the string in a buffer of `capacity` bytes. */
 PRINTF_LIKE(3) void append(char *text, size_t capacity, const char *format, ...);

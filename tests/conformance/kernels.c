@@ -1,6 +1,8 @@
 #include "kernels.h"
 
 #include "harness.h"
+#include "layout.h"
+#include "operations.h"
 #include "report.h"
 
 #include <inttypes.h>
@@ -13,9 +15,7 @@ static gemmrt_status create_plan(const problem_request *request, const char *ker
 {
     gemmrt_plan_options plan_options = request->options;
     plan_options.kernel = kernel;
-    return request->operation == GEMMRT_OP_GEMM
-               ? gemmrt_plan_gemm(test_device(), request->desc, &plan_options, plan)
-               : gemmrt_plan_quantize(test_device(), request->desc, &plan_options, plan);
+    return calls_of(request->operation)->plan(request->desc, &plan_options, plan);
 }
 
 static void destroy_plan(void *plan)
@@ -25,8 +25,7 @@ static void destroy_plan(void *plan)
 
 void skip_unless_claimed(const problem_request *request)
 {
-    bool is_gemm = request->operation == GEMMRT_OP_GEMM;
-    const char *operation = is_gemm ? "GEMM" : "quantisation";
+    const char *operation = calls_of(request->operation)->name;
     gemmrt_features supported = 0;
     gemmrt_features fast = 0;
     if (gemmrt_device_features(test_device(), request->operation, request->dtype, &supported,
@@ -35,8 +34,7 @@ void skip_unless_claimed(const problem_request *request)
                   gemmrt_dtype_name(request->dtype));
     }
     gemmrt_features needed = 0;
-    require(is_gemm ? gemmrt_gemm_features(request->desc, &request->options, &needed)
-                    : gemmrt_quantize_features(request->desc, &request->options, &needed),
+    require(calls_of(request->operation)->features(request->desc, &request->options, &needed),
             "asking for the problem's features");
     gemmrt_features missing = needed & ~supported;
     if (missing != 0) {
@@ -81,7 +79,7 @@ static void add_kernel(void *context, const gemmrt_candidate *candidate)
     }
 }
 
-kernel_list list_kernels(const problem_request *request)
+const gemmrt_plan *plan_default(const problem_request *request)
 {
     gemmrt_plan *plan = NULL;
     gemmrt_status status = create_plan(request, NULL, &plan);
@@ -90,14 +88,15 @@ kernel_list list_kernels(const problem_request *request)
     }
     require(status, "planning");
     case_defer(destroy_plan, plan);
+    return plan;
+}
 
+kernel_list list_kernels(const problem_request *request)
+{
     kernel_list list = {0};
-    add_kernel(&list, gemmrt_plan_choice(plan));
-    status = request->operation == GEMMRT_OP_GEMM
-                 ? gemmrt_gemm_candidates(test_device(), request->desc, &request->options,
-                                          options.search, add_kernel, &list)
-                 : gemmrt_quantize_candidates(test_device(), request->desc, &request->options,
-                                              options.search, add_kernel, &list);
+    add_kernel(&list, gemmrt_plan_choice(plan_default(request)));
+    gemmrt_status status = calls_of(request->operation)
+                               ->candidates(request->desc, &request->options, add_kernel, &list);
     case_defer(free, list.kernels);
     require(status, "listing the candidates");
     if (list.count == 0) {
@@ -125,6 +124,17 @@ const gemmrt_plan *plan_kernel(const problem_request *request, const listed_kern
         case_fail("asks for a workspace where none is allowed");
     }
     return plan;
+}
+
+void name_plan_options(char *name, uint32_t flags, int32_t compute_units)
+{
+    append(name, NAME_BYTES, "%s%s%s",
+           (flags & GEMMRT_PLAN_BATCH_INVARIANT) != 0 ? "/invariant" : "",
+           (flags & GEMMRT_PLAN_CONSTANT_WEIGHTS) != 0 ? "/constant" : "",
+           (flags & GEMMRT_PLAN_NO_WORKSPACE) != 0 ? "/noworkspace" : "");
+    if (compute_units != 0) {
+        append(name, NAME_BYTES, "/units.%d", compute_units);
+    }
 }
 
 uint64_t largest_workspace(const kernel_list *list)

@@ -1,5 +1,6 @@
 #include "layout.h"
 
+#include "formats.h"
 #include "harness.h"
 
 #include <inttypes.h>
@@ -48,10 +49,27 @@ static int64_t line_length(matrix_style style, extents shape)
     return style.order == SPREAD ? 2 * shape.cols : shape.cols;
 }
 
+uint8_t *row_address(uint8_t *start, const gemmrt_matrix *matrix, int64_t row)
+{
+    return start != NULL ? start + bytes_of(matrix->dtype, matrix_index(matrix, 0, row, 0)) : NULL;
+}
+
+uint8_t *row_scales_address(uint8_t *start, const gemmrt_scale *scale, int64_t row)
+{
+    return start != NULL ? start + bytes_of(scale->dtype, scale_index(scale, 0, row, 0)) : NULL;
+}
+
 gemmrt_matrix lay_out_matrix(gemmrt_dtype dtype, matrix_style style, extents shape)
 {
     if (dtype == GEMMRT_DTYPE_NONE) {
         return (gemmrt_matrix){0};
+    }
+    if (is_4_bit(dtype)) {
+        /* Its bytes are padded as those of fp8 are. */
+        shape.cols /= 2;
+        gemmrt_matrix bytes = lay_out_matrix(GEMMRT_F8_E4M3FN, style, shape);
+        return (gemmrt_matrix){dtype, GEMMRT_STRIDED, 2 * bytes.stride_row, 1,
+                               2 * bytes.stride_batch};
     }
     int64_t lines = line_count(style, shape);
     int64_t stride = style.padding == PAD_FAR_LINES
@@ -104,19 +122,39 @@ gemmrt_scale lay_out_scale(scale_style style, extents shape, bool broadcast)
     return scale;
 }
 
-buffer_windows matrix_windows(const gemmrt_matrix *matrix, matrix_style style, extents shape)
+/* The parts of a matrix with far lines or a far batch that hold its elements. */
+static buffer_windows matrix_windows(const gemmrt_matrix *matrix, matrix_style style, extents shape)
 {
-    int64_t element_bytes = (int64_t)gemmrt_dtype_size(matrix->dtype);
     if (style.padding == PAD_FAR_BATCH) {
         int64_t bytes = gemmrt_matrix_bytes(matrix, shape.rows, shape.cols, 1);
-        return (buffer_windows){matrix->stride_batch * element_bytes, bytes + WINDOW_MARGIN_BYTES};
+        return (buffer_windows){bytes_of(matrix->dtype, matrix->stride_batch),
+                                bytes + WINDOW_MARGIN_BYTES};
     }
     if (style.padding == PAD_FAR_LINES) {
         int64_t stride = style.order == COL_MAJOR ? matrix->stride_col : matrix->stride_row;
-        return (buffer_windows){stride * element_bytes,
-                                (line_length(style, shape) * element_bytes) + WINDOW_MARGIN_BYTES};
+        return (buffer_windows){bytes_of(matrix->dtype, stride),
+                                bytes_of(matrix->dtype, line_length(style, shape)) +
+                                    WINDOW_MARGIN_BYTES};
     }
     return (buffer_windows){0};
+}
+
+uint32_t least_alignment(looseness loose, gemmrt_dtype dtype)
+{
+    return loose == LOOSE_MATRICES ? (uint32_t)at_least_one(bytes_of(dtype, 1)) : 16;
+}
+
+buffer matrix_buffer(const char *name, const gemmrt_matrix *matrix, matrix_style style,
+                     extents shape, looseness loose, uint8_t poison)
+{
+    return buffer_create(name, gemmrt_matrix_bytes(matrix, shape.rows, shape.cols, shape.batch),
+                         least_alignment(loose, matrix->dtype), poison,
+                         matrix_windows(matrix, style, shape));
+}
+
+int64_t vector_misalignment(looseness loose, gemmrt_dtype dtype)
+{
+    return loose != LOOSE_NOTHING ? bytes_of(dtype, 1) : 0;
 }
 
 void name_matrix_style(char *name, const char *operand, matrix_style style)
@@ -140,4 +178,10 @@ void name_scale_style(char *name, const char *operand, scale_style style)
     if (style.dtype != GEMMRT_F32) {
         append(name, NAME_BYTES, ".%s", gemmrt_dtype_name(style.dtype));
     }
+}
+
+void name_looseness(char *name, looseness loose)
+{
+    static const char *const words[] = {"", "/loosevectors", "/loosematrices"};
+    append(name, NAME_BYTES, "%s", words[loose]);
 }

@@ -12,6 +12,27 @@ static const case_group groups[] = {
     {"tiles-fp8", "the same in fp8", add_fp8_tile_cases},
     {"grouped", "packed and masked groups: empty, unaligned, out of range", add_grouped_cases},
     {"quantize", "quantisation, bit for bit", add_quantize_cases},
+    {"moe-shapes", "moe in fp8: tokens, extents, shards and models' layers", add_moe_shape_cases},
+    {"moe-routing", "skewed, repeated, bad and mapped ids; NaN; the limits", add_moe_routing_cases},
+    {"moe-widened", "moe with fp8 weights under 16-bit x", add_moe_widened_cases},
+    {"moe-16bit", "moe with f16 and bf16 weights", add_moe_16_bit_cases},
+    {"moe-mxfp4", "moe with MXFP4 weights", add_moe_mxfp4_cases},
+    {"moe-int4", "moe with int4 weights", add_moe_int4_cases},
+    {"moe-values", "activations, biases, quantised input, the controls", add_moe_value_cases},
+    {"moe-layouts", "moe's scales, strides and packings", add_moe_layout_cases},
+    {"moe-calls", "moe's bits; graphs that follow new ids; chains and streams", add_moe_call_cases},
+    {"linear-shapes", "linear in fp8 and 16 bits: M, N and K, and models' layers",
+     add_linear_shape_cases},
+    {"linear-widened", "linear with fp8 weights under 16-bit x", add_linear_widened_cases},
+    {"linear-mxfp4", "linear with MXFP4 weights", add_linear_mxfp4_cases},
+    {"linear-int4", "linear with int4 weights", add_linear_int4_cases},
+    {"linear-layouts", "linear's scales, strides, biases and packings", add_linear_layout_cases},
+    {"linear-values", "how linear quantises x: controls, ties, zeros, NaN", add_linear_value_cases},
+    {"linear-bits", "linear's bits: repeated, by row, as two calls", add_linear_bit_cases},
+    {"linear-calls", "linear in graphs, chains and streams; the prefetch hint",
+     add_linear_call_cases},
+    {"quantize-controls", "power-of-two, e8m0 and given scales", add_quantize_control_cases},
+    {"scales-e8m0", "GEMM with e8m0 scales and 32-wide blocks", add_e8m0_scale_cases},
     {"random", "problems drawn from --seed", add_random_cases},
     {"depth", "K from 1 to 7169, with every count of blocks to 24", add_depth_cases},
     {"batches", "strided and broadcast batches", add_batch_cases},
@@ -32,7 +53,7 @@ int main(int argc, char **argv)
     parse_options(argc, argv);
     if (options.list) {
         for (size_t index = 0; index < COUNT_OF(groups); index++) {
-            printf("%-14s %s\n", groups[index].name, groups[index].summary);
+            printf("%-18s %s\n", groups[index].name, groups[index].summary);
         }
         return EXIT_SUCCESS;
     }

@@ -2,10 +2,10 @@
 #ifndef CONFORMANCE_OPTIONS_H
 #define CONFORMANCE_OPTIONS_H
 
+#include "common/integer_math.h"
+
 #include <gemmrt/gemmrt.h>
 #include <stdbool.h>
-
-#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 enum { EXIT_USAGE = 2, EXIT_NO_DEVICE = 77 };
 

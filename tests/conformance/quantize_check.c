@@ -4,7 +4,6 @@
 #include "formats.h"
 #include "harness.h"
 #include "kernels.h"
-#include "support/random.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -35,87 +34,37 @@ static gemmrt_quantize_desc describe(const quantize_spec *spec)
     return (gemmrt_quantize_desc){
         .size = sizeof(gemmrt_quantize_desc),
         .flags = (spec->grouping != UNGROUPED ? GEMMRT_GROUPED : 0) |
-                 (spec->silu_mul ? GEMMRT_QUANTIZE_SILU_MUL : 0),
+                 (spec->silu_mul ? GEMMRT_QUANTIZE_SILU_MUL : 0) | control_flags(spec->controls),
         .rows = spec->shape.rows,
         .cols = spec->shape.cols,
         .batch = spec->shape.batch,
         .in = lay_out_matrix(spec->input, in, input_shape(spec)),
         .out = lay_out_matrix(spec->output, out, spec->shape),
         .scale = lay_out_scale(spec->scale, spec->shape, out.broadcast),
-        .max = spec->max,
+        .max = spec->controls.max,
     };
-}
-
-/* ---- Inputs ---- */
-
-static double extreme_value(gemmrt_dtype dtype, int64_t row, uint64_t bits)
-{
-    static const double specials[] = {INFINITY, -INFINITY, NAN, -0.0};
-    double normal = random_normal(bits);
-    double smallest = spacing_at(dtype, 0.0);
-    switch (row % 8) {
-    case 0:
-        return 0.0;
-    case 1:
-        return bits % 16 < 4 ? specials[bits % 16] : normal;
-    case 2:
-        return specials[bits % 4];
-    case 3:
-        return bits % 16 == 0 ? 1000.0 : -0x1p-14 * fabs(normal);
-    case 4:
-        return 100.0 * smallest * normal;
-    case 5:
-        return bits % 32 == 0 ? -largest_finite(dtype) : normal;
-    case 6:
-        return 0x1p-122 * normal;
-    default:
-        return 60.0 * normal;
-    }
-}
-
-/* The first column of each 128 holds the maximum, which makes the scale 1. */
-static double tie_value(gemmrt_dtype fp8, int64_t row, int64_t col)
-{
-    if (col % 128 == 0) {
-        return largest_finite(fp8);
-    }
-    double value = decode(fp8, (uint32_t)(col % 128) - 1);
-    double halfway = value + (spacing_at(fp8, value) / 2.0);
-    const double choices[] = {value, halfway, halfway * (1.0 + 0x1p-20), halfway * (1.0 - 0x1p-20)};
-    return fmin(choices[row / 2 % 4], largest_finite(fp8)) * (row % 2 == 0 ? 1.0 : -1.0);
-}
-
-static double input_value(const quantize_spec *spec, uint64_t row_seed, int64_t row, int64_t col)
-{
-    uint64_t bits = random_at(row_seed, (uint64_t)col);
-    if (spec->data == VALUES_EXTREME) {
-        return extreme_value(spec->input, row, bits);
-    }
-    if (spec->data == VALUES_TIES) {
-        return tie_value(spec->output, row, col);
-    }
-    return random_normal(bits) * (double)(1U << ((row_seed + (uint64_t)(col / 50)) % 8)) / 8.0;
 }
 
 static void fill_input(const quantize_problem *problem)
 {
     const quantize_spec *spec = problem->spec;
     extents shape = input_shape(spec);
-    uint64_t seed = case_seed();
+    pattern_source source = patterns_for(spec->data, FACTOR_A, case_seed());
+    source.dtype = spec->input;
+    source.quantizer.dtype = spec->output;
     for (int64_t entry = 0; entry < at_least_one(shape.batch); entry++) {
         row_range rows = problem->groups.active[entry];
         for (int64_t row = rows.begin; row < rows.end; row++) {
-            uint64_t row_seed = random_at(seed, (uint64_t)((entry * shape.rows) + row));
             for (int64_t col = 0; col < shape.cols; col++) {
                 store_element(spec->input, problem->in.expected,
                               matrix_index(&problem->desc.in, entry, row, col),
-                              input_value(spec, row_seed, row, col));
+                              pattern_value(&source, (entry * shape.rows) + row, col));
             }
         }
     }
 }
 
-/* ---- The reference: gemmrt.h's formula, with each fp32 step rounded from fp64 ---- */
+/* ---- The reference ---- */
 
 /* The SiLU form's bits are defined by quantize_math.h, so that is itself checked against fp64. */
 static double silu_mul(double gate, double up)
@@ -144,7 +93,6 @@ static void quantize_block(const quantize_problem *problem, int64_t entry, row_r
                            row_range cols)
 {
     const gemmrt_quantize_desc *desc = &problem->desc;
-    double max = desc->max != 0.0F ? desc->max : largest_finite(desc->out.dtype);
     double largest = 0.0;
     for (int64_t row = rows.begin; row < rows.end; row++) {
         for (int64_t col = cols.begin; col < cols.end; col++) {
@@ -152,23 +100,23 @@ static void quantize_block(const quantize_problem *problem, int64_t entry, row_r
             largest = isfinite(magnitude) && magnitude > largest ? magnitude : largest;
         }
     }
-    double scale = largest == 0.0 ? 1.0 : fmax(round_to(GEMMRT_F32, largest / max), 0x1p-126);
-    double inverse = round_to(GEMMRT_F32, 1.0 / scale);
-    store_element(GEMMRT_F32, problem->scales.expected,
-                  scale_index(&desc->scale, entry, rows.begin, cols.begin), scale);
+    int64_t index = scale_index(&desc->scale, entry, rows.begin, cols.begin);
+    quantizer rule = {.dtype = desc->out.dtype, .controls = problem->spec->controls};
+    if (rule.controls.given) {
+        /* Small enough that some values are limited. */
+        pattern_source given = {
+            .seed = case_seed(), .scale_dtype = desc->scale.dtype, .exponent = -6};
+        rule.given_scale = pattern_scale(&given, index, 1);
+    }
+    double scale = block_scale(&rule, largest);
+    store_element(desc->scale.dtype, problem->scales.expected, index, scale);
     for (int64_t row = rows.begin; row < rows.end; row++) {
         for (int64_t col = cols.begin; col < cols.end; col++) {
-            double scaled = round_to(GEMMRT_F32, source_value(problem, entry, row, col) * inverse);
             store_element(desc->out.dtype, problem->out.expected,
                           matrix_index(&desc->out, entry, row, col),
-                          fabs(scaled) > max ? copysign(max, scaled) : scaled);
+                          quantized(&rule, source_value(problem, entry, row, col), scale));
         }
     }
-}
-
-static row_range block_from(int64_t begin, int64_t block, int64_t end)
-{
-    return (row_range){begin, block != 0 && begin + block < end ? begin + block : end};
 }
 
 static void compute_reference(const quantize_problem *problem)
@@ -214,7 +162,11 @@ static void try_kernel(const quantize_problem *problem, const gemmrt_plan *plan,
                        const buffer *workspace)
 {
     buffer_poison(&problem->out, NULL);
-    buffer_poison(&problem->scales, NULL);
+    if (problem->spec->controls.given) {
+        buffer_upload(&problem->scales, NULL);
+    } else {
+        buffer_poison(&problem->scales, NULL);
+    }
     gemmrt_quantize_args args =
         gemmrt_make_quantize_args(problem->in.device, problem->out.device, problem->scales.device);
     args.group_starts = (const int32_t *)problem->groups.starts.device;
@@ -223,18 +175,10 @@ static void try_kernel(const quantize_problem *problem, const gemmrt_plan *plan,
     args.workspace_bytes = (uint64_t)workspace->bytes;
     if (succeeded(gemmrt_execute_quantize(plan, &args), "executing")) {
         require(gemmrt_stream_wait(test_device(), NULL), "waiting for the kernel");
-        compare_bits(&problem->scales, GEMMRT_F32, problem->desc.scale.stride_mn);
+        compare_bits(&problem->scales, problem->desc.scale.dtype, problem->desc.scale.stride_mn);
         compare_bits(&problem->out, problem->desc.out.dtype, problem->desc.out.stride_row);
         workspace_check_guards(workspace, NULL);
     }
-}
-
-static buffer create_matrix(const char *name, const gemmrt_matrix *layout, matrix_style style,
-                            extents shape, bool loose, uint8_t poison)
-{
-    return buffer_create(name, gemmrt_matrix_bytes(layout, shape.rows, shape.cols, shape.batch),
-                         loose ? (int64_t)gemmrt_dtype_size(layout->dtype) : 16, poison,
-                         matrix_windows(layout, style, shape));
 }
 
 static void check_quantize(const void *context)
@@ -248,17 +192,17 @@ static void check_quantize(const void *context)
                                .dtype = spec->output,
                                .desc = &problem.desc,
                                .options = {.size = sizeof request.options,
-                                           .alignment = spec->loose ? 1 : 0,
+                                           .alignment = least_alignment(spec->loose, spec->output),
                                            .compute_units = spec->compute_units}};
     kernel_list kernels = list_kernels(&request);
     problem.groups = row_groups_create(spec->grouping, shape);
-    problem.in = create_matrix("the input", &problem.desc.in, spec->in, input_shape(spec),
+    problem.in = matrix_buffer("the input", &problem.desc.in, spec->in, input_shape(spec),
                                spec->loose, HUGE_BYTE);
-    problem.out = create_matrix("the output", &problem.desc.out, spec->out, shape, spec->loose,
+    problem.out = matrix_buffer("the output", &problem.desc.out, spec->out, shape, spec->loose,
                                 OUTPUT_POISON);
     problem.scales = buffer_create(
         "the scales", gemmrt_scale_bytes(&problem.desc.scale, shape.rows, shape.cols, shape.batch),
-        sizeof(float), OUTPUT_POISON, (buffer_windows){0});
+        bytes_of(spec->scale.dtype, 1), OUTPUT_POISON, (buffer_windows){0});
     fill_input(&problem);
     buffer_upload(&problem.in, NULL);
     compute_reference(&problem);
@@ -277,7 +221,6 @@ static void check_quantize(const void *context)
 
 void add_quantize(const quantize_spec *spec)
 {
-    static const char *const data_names[] = {"normal", "extreme", "ties"};
     extents shape = spec->shape;
     char name[NAME_BYTES] = "";
     append(name, sizeof name, "%s-%s/%" PRId64 "x%" PRId64, gemmrt_dtype_name(spec->input),
@@ -286,14 +229,10 @@ void add_quantize(const quantize_spec *spec)
     name_matrix_style(name, "in", spec->in);
     name_matrix_style(name, "out", spec->out);
     name_scale_style(name, "s", spec->scale);
-    if (spec->max != 0.0F) {
-        append(name, sizeof name, "/max.%g", spec->max);
-    }
-    if (spec->compute_units != 0) {
-        append(name, sizeof name, "/units.%d", spec->compute_units);
-    }
-    append(name, sizeof name, "%s%s/%s", spec->silu_mul ? "/silu" : "", spec->loose ? "/loose" : "",
-           data_names[spec->data]);
+    name_controls(name, spec->controls);
+    name_plan_options(name, 0, spec->compute_units);
+    name_looseness(name, spec->loose);
+    append(name, sizeof name, "%s/%s", spec->silu_mul ? "/silu" : "", data_name(spec->data));
     /* An element and a scale block cost about as much as this many multiply-adds of a GEMM. */
     const double element_work = 256.0;
     const double block_work = 4096.0;

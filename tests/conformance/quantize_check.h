@@ -2,13 +2,8 @@
 #ifndef CONFORMANCE_QUANTIZE_CHECK_H
 #define CONFORMANCE_QUANTIZE_CHECK_H
 
+#include "patterns.h"
 #include "row_groups.h"
-
-typedef enum quantize_data {
-    VALUES_NORMAL,  /* of a magnitude that changes from row to row and along a row */
-    VALUES_EXTREME, /* by row: zeros, NaN, infinities, tiny negatives, subnormals, the largest */
-    VALUES_TIES,    /* every fp8 value, and every point halfway between two */
-} quantize_data;
 
 typedef struct quantize_spec {
     extents shape;
@@ -18,11 +13,11 @@ typedef struct quantize_spec {
     matrix_style out;
     scale_style scale;
     grouping grouping;
-    quantize_data data;
-    float max;
+    data_kind data; /* DATA_PROBED, DATA_EXTREME or DATA_TIES, of which it takes A */
+    quantize_controls controls;
     int32_t compute_units;
     bool silu_mul;
-    bool loose; /* pointers have only their element's alignment */
+    looseness loose;
 } quantize_spec;
 
 void add_quantize(const quantize_spec *spec);

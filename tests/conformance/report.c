@@ -125,9 +125,9 @@ static void add_failure(const char *text)
 
 static void add_error_share(const char *text)
 {
-    char *dtype = NULL;
-    double share = strtod(text, &dtype);
-    tally_entry *entry = tally_add(&total.error_shares, dtype + 1);
+    char *label = NULL;
+    double share = strtod(text, &label);
+    tally_entry *entry = tally_add(&total.error_shares, label + 1);
     if (entry->example == NULL || share > entry->worst) {
         entry->worst = share;
         tally_set_example(entry, current.name);
@@ -206,7 +206,7 @@ void report_event(event_kind kind, const char *text)
 void report_end_group(double seconds)
 {
     if (count_cases(&group.counts) > 0) {
-        say("%-14s %4ld passed %4ld failed %4ld skipped %6.1f s", group.name, group.counts.passed,
+        say("%-18s %4ld passed %4ld failed %4ld skipped %6.1f s", group.name, group.counts.passed,
             group.counts.failed, group.counts.skipped, seconds);
     }
     total.counts.passed += group.counts.passed;

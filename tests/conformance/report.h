@@ -14,7 +14,7 @@ typedef enum event_kind {
     EVENT_KERNEL = 'K',      /* the kernel under test; empty for none */
     EVENT_FAILURE = 'F',     /* what was wrong; a case may have many */
     EVENT_SKIP = 'S',        /* why the case does not run */
-    EVENT_ERROR_SHARE = 'E', /* "share dtype": an error as a share of its bound */
+    EVENT_ERROR_SHARE = 'E', /* "share label": an error as a share of its bound */
     EVENT_CASE_END = 'Z',
     EVENT_GROUP_END = 'G',
 } event_kind;

@@ -11,14 +11,6 @@ typedef struct group_extent {
     int32_t count;
 } group_extent;
 
-static int64_t clamp(int64_t value, int64_t low, int64_t high)
-{
-    if (value < low) {
-        return low;
-    }
-    return value < high ? value : high;
-}
-
 static void draw_packed(group_extent *groups, grouping kind, extents shape, uint64_t *state)
 {
     int64_t row = 0;

@@ -15,11 +15,6 @@ typedef enum grouping {
     GROUPS_EMPTY,
 } grouping;
 
-typedef struct row_range {
-    int64_t begin;
-    int64_t end;
-} row_range;
-
 typedef struct row_groups {
     row_range *active; /* for each entry of the batch; all rows if ungrouped */
     buffer starts;

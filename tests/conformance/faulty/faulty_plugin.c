@@ -1,26 +1,14 @@
 /* The cpu plugin with one fault, which the build names in FAULT. The suite or the loader
  * must catch each. */
+#include "faults.h"
+
 #include <dlfcn.h>
-#include <gemmrt/plugin.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-struct gemmrt_plugin_plan {
-    gemmrt_plugin_plan *sound;
-    gemmrt_operation operation;
-    gemmrt_gemm_desc gemm;
-};
-
 static const gemmrt_host *host;
-static const gemmrt_plugin *sound;
-
-static bool has_fault(const char *name)
-{
-    return strcmp(name, FAULT) == 0;
-}
+const gemmrt_plugin *sound;
 
 static gemmrt_dtype other_encoding(gemmrt_dtype dtype)
 {
@@ -45,6 +33,37 @@ static void misread_gemm(gemmrt_gemm_desc *desc)
     }
 }
 
+static void misread_quantize(gemmrt_quantize_desc *desc)
+{
+    if (has_fault("ignores_maximum")) {
+        desc->max = desc->out.dtype == GEMMRT_F8_E4M3FN ? 448.0F : 240.0F;
+    } else if (has_fault("ignores_given_scale") && desc->scale.dtype == GEMMRT_F32) {
+        desc->flags &= ~GEMMRT_QUANTIZE_GIVEN_SCALE;
+    }
+}
+
+static void misread_problem(gemmrt_plugin_plan *plan, const void *desc)
+{
+    switch (plan->operation) {
+    case GEMMRT_OP_GEMM:
+        plan->gemm = *(const gemmrt_gemm_desc *)desc;
+        misread_gemm(&plan->gemm);
+        break;
+    case GEMMRT_OP_QUANTIZE:
+        plan->quantize = *(const gemmrt_quantize_desc *)desc;
+        misread_quantize(&plan->quantize);
+        break;
+    case GEMMRT_OP_LINEAR:
+        plan->linear = *(const gemmrt_linear_desc *)desc;
+        misread_linear(&plan->linear);
+        break;
+    case GEMMRT_OP_MOE:
+        plan->moe = *(const gemmrt_moe_desc *)desc;
+        misread_moe(&plan->moe);
+        break;
+    }
+}
+
 static gemmrt_status create_plan(gemmrt_plugin_device *device, const gemmrt_request *request,
                                  const char *kernel, gemmrt_candidate_fn visit, void *context,
                                  gemmrt_plugin_plan **plan)
@@ -54,16 +73,8 @@ static gemmrt_status create_plan(gemmrt_plugin_device *device, const gemmrt_requ
     }
     gemmrt_plugin_plan wrapper = {.operation = request->operation};
     gemmrt_request misread = *request;
-    gemmrt_quantize_desc quantize;
-    if (request->operation == GEMMRT_OP_GEMM) {
-        wrapper.gemm = *(const gemmrt_gemm_desc *)request->desc;
-        misread_gemm(&wrapper.gemm);
-        misread.desc = &wrapper.gemm;
-    } else if (has_fault("ignores_maximum")) {
-        quantize = *(const gemmrt_quantize_desc *)request->desc;
-        quantize.max = quantize.out.dtype == GEMMRT_F8_E4M3FN ? 448.0F : 240.0F;
-        misread.desc = &quantize;
-    }
+    misread_problem(&wrapper, request->desc);
+    misread.desc = &wrapper.gemm; /* where each of the union's members is */
     gemmrt_status status =
         sound->create_plan(device, &misread, kernel, visit, context, &wrapper.sound);
     if (status != GEMMRT_OK) {
@@ -106,6 +117,12 @@ static gemmrt_status execute(const gemmrt_plugin_plan *plan, const void *args)
     }
     if (has_fault("faults")) {
         return host->fail(GEMMRT_DEVICE_FAULT, "illegal address");
+    }
+    if (plan->operation == GEMMRT_OP_LINEAR) {
+        return execute_linear(plan, *(const gemmrt_linear_args *)args);
+    }
+    if (plan->operation == GEMMRT_OP_MOE) {
+        return execute_moe(plan, *(const gemmrt_moe_args *)args);
     }
     if (plan->operation != GEMMRT_OP_GEMM) {
         return sound->execute(plan->sound, args);
