@@ -31,7 +31,7 @@ endif
 cuda_steps_dep = declare_dependency(
   link_with: static_library(
     'cuda_steps',
-    files('steps.c'),
+    files('step_layers.c', 'steps.c'),
     dependencies: [gemmrt_dep, support_dep],
   ),
   dependencies: [gemmrt_dep, support_dep],

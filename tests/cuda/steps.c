@@ -2,6 +2,7 @@
 
 #include "common/float_formats.h"
 #include "common/integer_math.h"
+#include "step_layers.h"
 #include "support/random.h"
 
 #include <sys/wait.h>
@@ -12,16 +13,13 @@ enum {
     PATTERN_ELEMENTS = 1000003, /* prime, so that no two rows are alike */
     B_OFFSET_BYTES = 4096,
     WORKSPACE_BYTES = 4 << 20,
+    MOE_WORKSPACE_BYTES = 64 << 20,
+    MOST_IDS = 4096,
 };
 
 const char *const step_kind_names[STEP_KIND_COUNT] = {
-    "f16 GEMM",
-    "fp8 GEMM",
-    "grouped f16 GEMM",
-    "grouped fp8 GEMM",
-    "1x128 quantisation",
-    "per-tensor quantisation",
-    "grouped quantisation",
+    "f16 GEMM", "fp8 GEMM",           "grouped f16 GEMM",        "grouped fp8 GEMM",     "linear",
+    "moe",      "1x128 quantisation", "per-tensor quantisation", "grouped quantisation",
 };
 
 const step_shape step_shapes[STEP_SHAPE_COUNT] = {
@@ -82,8 +80,7 @@ bool bench_open(bench *opened, gemmrt_runtime *runtime, const char *device_id)
     opened->fp8_values = create_pool(opened, GEMMRT_F8_E4M3FN, values, POOL_ELEMENTS);
     opened->scales = create_pool(opened, GEMMRT_F32, scales, PATTERN_ELEMENTS);
     opened->group_rows = upload(opened, rows, sizeof rows, STEP_REPEATED_COUNTS * sizeof *rows);
-    opened->group_starts =
-        upload(opened, starts, sizeof starts, STEP_REPEATED_COUNTS * sizeof *starts);
+    opened->group_starts = upload(opened, starts, sizeof starts, MOST_IDS * sizeof *starts);
     return true;
 }
 
@@ -102,7 +99,8 @@ static void allocate(step *created, int64_t output_bytes)
 {
     created->output_bytes = (size_t)round_up(output_bytes, sizeof(uint64_t));
     assert_ok(gemmrt_alloc(created->bench->device, created->output_bytes, &created->output));
-    assert_ok(gemmrt_alloc(created->bench->device, WORKSPACE_BYTES, &created->workspace));
+    assert_ok(gemmrt_alloc(created->bench->device, created->options.workspace_limit,
+                           &created->workspace));
 }
 
 static void describe_gemm(step *created, bool fp8, bool grouped, step_shape shape)
@@ -111,12 +109,14 @@ static void describe_gemm(step *created, bool fp8, bool grouped, step_shape shap
     gemmrt_gemm_desc *desc = &created->gemm;
     gemmrt_gemm_args *args = &created->gemm_args;
     const char *pool = fp8 ? on->fp8_values : on->halves;
-    allocate(created, (grouped ? STEP_GROUPS : 1) * shape.m * shape.n * (int64_t)sizeof(float));
+    int64_t cols =
+        created->operation == GEMMRT_OP_MOE ? shape.k : (grouped ? STEP_GROUPS : 1) * shape.n;
+    allocate(created, shape.m * cols * (int64_t)sizeof(float));
     *desc = gemmrt_make_gemm_desc(shape.m, shape.n, shape.k, fp8 ? GEMMRT_F8_E4M3FN : GEMMRT_F16,
                                   GEMMRT_F16);
     *args = gemmrt_make_gemm_args(pool, pool + B_OFFSET_BYTES, created->output);
     args->workspace = created->workspace;
-    args->workspace_bytes = WORKSPACE_BYTES;
+    args->workspace_bytes = created->options.workspace_limit;
     if (fp8) {
         /* The layouts that cuBLASLt takes too. */
         desc->a_scale = gemmrt_scale_blocks_transposed(1, 128, shape.m);
@@ -134,6 +134,14 @@ static void describe_gemm(step *created, bool fp8, bool grouped, step_shape shap
     }
 }
 
+static void describe_layer(step *created, step_shape shape)
+{
+    bool is_moe = created->operation == GEMMRT_OP_MOE;
+    describe_gemm(created, true, is_moe, shape);
+    created->gemm.a.dtype = GEMMRT_F16;
+    created->gemm_args.a = created->bench->halves;
+}
+
 static void describe_quantize(step *created, step_kind kind, step_shape shape)
 {
     gemmrt_quantize_desc *desc = &created->quantize;
@@ -146,7 +154,7 @@ static void describe_quantize(step *created, step_kind kind, step_shape shape)
     *args = gemmrt_make_quantize_args(created->bench->halves, created->output,
                                       (char *)created->output + value_bytes);
     args->workspace = created->workspace;
-    args->workspace_bytes = WORKSPACE_BYTES;
+    args->workspace_bytes = created->options.workspace_limit;
     if (kind == STEP_QUANTIZE_TENSOR) {
         desc->scale = gemmrt_scale_per_tensor();
     } else if (kind == STEP_QUANTIZE_GROUPED) {
@@ -165,11 +173,19 @@ step step_create(const bench *on, step_kind kind, step_shape shape)
     assert_true(shape.m * shape.k <= POOL_ELEMENTS);
     step created = {
         .bench = on,
-        .quantizes = kind >= STEP_QUANTIZE,
+        .operation = kind >= STEP_QUANTIZE ? GEMMRT_OP_QUANTIZE : GEMMRT_OP_GEMM,
         .options = {.size = sizeof created.options, .workspace_limit = WORKSPACE_BYTES},
     };
-    if (created.quantizes) {
+    if (kind >= STEP_QUANTIZE) {
         describe_quantize(&created, kind, shape);
+    } else if (kind == STEP_LINEAR) {
+        created.operation = GEMMRT_OP_LINEAR;
+        describe_layer(&created, shape);
+    } else if (kind == STEP_MOE) {
+        assert_true(shape.m * STEP_TOP_K <= MOST_IDS);
+        created.operation = GEMMRT_OP_MOE;
+        created.options.workspace_limit = MOE_WORKSPACE_BYTES;
+        describe_layer(&created, shape);
     } else {
         describe_gemm(&created, kind == STEP_FP8 || kind == STEP_GROUPED_FP8,
                       kind == STEP_GROUPED_F16 || kind == STEP_GROUPED_FP8, shape);
@@ -184,31 +200,40 @@ void step_destroy(step *created)
     gemmrt_free(created->bench->device, created->workspace);
 }
 
-static bool is_claimed(const step *created)
+/* It also gives the problem's features. */
+static gemmrt_status create_plan(step *planned, gemmrt_features *needed)
 {
-    const gemmrt_device *device = created->bench->device;
-    gemmrt_features needed = 0;
-    gemmrt_features supported = 0;
-    gemmrt_features fast = 0;
-    assert_ok(created->quantizes
-                  ? gemmrt_quantize_features(&created->quantize, &created->options, &needed)
-                  : gemmrt_gemm_features(&created->gemm, &created->options, &needed));
-    gemmrt_status status = gemmrt_device_features(
-        device, created->quantizes ? GEMMRT_OP_QUANTIZE : GEMMRT_OP_GEMM,
-        created->quantizes ? created->quantize.out.dtype : created->gemm.a.dtype, &supported,
-        &fast);
-    return status == GEMMRT_OK && (needed & ~supported) == 0;
+    gemmrt_device *device = planned->bench->device;
+    const gemmrt_plan_options *options = &planned->options;
+    gemmrt_linear_desc linear = linear_desc_of(planned);
+    gemmrt_moe_desc moe = moe_desc_of(planned);
+    switch (planned->operation) {
+    case GEMMRT_OP_QUANTIZE:
+        assert_ok(gemmrt_quantize_features(&planned->quantize, options, needed));
+        return gemmrt_plan_quantize(device, &planned->quantize, options, &planned->plan);
+    case GEMMRT_OP_LINEAR:
+        assert_ok(gemmrt_linear_features(&linear, options, needed));
+        return gemmrt_plan_linear(device, &linear, options, &planned->plan);
+    case GEMMRT_OP_MOE:
+        assert_ok(gemmrt_moe_features(&moe, options, needed));
+        return gemmrt_plan_moe(device, &moe, options, &planned->plan);
+    default:
+        assert_ok(gemmrt_gemm_features(&planned->gemm, options, needed));
+        return gemmrt_plan_gemm(device, &planned->gemm, options, &planned->plan);
+    }
 }
 
 bool step_plan(step *planned)
 {
-    gemmrt_device *device = planned->bench->device;
-    bool claimed = is_claimed(planned);
-    gemmrt_status status =
-        planned->quantizes
-            ? gemmrt_plan_quantize(device, &planned->quantize, &planned->options, &planned->plan)
-            : gemmrt_plan_gemm(device, &planned->gemm, &planned->options, &planned->plan);
-    if (status == GEMMRT_UNSUPPORTED && !claimed) {
+    bool quantizes = planned->operation == GEMMRT_OP_QUANTIZE;
+    gemmrt_features needed = 0;
+    gemmrt_features supported = 0;
+    gemmrt_features fast = 0;
+    gemmrt_status claim = gemmrt_device_features(
+        planned->bench->device, planned->operation,
+        quantizes ? planned->quantize.out.dtype : planned->gemm.b.dtype, &supported, &fast);
+    gemmrt_status status = create_plan(planned, &needed);
+    if (status == GEMMRT_UNSUPPORTED && (claim != GEMMRT_OK || (needed & ~supported) != 0)) {
         return false;
     }
     assert_ok(status);
@@ -217,14 +242,21 @@ bool step_plan(step *planned)
 
 gemmrt_status step_enqueue(const step *planned, gemmrt_stream stream)
 {
-    if (planned->quantizes) {
-        gemmrt_quantize_args args = planned->quantize_args;
-        args.stream = stream;
-        return gemmrt_execute_quantize(planned->plan, &args);
+    gemmrt_quantize_args quantize = planned->quantize_args;
+    gemmrt_gemm_args gemm = planned->gemm_args;
+    quantize.stream = gemm.stream = stream;
+    gemmrt_linear_args linear = linear_args_of(&gemm);
+    gemmrt_moe_args moe = moe_args_of(planned->bench, &gemm);
+    switch (planned->operation) {
+    case GEMMRT_OP_QUANTIZE:
+        return gemmrt_execute_quantize(planned->plan, &quantize);
+    case GEMMRT_OP_LINEAR:
+        return gemmrt_execute_linear(planned->plan, &linear);
+    case GEMMRT_OP_MOE:
+        return gemmrt_execute_moe(planned->plan, &moe);
+    default:
+        return gemmrt_execute_gemm(planned->plan, &gemm);
     }
-    gemmrt_gemm_args args = planned->gemm_args;
-    args.stream = stream;
-    return gemmrt_execute_gemm(planned->plan, &args);
 }
 
 void step_poison(const step *created)

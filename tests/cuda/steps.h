@@ -1,6 +1,6 @@
 /* Ready-made operations for tests of how work is launched. Inputs are small integers and powers of
- * two, so every right kernel gives the same bits, and results are compared by digest. Whether the
- * values themselves are right is the conformance suite's question. */
+ * two, so every right kernel but moe's gives the same bits, and results are compared by digest.
+ * Whether the values themselves are right is the conformance suite's question. */
 #ifndef GEMMRT_TESTS_CUDA_STEPS_H
 #define GEMMRT_TESTS_CUDA_STEPS_H
 
@@ -18,7 +18,8 @@ typedef struct bench {
     void *halves;
     void *fp8_values;
     void *scales;
-    /* The groups' counts, over and over up to STEP_REPEATED_COUNTS. */
+    /* The groups' counts, over and over up to STEP_REPEATED_COUNTS. The starts go on, to serve
+     * as expert ids. */
     int32_t *group_rows;
     int32_t *group_starts;
 } bench;
@@ -28,20 +29,22 @@ typedef enum step_kind {
     STEP_FP8,
     STEP_GROUPED_F16,
     STEP_GROUPED_FP8,
+    STEP_LINEAR,
+    STEP_MOE,
     STEP_QUANTIZE,
     STEP_QUANTIZE_TENSOR,
     STEP_QUANTIZE_GROUPED,
     STEP_KIND_COUNT,
 } step_kind;
 
-/* A quantisation has M rows and K columns. */
+/* A quantisation has M rows and K columns. A moe has M tokens, and w13 is N by K. */
 typedef struct step_shape {
     int64_t m;
     int64_t n;
     int64_t k;
 } step_shape;
 
-enum { STEP_GROUPS = 4, STEP_REPEATED_COUNTS = 256, STEP_SHAPE_COUNT = 3 };
+enum { STEP_GROUPS = 4, STEP_TOP_K = 2, STEP_REPEATED_COUNTS = 256, STEP_SHAPE_COUNT = 3 };
 
 extern const char *const step_kind_names[STEP_KIND_COUNT];
 extern const step_shape step_shapes[STEP_SHAPE_COUNT]; /* from small to large */
@@ -49,7 +52,8 @@ extern const step_shape step_shapes[STEP_SHAPE_COUNT]; /* from small to large */
 /* A test may change the descriptors and options before planning, and the arguments at any time. */
 typedef struct step {
     const bench *bench;
-    bool quantizes;
+    gemmrt_operation operation;
+    /* Linear and moe follow these two: A is x, B the (first) weights, and group_starts the ids. */
     gemmrt_gemm_desc gemm;
     gemmrt_gemm_args gemm_args;
     gemmrt_quantize_desc quantize;

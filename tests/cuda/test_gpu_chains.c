@@ -9,7 +9,7 @@ enum { WRITER_COLS = STEP_REPEATED_COUNTS, WRITER_DEPTH = 2048, REPEATS = 3 };
 typedef enum operand { A, B, A_SCALE, B_SCALE, C, BIAS, GROUP_ROWS, GROUP_STARTS } operand;
 
 static const char *const operand_names[] = {
-    "A", "B", "A's scales", "B's scales", "C", "the bias", "group rows", "group starts",
+    "A", "B", "A's scales", "B's scales", "C", "the bias", "group rows", "group starts or ids",
 };
 
 typedef struct chain {
@@ -108,7 +108,7 @@ static step feed(step *reader, operand fed)
         }
         return writer;
     }
-    if (reader->quantizes) {
+    if (reader->operation == GEMMRT_OP_QUANTIZE) {
         const gemmrt_quantize_desc *input = &reader->quantize;
         return feed_matrix(&input->in, input->rows, input->cols, reader, &quantize_args->in);
     }
@@ -209,6 +209,12 @@ READ_TEST(grouped_f16_gemm_waits, STEP_GROUPED_F16, 0, A, GROUP_ROWS)
 READ_TEST(grouped_fp8_gemm_waits, STEP_GROUPED_FP8, 0, A, B, A_SCALE, GROUP_ROWS, GROUP_STARTS)
 READ_TEST(grouped_gemm_waits_for_all_but_constant_weights, STEP_GROUPED_FP8,
           GEMMRT_PLAN_CONSTANT_WEIGHTS, A, GROUP_ROWS)
+READ_TEST(linear_waits, STEP_LINEAR, 0, A, B, B_SCALE, BIAS)
+READ_TEST(linear_waits_for_all_but_constant_weights, STEP_LINEAR, GEMMRT_PLAN_CONSTANT_WEIGHTS, A,
+          BIAS)
+READ_TEST(moe_waits, STEP_MOE, 0, A, B, B_SCALE, GROUP_STARTS)
+READ_TEST(moe_waits_for_all_but_constant_weights, STEP_MOE, GEMMRT_PLAN_CONSTANT_WEIGHTS, A,
+          GROUP_STARTS)
 READ_TEST(quantisation_waits, STEP_QUANTIZE, 0, A)
 READ_TEST(per_tensor_quantisation_waits, STEP_QUANTIZE_TENSOR, 0, A)
 READ_TEST(grouped_quantisation_waits, STEP_QUANTIZE_GROUPED, 0, A, GROUP_ROWS, GROUP_STARTS)
@@ -253,6 +259,10 @@ int main(int argc, char **argv)
         cmocka_unit_test(grouped_f16_gemm_waits),
         cmocka_unit_test(grouped_fp8_gemm_waits),
         cmocka_unit_test(grouped_gemm_waits_for_all_but_constant_weights),
+        cmocka_unit_test(linear_waits),
+        cmocka_unit_test(linear_waits_for_all_but_constant_weights),
+        cmocka_unit_test(moe_waits),
+        cmocka_unit_test(moe_waits_for_all_but_constant_weights),
         cmocka_unit_test(quantisation_waits),
         cmocka_unit_test(per_tensor_quantisation_waits),
         cmocka_unit_test(grouped_quantisation_waits),

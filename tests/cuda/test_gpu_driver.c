@@ -152,7 +152,7 @@ static void check_two_streams(step *planned)
     step twin = *planned;
     assert_ok(gemmrt_alloc(gpu.device, twin.output_bytes, &twin.output));
     assert_ok(gemmrt_alloc(gpu.device, twin.options.workspace_limit, &twin.workspace));
-    if (twin.quantizes) {
+    if (twin.operation == GEMMRT_OP_QUANTIZE) {
         gemmrt_quantize_args *args = &twin.quantize_args;
         args->scale = (char *)twin.output + ((char *)args->scale - (char *)args->out);
         args->in = (const char *)args->in + 256;
@@ -304,6 +304,9 @@ static void check_grids(step *planned)
     ASSERT_CUDA(cuda.GraphDestroy(graph));
 
     uint64_t budgeted = step_run_alone(planned);
+    if (planned->operation == GEMMRT_OP_MOE) {
+        return; /* another kernel may round its activated values otherwise */
+    }
     gemmrt_plan_destroy(planned->plan);
     planned->options.compute_units = 0;
     assert_true(step_plan(planned));

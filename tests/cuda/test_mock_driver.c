@@ -194,12 +194,16 @@ static void a_failed_opening_leaks_nothing_and_can_be_repeated(void)
 /* ---- What cuda_hopper launches -------------------------------------------------------------- */
 
 static unsigned long most_ctas;
+static int launches;
+static int dependent_launches;
 static CUcontext launch_context;
 
 static void observe(const mock_cuda_launch *launch, void **arguments)
 {
     (void)arguments;
-    assert_true(launch->dependent && launch->captured);
+    assert_true(launch->captured);
+    launches++;
+    dependent_launches += launch->dependent;
     most_ctas = launch->ctas > most_ctas ? launch->ctas : most_ctas;
     launch_context = launch->context;
 }
@@ -213,10 +217,14 @@ static void check_launches(step *planned)
 {
     gemmrt_timer *graph = NULL;
     most_ctas = 0;
+    launches = dependent_launches = 0;
     assert_ok(gemmrt_timer_create(planned->bench->device, enqueue_step, planned, &graph));
     gemmrt_timer_destroy(graph);
     int32_t budget = planned->options.compute_units;
     assert_in_range(most_ctas, 1, budget != 0 ? budget : INT32_MAX);
+    assert_in_range(launches, 1, 5);
+    /* A linear layer's first launch may be a plain one. */
+    assert_in_range(launches - dependent_launches, 0, planned->operation == GEMMRT_OP_LINEAR);
 }
 
 static void launches_are_dependent_and_within_the_budget(void)
