@@ -4,7 +4,7 @@ python = import('python').find_installation(pure: true)
 
 install_subdir(
   'gemmrt',
-  exclude_directories: ['__pycache__', 'torch/__pycache__'],
+  exclude_directories: ['__pycache__', 'torch/__pycache__', 'transformers/__pycache__', 'vllm/__pycache__'],
   install_dir: python.get_install_dir(),
   install_tag: 'wheel',
 )

@@ -1,20 +1,28 @@
-"""Fast f16, bf16 and fp8 matrix products on NVIDIA Hopper, AMD CDNA3 and CPUs.
+"""Fast matrix products, linear layers and MoE layers on NVIDIA Hopper, AMD CDNA3 and CPUs.
 
 The functions take tensors of PyTorch, NumPy, CuPy and JAX without copying them, and run on the
 tensors' device and the framework's current stream. Importing the package starts no driver.
 """
 
+import importlib
+from typing import Any
+
+from ._conversion import prepare_weights
 from ._errors import (
     DeviceFaultError,
     Error,
     InvalidError,
     OutOfMemoryError,
+    ScaleWarning,
     UnavailableError,
     UnsupportedError,
 )
-from ._operations import grouped_matmul, matmul, quantize, scaled_matmul
+from ._gemm import grouped_matmul, matmul, scaled_matmul
+from ._linear import linear
+from ._moe import moe
+from ._quantize import quantize
 from ._runtime import Device, PlanOptions, devices
-from ._weights import Shuffled, prepare_weights
+from ._weights import Packed, Shuffled
 
 __version__ = "0.2.0"
 
@@ -24,14 +32,25 @@ __all__ = [
     "Error",
     "InvalidError",
     "OutOfMemoryError",
+    "Packed",
     "PlanOptions",
+    "ScaleWarning",
     "Shuffled",
     "UnavailableError",
     "UnsupportedError",
     "devices",
     "grouped_matmul",
+    "linear",
     "matmul",
+    "moe",
     "prepare_weights",
     "quantize",
     "scaled_matmul",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """Imports a submodule that needs a framework or an engine, when it is first used."""
+    if name in ("aiter", "deep_gemm", "torch", "transformers", "vllm"):
+        return importlib.import_module(f".{name}", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -23,12 +23,17 @@ from typing import Any
 from ._errors import ERROR_OF_STATUS, Error, UnavailableError
 
 DTYPES = {"float32": 1, "float16": 2, "bfloat16": 3, "float8_e4m3fn": 4, "float8_e4m3fnuz": 5}
+DTYPE_NAMES = {code: name for name, code in DTYPES.items()}
+E8M0, F4_E2M1, INT4, I32, I64 = 6, 7, 8, 9, 10
+INDEX_DTYPES = {"int32": I32, "int64": I64}
+ACTIVATIONS = {"silu": 0, "silu_then_limit": 1, "gelu": 2, "gelu_tanh": 3, "situ": 4}
 STRIDED, SHUFFLED = 0, 1
 PLATFORM_HOST, PLATFORM_CUDA, PLATFORM_ROCM = 1, 2, 10
 HOST_TO_DEVICE, DEVICE_TO_HOST = 1, 2
 DEVICE_SIMULATED = 0x1
 PLAN_BATCH_INVARIANT, PLAN_CONSTANT_WEIGHTS, PLAN_NO_WORKSPACE = 0x1, 0x2, 0x4
-GROUPED, QUANTIZE_SILU_MUL = 0x1, 0x2
+GROUPED, QUANTIZE_SILU_MUL, QUANTIZE_POW2_SCALE, QUANTIZE_GIVEN_SCALE = 0x1, 0x2, 0x4, 0x8
+WIDEN_WEIGHTS, MOE_INTERLEAVED = 0x10, 0x20
 
 
 def _fields(kind: Any, names: str) -> list[tuple[str, Any]]:
@@ -78,7 +83,7 @@ class DeviceInfo(Sized):
         ("shared_memory_bytes", c_uint32),
         ("memory_bytes", c_uint64),
         *_fields(c_double, "peak_f16_tflops peak_fp8_tflops peak_gb_per_second"),
-        *_fields(c_uint64, "last_cache_bytes"),
+        ("last_cache_bytes", c_uint64),
     )
 
 
@@ -122,6 +127,30 @@ class QuantizeDesc(Sized):
     )
 
 
+class LinearDesc(Sized):
+    _fields_ = (
+        *_fields(c_uint32, "size flags"),
+        *_fields(c_int64, "m n k"),
+        *_fields(Matrix, "x weight y bias"),
+        ("weight_scale", Scale),
+        ("x_block_k", c_int64),
+        ("max", c_float),
+        ("reserved", c_uint32),
+    )
+
+
+class MoeDesc(Sized):
+    _fields_ = (
+        *_fields(c_uint32, "size flags"),
+        *_fields(c_int64, "tokens hidden intermediate experts top_k mapped_experts"),
+        *_fields(Matrix, "x w13 w2 w13_bias w2_bias topk_ids topk_weights y"),
+        *_fields(Scale, "x_scale w13_scale w2_scale"),
+        ("activation", c_int),
+        *_fields(c_float, "alpha beta limit max"),
+        ("reserved", c_uint32),
+    )
+
+
 class ConvertDesc(Sized):
     _fields_ = (
         *_fields(c_uint32, "size flags"),
@@ -131,6 +160,7 @@ class ConvertDesc(Sized):
     )
 
 
+_OPERATIONS = ("gemm", "quantize", "linear", "moe")
 _POINTER = c_void_p
 _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "gemmrt_last_error": (c_char_p,),
@@ -145,10 +175,8 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "gemmrt_stream_wait": (c_int, _POINTER, _POINTER),
     "gemmrt_plan_choice": (ctypes.POINTER(Candidate), _POINTER),
     "gemmrt_plan_destroy": (None, _POINTER),
-    "gemmrt_plan_gemm": (c_int, _POINTER, _POINTER, _POINTER, _POINTER),
-    "gemmrt_execute_gemm": (c_int, _POINTER, c_char_p),
-    "gemmrt_plan_quantize": (c_int, _POINTER, _POINTER, _POINTER, _POINTER),
-    "gemmrt_execute_quantize": (c_int, _POINTER, c_char_p),
+    **{f"gemmrt_plan_{name}": (c_int, *[_POINTER] * 4) for name in _OPERATIONS},
+    "gemmrt_describe_conversion": (c_int, _POINTER, _POINTER),
     "gemmrt_convert": (c_int, *[_POINTER] * 6),
 }
 

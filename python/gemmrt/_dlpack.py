@@ -10,14 +10,21 @@ from . import _abi
 from ._errors import InvalidError
 from ._layouts import HOST, Place, Shape, dense_strides, dtype_name
 
+NEGATED = "is a negated view, whose memory has the other sign; pass its resolve_neg()"
+
 _VERSION = (1, 1)
-_READ_ONLY = 0x1
+_READ_ONLY, _COPIED = 0x1, 0x2
 _FAMILY_OF_CODE = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex", 6: "bool"}
-_FP8_OF_CODE = {10: "float8_e4m3fn", 11: "float8_e4m3fnuz", 12: "float8_e5m2"}
+_FP8_OF_CODE = {10: "float8_e4m3fn", 11: "float8_e4m3fnuz", 12: "float8_e5m2", 14: "float8_e8m0fnu"}
 _PINNED_HOST_TYPES = (3, 11)
 _CUDA_MANAGED_TYPE = 13
 # NumPy, and the older releases of the others, export these only when viewed as integers.
-_CARRIER_OF_DTYPE = {"bfloat16": "uint16", "float8_e4m3fn": "uint8", "float8_e4m3fnuz": "uint8"}
+_CARRIER_OF_DTYPE = {
+    "bfloat16": "uint16",
+    "float8_e4m3fn": "uint8",
+    "float8_e4m3fnuz": "uint8",
+    "float8_e8m0fnu": "uint8",
+}
 
 
 class _Tensor(ctypes.Structure):
@@ -98,6 +105,10 @@ def export(tensor: Any, stream: int) -> Export:
     """Also orders the producer's pending work before that of `stream`."""
     if not hasattr(tensor, "__dlpack__"):
         raise TypeError(f"expected a tensor that supports DLPack, not {type(tensor).__name__}")
+    if hasattr(tensor, "is_neg"):  # PyTorch's
+        if tensor.is_neg():
+            raise InvalidError(f"a tensor {NEGATED}")
+        tensor = tensor.detach()
     # JAX's arrays are immutable, but not every release says so in its exports.
     read_only = type(tensor).__module__.startswith("jax")
     carried = None
@@ -117,7 +128,7 @@ def export(tensor: Any, stream: int) -> Export:
         if versioned.major != _VERSION[0]:
             raise InvalidError(f"the tensor uses DLPack {versioned.major}, and gemmrt knows 1")
         view = versioned.tensor
-        read_only |= bool(versioned.flags & _READ_ONLY)
+        read_only |= bool(versioned.flags & (_READ_ONLY | _COPIED))
     else:
         view = _Tensor.from_address(_capsule_pointer(capsule, b"dltensor"))
     shape = tuple(view.shape[: view.ndim])

@@ -1,4 +1,8 @@
-"""One exception for each of the library's status codes."""
+"""One exception for each of the library's status codes, and the package's warning."""
+
+import inspect
+import warnings
+from collections.abc import Sequence
 
 
 class Error(RuntimeError):
@@ -32,3 +36,16 @@ ERROR_OF_STATUS: dict[int, type[Error]] = {
     4: OutOfMemoryError,
     5: DeviceFaultError,
 }
+
+
+class ScaleWarning(UserWarning):
+    """A scale's shape was read in a way that may not be the one meant."""
+
+
+def warn_of_scales(doubts: Sequence[str]) -> None:
+    """Blames the first caller outside the package."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "gemmrt":
+        frame, level = frame.f_back, level + 1
+    for doubt in doubts:
+        warnings.warn(doubt, ScaleWarning, stacklevel=level)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from . import _abi
-from ._dlpack import export
+from ._dlpack import NEGATED, export
 from ._errors import InvalidError, UnavailableError
 from ._layouts import HOST, Layout, Place, Shape, dtype_name
 
@@ -16,6 +16,13 @@ Tensor = Any
 
 Metadata = tuple[Any, ...] | None
 """A tensor's shape, strides, dtype and device, in whichever hashable form is quickest to get."""
+
+
+Allocation = tuple[Shape, Shape, Any]
+"""A dense tensor's shape, its strides, and the framework's own object for its dtype."""
+
+Inspection = tuple[int, tuple[Metadata, ...], list[int], object]
+"""The first tensor's stream, the tensors' metadata and addresses, and what keeps those valid."""
 
 
 class Framework:
@@ -27,13 +34,11 @@ class Framework:
     def stream(self, like: Tensor) -> int:
         return 0
 
-    def inspect(
-        self, tensors: Sequence[Tensor | None], stream: int
-    ) -> tuple[tuple[Metadata, ...], list[int], object]:
-        """Gives the tensors' metadata and addresses, and an object that keeps those valid."""
+    def inspect(self, tensors: Sequence[Tensor | None]) -> Inspection:
+        stream = self.stream(tensors[0])
         exports = [None if tensor is None else export(tensor, stream) for tensor in tensors]
         metadata = tuple(each.metadata if each else None for each in exports)
-        return metadata, [each.address if each else 0 for each in exports], exports
+        return stream, metadata, [each.address if each else 0 for each in exports], exports
 
     def layouts(self, names: Sequence[str], metadata: Sequence[Metadata]) -> list[Layout | None]:
         return [
@@ -42,33 +47,43 @@ class Framework:
         ]
 
     def _layout(
-        self,
-        name: str,
-        shape: Shape,
-        strides: Shape,
-        dtype: Any,
-        device: Any,
-        read_only: bool = False,
+        self, name: str, shape: Shape, strides: Shape, dtype: Any, device: Any, flag: bool
     ) -> Layout:
-        place = device if isinstance(device, Place) else self.place(name, device)
-        return Layout(name, tuple(shape), strides, dtype_name(dtype), place, read_only)
+        """The flag is "read-only" in an export, and "negated" in PyTorch's own metadata."""
+        if isinstance(device, Place):
+            return Layout(name, shape, strides, dtype, device, flag)
+        if flag:
+            raise InvalidError(f"{name} {NEGATED}")
+        return Layout(name, tuple(shape), strides, dtype_name(dtype), self.place(name, device))
 
     def place(self, name: str, device: Any) -> Place:
         """Translates the framework's own object for a device."""
         raise UnavailableError(f"{name} is on {device}, for which gemmrt has no plugin")
 
     def dtype(self, name: str) -> Any:
-        """The framework's own object for a dtype, to pass to `empty`."""
+        """The framework's own object for a dtype."""
         raise InvalidError("gemmrt cannot allocate tensors of this framework; pass out=")
 
-    def empty(self, like: Tensor, shape: Shape, dtype: Any, stream: int) -> tuple[Tensor, int]:
+    def allocation(self, layout: Layout) -> Allocation:
+        return layout.shape, layout.strides, self.dtype(layout.dtype)
+
+    def empty(self, like: Tensor, form: Allocation, stream: int) -> tuple[Tensor, int]:
         """Gives a dense tensor on the device of `like`, and its address."""
-        tensor = self._allocate(like, shape, dtype)
+        tensor = self._allocate(like, form[0], form[2])
         return tensor, export(tensor, stream).address
 
-    def workspace(self, like: Tensor, size: int, stream: int) -> tuple[Tensor | None, int]:
-        """One for each call: the allocator reuses it in stream order, or keeps it for a graph."""
-        return self.empty(like, (size,), self.dtype("uint8"), stream) if size else (None, 0)
+    def claim(self, out: Tensor, address: int, stream: int) -> None:
+        """Comes before the library writes into a tensor of the caller's."""
+        # Not every producer says that it exports copies, but two copies have two addresses.
+        if export(out, stream).address != address:
+            raise InvalidError("out is exported as a copy, so the result would never reach it")
+
+    def dense(self, tensor: Tensor, dtype: str, limit: int | None = None) -> Tensor:
+        """The tensor with dense strides and this dtype, its values kept within any limit."""
+        raise InvalidError(f"gemmrt cannot copy this framework's tensors; pass dense {dtype} ones")
+
+    def constant(self, like: Tensor, value: Any, dtype: str | None) -> Tensor:
+        raise InvalidError(f"gemmrt cannot make a tensor of this framework from {value}")
 
     def _allocate(self, like: Tensor, shape: Shape, dtype: Any) -> Tensor:
         raise NotImplementedError
@@ -77,6 +92,16 @@ class Framework:
 class _NumPy(Framework):
     allocates = True
     waits = False
+
+    def claim(self, out: Tensor, address: int, stream: int) -> None:
+        pass
+
+    def dense(self, tensor: Tensor, dtype: str, limit: int | None = None) -> Tensor:
+        limited = tensor if limit is None else tensor.clip(-limit, limit)
+        return limited.astype(self.dtype(dtype)).ravel().reshape(tensor.shape)
+
+    def constant(self, like: Tensor, value: Any, dtype: str | None) -> Tensor:
+        return sys.modules["numpy"].asarray(value, dtype)
 
     def dtype(self, name: str) -> Any:
         if hasattr(sys.modules["numpy"], name):
@@ -96,6 +121,10 @@ class _CuPy(_NumPy):
     def stream(self, like: Tensor) -> int:
         return int(sys.modules["cupy"].cuda.get_current_stream(like.device.id).ptr)
 
+    def constant(self, like: Tensor, value: Any, dtype: str | None) -> Tensor:
+        with like.device:
+            return sys.modules["cupy"].asarray(value, dtype)
+
     def _allocate(self, like: Tensor, shape: Shape, dtype: Any) -> Tensor:
         with like.device:
             return sys.modules["cupy"].empty(shape, dtype)
@@ -103,6 +132,9 @@ class _CuPy(_NumPy):
 
 class _Jax(_NumPy):
     waits = True  # JAX does not reveal its streams
+
+    def constant(self, like: Tensor, value: Any, dtype: str | None) -> Tensor:
+        return sys.modules["jax"].device_put(super().constant(like, value, dtype), *like.devices())
 
     def _allocate(self, like: Tensor, shape: Shape, dtype: Any) -> Tensor:
         (device,) = like.devices()
@@ -123,23 +155,38 @@ class _Torch(Framework):
             "_cuda_getCurrentRawStream",
             lambda ordinal: torch.cuda.current_stream(ordinal).cuda_stream,
         )
+        # Compiled graphs allocate with these, which skip the dispatcher and take half the time.
+        self._empty_on_host = torch._C._dynamo.guards._empty_strided_cpu
+        self._empty_on_current_gpu = torch._C._dynamo.guards._empty_strided_cuda
+        self._current_gpu = getattr(torch._C, "_cuda_getDevice", torch.cuda.current_device)
+        importlib.import_module(".torch._operators", __package__)
 
     def stream(self, like: Tensor) -> int:
         return self._current_stream(like.get_device()) if like.is_cuda else 0
 
-    def inspect(
-        self, tensors: Sequence[Tensor | None], stream: int
-    ) -> tuple[tuple[Metadata, ...], list[int], object]:
+    def inspect(self, tensors: Any) -> Inspection:
+        metadata: Any = [*tensors]
+        addresses, index = [0] * len(metadata), 0
         try:
-            metadata = [
-                None if t is None else (t.shape, t.stride(), t.dtype, t.device) for t in tensors
-            ]
-            return tuple(metadata), [0 if t is None else t.data_ptr() for t in tensors], None
+            for t in tensors:
+                if t is not None:
+                    metadata[index] = (t.shape, t.stride(), t.dtype, t.device, t.is_neg())
+                    addresses[index] = t.data_ptr()
+                index += 1
+            return self.stream(tensors[0]), tuple(metadata), addresses, None
         except AttributeError:  # a tensor of another framework among them
-            return super().inspect([self._exportable(tensor) for tensor in tensors], stream)
+            return super().inspect(tensors)
+        except RuntimeError as error:  # sparse or nested, say
+            raise InvalidError(f"gemmrt takes only plain strided tensors: {error}") from None
 
-    def _exportable(self, tensor: Tensor | None) -> Tensor | None:
-        return tensor.detach() if isinstance(tensor, self._torch.Tensor) else tensor
+    def claim(self, out: Tensor, address: int, stream: int) -> None:
+        """Tells autograd, which may have saved the old values for a backward pass."""
+        if not out.is_inference():
+            self._torch.autograd.graph.increment_version(out)
+
+    def dense(self, tensor: Tensor, dtype: str, limit: int | None = None) -> Tensor:
+        limited = tensor if limit is None else tensor.clip(-limit, limit)
+        return limited.detach().to(self.dtype(dtype)).contiguous()
 
     def place(self, name: str, device: Any) -> Place:
         if device.type == "cuda":
@@ -149,8 +196,13 @@ class _Torch(Framework):
     def dtype(self, name: str) -> Any:
         return getattr(self._torch, name)
 
-    def empty(self, like: Tensor, shape: Shape, dtype: Any, stream: int) -> tuple[Tensor, int]:
-        tensor = like.new_empty(*shape, dtype=dtype)  # parsed more quickly than a tuple
+    def empty(self, like: Tensor, form: Allocation, stream: int) -> tuple[Tensor, int]:
+        if like.is_cpu:
+            tensor = self._empty_on_host(*form)
+        elif like.get_device() == self._current_gpu():
+            tensor = self._empty_on_current_gpu(*form)
+        else:
+            tensor = like.new_empty(form[0], dtype=form[2])
         return tensor, tensor.data_ptr()
 
 
@@ -172,3 +224,16 @@ def _instance(kind: type[Framework]) -> Framework:
 def framework_of(tensor_type: type) -> Framework:
     packages = (base.__module__.partition(".")[0] for base in tensor_type.__mro__)
     return _instance(next(filter(None, map(_FRAMEWORK_OF_PACKAGE.get, packages)), Framework))
+
+
+def constant(like: Tensor, value: Any) -> Tensor:
+    """Makes a tensor beside `like` of a number or a list, and leaves anything else as it is."""
+    if not isinstance(value, (int, float, list, tuple)):
+        return value
+    dtype = None if isinstance(value, (list, tuple)) else "float32"
+    if hasattr(like, "new_full"):  # PyTorch's, in calls that its compiler can trace
+        torch = sys.modules["torch"]
+        if dtype:
+            return like.new_full((), value, dtype=torch.float32)
+        return torch.tensor(value, device=like.device)
+    return framework_of(like.__class__).constant(like, value, dtype)

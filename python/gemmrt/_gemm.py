@@ -5,19 +5,22 @@ from typing import Any, NamedTuple
 
 from . import _abi
 from ._errors import InvalidError
+from ._frameworks import Tensor, constant
+from ._groups import count_groups, group_detour
 from ._layouts import (
-    FP8_DTYPES,
     Block,
     Layout,
+    as_block,
     check_matrix_rank,
-    count_groups,
+    describe_bias,
     describe_matrix,
-    describe_scale,
     describe_shuffled,
-    dtype_name,
+    product_dtype,
 )
-from ._operation import Operation, Result
-from ._runtime import PlanOptions
+from ._operation import Detour, Operation, Result
+from ._runtime import DEFAULT_OPTIONS, PlanOptions
+from ._scales import describe_scale
+from ._weights import Shuffled, unpack
 
 
 class GemmOperands(NamedTuple):
@@ -62,16 +65,6 @@ def _describe_b(b: Layout, batch: int, settings: GemmSettings) -> _abi.Matrix:
     return matrix
 
 
-def _describe_bias(bias: Layout | None, n: int, batch: int) -> _abi.Matrix:
-    if bias is None:
-        return _abi.Matrix()
-    if len(bias.shape) not in (1, 2) or bias.shape[-1] != n:
-        raise InvalidError(f"{bias}; it needs [{n}], or [batch, {n}]")
-    shape = (*bias.shape[:-1], 1, n)
-    strides = (*bias.strides[:-1], 0, bias.strides[-1])
-    return describe_matrix(bias._replace(shape=shape, strides=strides), 1, n, batch)
-
-
 class _Gemm(Operation):
     name = "gemm"
     Operands, Settings = GemmOperands, GemmSettings
@@ -91,14 +84,17 @@ class _Gemm(Operation):
                 f"a is [M, K] = {list(a)} and {b_name} is "
                 f"{'[K, N]' if settings.b_is_kn else '[N, K]'} = {list(b)}, so their K differs"
             )
-        dtype = dtype_name(operands.a.dtype if settings.dtype is None else settings.dtype)
-        if settings.dtype is None and dtype in FP8_DTYPES:
-            dtype = "bfloat16"
+        dtype = product_dtype(operands.a.dtype, settings.dtype)
         if operands.group_rows is not None or len(b) == 2 or (len(a) == 3 and a[0] != 1):
             return [((*a[:-1], n), dtype)]
         return [((b[0], a[-2], n), dtype)]
 
-    def describe(self, operands: GemmOperands, settings: GemmSettings) -> _abi.Sized:
+    def detour(self, operands: GemmOperands, settings: GemmSettings) -> Detour | None:
+        return group_detour(self, operands)
+
+    def describe(
+        self, operands: GemmOperands, settings: GemmSettings, doubts: list[str]
+    ) -> _abi.Sized:
         a, b, out = operands.a, operands.b, operands.out
         (m, n), k = out.shape[-2:], a.shape[-1]
         batch = out.shape[0] if len(out.shape) == 3 else 1
@@ -116,11 +112,116 @@ class _Gemm(Operation):
             b=_describe_b(b, batch, settings),
             c=describe_matrix(operands.c, m, n, batch),
             d=describe_matrix(out, m, n, batch),
-            bias=_describe_bias(operands.bias, n, batch),
-            a_scale=describe_scale(operands.a_scale, m, k, batch, settings.a_block),
-            b_scale=describe_scale(operands.b_scale, n, k, batch, settings.b_block),
+            bias=describe_bias(operands.bias, n, batch),
+            a_scale=describe_scale(operands.a_scale, a.shape, batch, settings.a_block, doubts),
+            b_scale=describe_scale(
+                operands.b_scale, (*b.shape[:-2], n, k), batch, settings.b_block, doubts
+            ),
             expected_group_rows=min(settings.expected_rows, m),
         )
 
 
 GEMM = _Gemm()
+
+
+def _unpack(weight: Tensor | Shuffled) -> tuple[Tensor, Block | None]:
+    data, form = unpack(weight)
+    if form and form[0]:
+        raise InvalidError("weight has 4 bits, which gemmrt.linear and gemmrt.moe take")
+    return data, form and form[2:]
+
+
+def matmul(
+    a: Tensor,
+    b: Tensor,
+    *,
+    bias: Tensor | None = None,
+    c: Tensor | None = None,
+    alpha: float = 1.0,
+    beta: float = 1.0,
+    out: Tensor | None = None,
+    out_dtype: Any = None,
+    device: Any = None,
+    options: PlanOptions = DEFAULT_OPTIONS,
+) -> Tensor:
+    """Computes alpha * a @ b + beta * c + bias, for a [M, K] and b [K, N], or batches of them.
+
+    For a linear layer's weight [N, K], pass its transpose, which costs nothing.
+    """
+    settings = (True, None, None, None, 0, out_dtype, device, options)
+    tensors = GemmOperands(a, b, c=c, out=out, bias=bias)
+    return GEMM.call(tensors, settings, (alpha, 0.0 if c is None else beta))[0]
+
+
+def scaled_matmul(
+    a: Tensor,
+    weight: Tensor | Shuffled,
+    a_scale: Tensor | None,
+    weight_scale: Tensor | None,
+    *,
+    a_block: Sequence[int] | None = None,
+    weight_block: Sequence[int] | None = None,
+    bias: Tensor | None = None,
+    c: Tensor | None = None,
+    alpha: float = 1.0,
+    beta: float = 1.0,
+    out: Tensor | None = None,
+    out_dtype: Any = None,
+    device: Any = None,
+    options: PlanOptions = DEFAULT_OPTIONS,
+) -> Tensor:
+    """Computes alpha * (a * a_scale) @ (weight * weight_scale).T + beta * c + bias.
+
+    `a` is [M, K] and `weight` is [N, K], or batches of them. A scale is [row blocks, K blocks],
+    whose blocks follow from its shape as docs/python.md says, unless `a_block` or `weight_block`
+    states them. The result of fp8 defaults to bfloat16.
+    """
+    b, shuffled = _unpack(weight) if isinstance(weight, tuple) else (weight, None)
+    if a_block is not None or weight_block is not None:
+        a_block, weight_block = as_block(a_block), as_block(weight_block)
+    settings = (False, shuffled, a_block, weight_block, 0, out_dtype, device, options)
+    tensors = GemmOperands(a, b, c, out, bias, a_scale, weight_scale)
+    return GEMM.call(tensors, settings, (alpha, 0.0 if c is None else beta))[0]
+
+
+def grouped_matmul(
+    a: Tensor,
+    weight: Tensor | Shuffled,
+    a_scale: Tensor | None = None,
+    weight_scale: Tensor | None = None,
+    *,
+    group_rows: Tensor,
+    group_starts: Tensor | None = None,
+    expected_rows: int = 0,
+    a_block: Sequence[int] | None = None,
+    weight_block: Sequence[int] | None = None,
+    bias: Tensor | None = None,
+    alpha: float = 1.0,
+    out: Tensor | None = None,
+    out_dtype: Any = None,
+    device: Any = None,
+    options: PlanOptions = DEFAULT_OPTIONS,
+) -> Tensor:
+    """Multiplies each group's rows of `a` by its own weight [G, N, K], as scaled_matmul does.
+
+    `group_rows` and `group_starts` are int32 [G], on the device. In the contiguous layout `a` is
+    [M, K], and without `group_starts` the groups follow one another. In the masked layout `a` is
+    [G, M, K]. Rows of the result outside every group are not written. `expected_rows`, a typical
+    group's count, guides the choice of kernel.
+    """
+    if group_rows is None:
+        raise TypeError("group_rows needs to be a tensor, not None")
+    b, shuffled = _unpack(weight)
+    blocks = (as_block(a_block), as_block(weight_block))
+    settings = (False, shuffled, *blocks, expected_rows, out_dtype, device, options)
+    tensors = GemmOperands(
+        a,
+        b,
+        out=out,
+        bias=bias,
+        a_scale=a_scale,
+        b_scale=weight_scale,
+        group_starts=constant(a, group_starts),
+        group_rows=constant(a, group_rows),
+    )
+    return GEMM.call(tensors, settings, (alpha, 0.0))[0]

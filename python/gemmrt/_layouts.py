@@ -1,5 +1,8 @@
 """From a tensor's shape and strides to the library's descriptions of matrices and scales."""
 
+import itertools
+import math
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -17,6 +20,7 @@ _SHORT_DTYPE_NAMES = {
     "e4m3fn": "float8_e4m3fn",
     "e4m3fnuz": "float8_e4m3fnuz",
 }
+_BLOCK_RULE = "a block is (rows, columns), with 0 for a whole axis"
 _PLATFORM_NAMES = {
     _abi.PLATFORM_HOST: "host",
     _abi.PLATFORM_CUDA: "cuda",
@@ -54,6 +58,17 @@ class Layout(NamedTuple):
     def __str__(self) -> str:
         return f"{self.name} has shape {list(self.shape)}"
 
+    @property
+    def span_bytes(self) -> int:
+        """From the first element to the end of the last; 0 unless the strides go forwards."""
+        bits = re.search(r"\d+", self.dtype)
+        if bits is None or 0 in self.shape or min(self.strides, default=0) < 0:
+            return 0
+        last = sum(
+            (extent - 1) * stride for extent, stride in zip(self.shape, self.strides, strict=True)
+        )
+        return (last + 1) * ceil_div(int(bits[0]), 8)
+
 
 def dtype_name(dtype: Any) -> str:
     """The frameworks' common name for a dtype of any of them, or for one of the library's."""
@@ -61,10 +76,16 @@ def dtype_name(dtype: Any) -> str:
     return _SHORT_DTYPE_NAMES.get(name, name)
 
 
-def dtype_code(layout: Layout) -> int:
-    if layout.dtype not in _abi.DTYPES:
-        raise InvalidError(f"{layout.name} is {layout.dtype}; gemmrt has {', '.join(_abi.DTYPES)}")
-    return _abi.DTYPES[layout.dtype]
+def dtype_code(layout: Layout, codes: dict[str, int] = _abi.DTYPES) -> int:
+    if layout.dtype not in codes:
+        raise InvalidError(f"{layout.name} is {layout.dtype}; gemmrt has {', '.join(codes)}")
+    return codes[layout.dtype]
+
+
+def product_dtype(operand_dtype: Any, stated: Any) -> str:
+    if stated is not None:
+        return dtype_name(stated)
+    return "bfloat16" if dtype_name(operand_dtype) in FP8_DTYPES else dtype_name(operand_dtype)
 
 
 def ceil_div(value: int, divisor: int) -> int:
@@ -80,11 +101,6 @@ def dense_strides(shape: Shape) -> Shape:
 
 def dense_layout(name: str, shape: Shape, dtype: str, place: Place) -> Layout:
     return Layout(name, shape, dense_strides(shape), dtype, place)
-
-
-def alignment_of(address_bits: int) -> int:
-    """The alignment of pointers whose low four bits, or-ed together, are these."""
-    return address_bits & -address_bits or 16
 
 
 def common_place(layouts: Sequence[Layout | None]) -> Place:
@@ -108,18 +124,7 @@ def check_output(out: Layout, shape: Shape, dtype: Any) -> None:
     if dtype is not None and dtype_name(dtype) != out.dtype:
         raise InvalidError(f"{out.name} is {out.dtype}; it needs to be {dtype_name(dtype)}")
     if out.read_only:
-        raise InvalidError(f"{out.name} is read-only")
-
-
-def count_groups(starts: Layout | None, rows: Layout) -> int:
-    for extents in filter(None, (rows, starts)):
-        if extents.dtype != "int32":
-            raise InvalidError(f"{extents.name} is {extents.dtype}; it needs to be int32")
-        if len(extents.shape) != 1 or extents.shape != rows.shape or extents.shape == (0,):
-            raise InvalidError(f"{extents}; it needs one value for each of one or more groups")
-        if extents.shape[0] > 1 and extents.strides != (1,):
-            raise InvalidError(f"{extents.name} is not contiguous")
-    return rows.shape[0]
+        raise InvalidError(f"{out.name} is read-only, or is exported as a copy")
 
 
 def _batch_stride(layout: Layout, batch: int) -> int:
@@ -140,6 +145,39 @@ def describe_matrix(layout: Layout | None, rows: int, cols: int, batch: int) -> 
     return _abi.Matrix(dtype_code(layout), _abi.STRIDED, *layout.strides[-2:], stride_batch)
 
 
+def describe_bias(bias: Layout | None, n: int, batch: int) -> _abi.Matrix:
+    if bias is None:
+        return _abi.Matrix()
+    if len(bias.shape) not in (1, 2) or bias.shape[-1] != n:
+        raise InvalidError(f"{bias}; it needs [{n}], or [batch, {n}]")
+    shape = (*bias.shape[:-1], 1, n)
+    strides = (*bias.strides[:-1], 0, bias.strides[-1])
+    return describe_matrix(bias._replace(shape=shape, strides=strides), 1, n, batch)
+
+
+def as_rows(layout: Layout) -> Layout | None:
+    """The matrix whose rows are all the leading axes, if one stride steps through them."""
+    *leading, (cols, stride_col) = zip(layout.shape, layout.strides, strict=True)
+    rows = math.prod(layout.shape[:-1])
+    steps = [(extent, stride) for extent, stride in leading if extent > 1] if rows and cols else []
+    for (_, outer), (extent, stride) in itertools.pairwise(steps):
+        if outer != extent * stride:
+            return None
+    return layout._replace(
+        shape=(rows, cols), strides=(steps[-1][1] if steps else cols, stride_col)
+    )
+
+
+def describe_rows(layout: Layout, codes: dict[str, int] = _abi.DTYPES) -> tuple[int, _abi.Matrix]:
+    """Gives the count of rows too."""
+    matrix = as_rows(layout)
+    if matrix is None:
+        raise InvalidError(
+            f"{layout.name} has strides {layout.strides}; its rows need even spacing"
+        )
+    return matrix.shape[0], _abi.Matrix(dtype_code(layout, codes), _abi.STRIDED, *matrix.strides, 0)
+
+
 def shuffled_extents(rows: int, cols: int) -> tuple[int, int]:
     """Shuffled weights are stored in whole tiles."""
     return ceil_div(rows, 16) * 16, ceil_div(cols, 16) * 16
@@ -153,37 +191,17 @@ def describe_shuffled(layout: Layout, rows: int, cols: int, batch: int) -> _abi.
     return matrix
 
 
+def as_block(block: Any) -> Block | None:
+    if block is None or isinstance(block, tuple):
+        return block
+    if not hasattr(block, "__iter__"):
+        raise InvalidError(f"{_BLOCK_RULE}; not {block}")
+    return tuple(block)
+
+
 def block_counts(rows: int, cols: int, block: Sequence[int]) -> tuple[int, int]:
-    if len(block) != 2 or not all(0 <= side < 2**31 for side in block):
-        raise InvalidError(f"a block is (rows, columns), with 0 for a whole axis; not {block}")
+    if len(block) != 2 or not all(
+        hasattr(side, "__index__") and 0 <= side < 2**31 for side in block
+    ):
+        raise InvalidError(f"{_BLOCK_RULE}; not {block}")
     return ceil_div(rows, block[0]) if block[0] else 1, ceil_div(cols, block[1]) if block[1] else 1
-
-
-def _implied_block(extent: int, count: int) -> int:
-    """The smallest power of two that gives no more blocks than `count`; 0 for the whole axis."""
-    if count == extent:
-        return 1
-    return 1 << max(ceil_div(extent, count) - 1, 0).bit_length() if count > 1 else 0
-
-
-def describe_scale(
-    layout: Layout | None, rows: int, cols: int, batch: int, block: Block | None
-) -> _abi.Scale:
-    if layout is None:
-        return _abi.Scale()
-    if len(layout.shape) > 3:
-        raise InvalidError(f"{layout}; it needs 3 axes at most")
-    missing = max(2 - len(layout.shape), 0)
-    counts = (layout.shape + (1,) * missing)[-2:]
-    strides = (layout.strides + (0,) * missing)[-2:]
-    sides = block or (_implied_block(rows, counts[0]), _implied_block(cols, counts[1]))
-    needed = block_counts(rows, cols, sides)
-    if counts != needed and block:
-        raise InvalidError(f"{layout}; {block} blocks of [{rows}, {cols}] need {list(needed)}")
-    if counts != needed:
-        raise InvalidError(
-            f"{layout}, and no power-of-two blocks cut [{rows}, {cols}] into that many; "
-            "a scale is [row blocks, K blocks]"
-        )
-    stride_batch = 0 if missing else _batch_stride(layout, batch)
-    return _abi.Scale(dtype_code(layout), 0, *sides, *strides, stride_batch)

@@ -1,29 +1,15 @@
-"""Brings a checkpoint's fp8 weights into the encoding and packing that a device runs best."""
+"""Weights that are more than a plain matrix: shuffled fp8, and 4-bit values."""
 
-import ctypes
-import math
-import warnings
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from . import _abi
-from ._abi import check, library
 from ._errors import InvalidError
-from ._frameworks import Tensor, framework_of
-from ._layouts import (
-    FP8_DTYPES,
-    HOST,
-    Place,
-    check_matrix_rank,
-    common_place,
-    dense_layout,
-    describe_matrix,
-    describe_scale,
-    describe_shuffled,
-    dtype_name,
-    shuffled_extents,
-)
-from ._runtime import describe_device, open_device, select_device
+from ._frameworks import Tensor
+from ._layouts import Block, Layout, ceil_div, describe_matrix, describe_shuffled
+from ._scales import describe_scale, implied_side, scale_dtype_code
+
+_GROUP = 32
 
 
 class Shuffled(NamedTuple):
@@ -35,98 +21,143 @@ class Shuffled(NamedTuple):
     cols: int
 
 
-def _convert_on_host(
-    desc: _abi.ConvertDesc, addresses: Sequence[int], place: Place, stream: int
-) -> int:
-    """Takes gemmrt_convert's four operands at `place`, and counts the values that changed."""
-    inexact = ctypes.c_int64()
+class Packed(NamedTuple):
+    """4-bit weights, as prepare_weights gives them."""
 
-    def convert(operands: Sequence[Any]) -> None:
-        check(library().gemmrt_convert(ctypes.byref(desc), *operands, ctypes.byref(inexact)))
+    data: Tensor
+    format: str
+    """"mxfp4" or "int4"."""
+    packing: int = _abi.STRIDED
+    """The library's gemmrt_packing; by default, the checkpoint's own order."""
 
-    if place == HOST:
-        convert(addresses)
-        return inexact.value
 
-    extents = (desc.rows, desc.cols, desc.batch)
-    sizes = (
-        library().gemmrt_matrix_bytes(ctypes.byref(desc.in_), *extents),
-        library().gemmrt_scale_bytes(ctypes.byref(desc.in_scale), *extents),
-        library().gemmrt_matrix_bytes(ctypes.byref(desc.out), *extents),
-        library().gemmrt_scale_bytes(ctypes.byref(desc.out_scale), *extents),
+class _Format(NamedTuple):
+    name: str
+    containers: tuple[str, ...]
+    per_container: int
+
+
+_FORMATS = {
+    _abi.F4_E2M1: _Format("mxfp4", ("uint8", "int8", "float4_e2m1fn_x2"), 2),
+    _abi.INT4: _Format("int4", ("int32",), 8),
+}
+_CODE_OF_FORMAT = {each.name: code for code, each in _FORMATS.items()}
+
+Weight = Tensor | Shuffled | Packed
+
+Form = tuple[int, ...] | None
+"""What a weight's tensor does not say, as integers that an operator can take: the 4-bit dtype or
+0, the packing, and a shuffled weight's rows and columns."""
+
+
+def unpack(weight: Weight) -> tuple[Tensor, Form]:
+    if isinstance(weight, Shuffled):
+        return weight.data, (0, _abi.SHUFFLED, weight.rows, weight.cols)
+    if isinstance(weight, Packed):
+        if weight.format not in _CODE_OF_FORMAT:
+            raise InvalidError(f"format is {weight.format!r}; it needs to be 'mxfp4' or 'int4'")
+        return weight.data, (_CODE_OF_FORMAT[weight.format], weight.packing)
+    return weight, None
+
+
+def weight_shape(stored: Sequence[int], form: Form) -> tuple[int, ...]:
+    """The shape of the values, [..., N, K]."""
+    if form is None:
+        return tuple(stored)
+    if form[0]:
+        return (*stored[:-1], stored[-1] * _FORMATS[form[0]].per_container)
+    return (*stored[:-2], *form[2:])
+
+
+def check_weight_shape(
+    name: str, stored: Sequence[int], form: Form, needed: Sequence[int], why: str
+) -> None:
+    if weight_shape(stored, form) == tuple(needed):
+        return
+    message = f"{name} has shape {list(stored)}; {why}, it needs {list(needed)}"
+    if form and form[0]:
+        kind = _FORMATS[form[0]]
+        packed = [*needed[:-1], ceil_div(needed[-1], kind.per_container)]
+        message += f", which {kind.name} packs into {packed}"
+    raise InvalidError(message)
+
+
+def check_not_packed(name: str, dtype: str, form: Form) -> None:
+    """A plain tensor of integers does not say what it holds."""
+    for kind in _FORMATS.values():
+        if form is None and dtype in kind.containers:
+            raise InvalidError(
+                f"{name} is {dtype}; if it holds {kind.name} values, pass what "
+                f"gemmrt.prepare_weights({name}, scale, format={kind.name!r}) gives"
+            )
+
+
+def describe_weight(weight: Layout, form: Form, batch: int) -> _abi.Matrix:
+    rows, cols = weight_shape(weight.shape, form)[-2:]
+    if form is None:
+        return describe_matrix(weight, rows, cols, batch)
+    if not form[0]:
+        return describe_shuffled(weight, rows, cols, batch)
+    kind = _FORMATS[form[0]]
+    if weight.dtype not in kind.containers or cols % _GROUP != 0:
+        raise InvalidError(
+            f"{weight} and is {weight.dtype}; {kind.name} needs {kind.containers[0]} "
+            f"[..., N, K/{kind.per_container}], for a K that is a multiple of {_GROUP}"
+        )
+    if weight.strides[-1] != 1 and 0 not in weight.shape:
+        raise InvalidError(f"{weight.name} is {kind.name}, so its rows need to be contiguous")
+    stride_batch = weight.strides[0] if len(weight.shape) == 3 and batch > 1 else 0
+    stride_row, stride_batch = (
+        each * kind.per_container for each in (weight.strides[-2], stride_batch)
     )
-    # An invalid layout has size -1, and gemmrt_convert then says what is wrong with it.
-    staged = [ctypes.create_string_buffer(max(size, 0)) for size in sizes]
-    device = open_device(select_device(place, None))
-    for host, address in zip(staged[:2], addresses[:2], strict=True):
-        check(library().gemmrt_copy(device, host, address, len(host), _abi.DEVICE_TO_HOST, stream))
-    convert(staged)
-    for host, address in zip(staged[2:], addresses[2:], strict=True):
-        check(library().gemmrt_copy(device, address, host, len(host), _abi.HOST_TO_DEVICE, stream))
-    return inexact.value
+    return _abi.Matrix(form[0], form[1], stride_row, 1, stride_batch)
 
 
-def prepare_weights(
-    weight: Tensor | Shuffled,
-    scale: Tensor,
-    *,
-    block: Sequence[int] | None = None,
-    dtype: Any = None,
-    shuffle: bool | None = None,
-    device: str | None = None,
-) -> tuple[Tensor | Shuffled, Tensor]:
-    """Converts fp8 weights [N, K] or [G, N, K], and gives them with float32 scales.
+def _int4_group(scale: Layout, cols: int) -> int:
+    """The group that gives this many scales to a row, or 0 if there is none."""
+    count = scale.shape[-1] if scale.shape else 0
+    fitting = {
+        group
+        for group in (cols // max(count, 1), implied_side(cols, count))
+        if group and group % _GROUP == 0 and ceil_div(cols, group) == count
+    }
+    if len(fitting) > 1:
+        raise InvalidError(
+            f"{scale}, which groups of {min(fitting)} and of {max(fitting)} both give for "
+            f"K = {cols}; state {scale.name.replace('scale', 'block')}=(1, group)"
+        )
+    return fitting.pop() if fitting else 0
 
-    `dtype` and `shuffle` default to what `device` runs best, and `device` to that of the tensors.
-    It may be another: weights can be prepared on the host for a GPU. The results lie where the
-    arguments do, and are the arguments themselves if nothing has to change. The call blocks, and
-    warns if the new encoding cannot hold a value exactly.
-    """
-    data = weight.data if isinstance(weight, Shuffled) else weight
-    framework = framework_of(data.__class__)
-    stream = framework.stream(data)
-    metadata, addresses, _owner = framework.inspect((data, scale), stream)
-    source, source_scale = framework.layouts(("weight", "scale"), metadata)
-    if source is None or source_scale is None:
-        raise TypeError("weight and scale need to be tensors, not None")
-    place = common_place((source, source_scale))
-    check_matrix_rank("weight", source.shape)
-    if source.shape[:-2] == (0,):
-        raise InvalidError(f"{source}, so it holds no group")
-    batch = math.prod(source.shape[:-2])
-    rows, cols = weight[1:] if isinstance(weight, Shuffled) else source.shape[-2:]
-    target = describe_device(device) if device else select_device(place, None)
-    dtype = target.native_fp8 if dtype is None else dtype_name(dtype)
-    shuffle = target.prefers_shuffled if shuffle is None else shuffle
 
-    extents = shuffled_extents(rows, cols) if shuffle else (rows, cols)
-    result = dense_layout("the result", (*source.shape[:-2], *extents), dtype, place)
-    # Each matrix gets scales of its own, since converting may double some and not others.
-    counts = (
-        (*source_scale.shape, 1, 1)[:2] if len(source_scale.shape) < 3 else source_scale.shape[1:]
-    )
-    result_scale = dense_layout("the scale", (*source.shape[:-2], *counts), "float32", place)
-    describe_source = describe_shuffled if isinstance(weight, Shuffled) else describe_matrix
-    describe_result = describe_shuffled if shuffle else describe_matrix
-    sides = None if block is None else tuple(block)
-    desc = _abi.ConvertDesc(
-        rows=rows,
-        cols=cols,
-        batch=batch,
-        in_=describe_source(source, rows, cols, batch),
-        out=describe_result(result, rows, cols, batch),
-        in_scale=describe_scale(source_scale, rows, cols, batch, sides),
-        out_scale=describe_scale(result_scale, rows, cols, batch, sides),
-    )
-    unchanged = bytes(desc.in_) == bytes(desc.out) and source_scale.dtype == "float32"
-    if unchanged and dtype in FP8_DTYPES:
-        return weight, scale
-
-    converted, address = framework.empty(data, result.shape, framework.dtype(dtype), stream)
-    converted_scale, scale_address = framework.empty(
-        data, result_scale.shape, framework.dtype("float32"), stream
-    )
-    inexact = _convert_on_host(desc, (*addresses, address, scale_address), place, stream)
-    if inexact:
-        warnings.warn(f"{inexact} weights were rounded to fit {dtype}", stacklevel=2)
-    return Shuffled(converted, rows, cols) if shuffle else converted, converted_scale
+def describe_weight_scale(
+    scale: Layout | None,
+    weight: Layout,
+    form: Form,
+    batch: int,
+    block: Block | None,
+    doubts: list[str],
+) -> _abi.Scale:
+    shape = weight_shape(weight.shape, form)
+    if form is None or not form[0]:
+        return describe_scale(scale, shape, batch, block, doubts)
+    name = _FORMATS[form[0]].name
+    needs = f"{name} weights of {list(shape)} need {[*shape[:-1], shape[-1] // _GROUP]}"
+    if scale is None:
+        raise InvalidError(f"{weight.name} has no scale; {needs}")
+    if form[0] == _abi.F4_E2M1:
+        group = _GROUP
+        if scale_dtype_code(scale) != _abi.E8M0:
+            raise InvalidError(f"{scale.name} is {scale.dtype}; {needs} in e8m0 or uint8")
+    else:
+        group = block[-1] or shape[-1] if block else _int4_group(scale, shape[-1])
+        needs += f", or one scale for each group of another multiple of {_GROUP}"
+    if block and block not in ((1, group), (1, 0) if group == shape[-1] else None):
+        raise InvalidError(f"{scale.name} is stated to have {block} blocks; {needs}")
+    whole = group >= shape[-1]
+    if (
+        not group
+        or (group % _GROUP and not whole)
+        or scale.shape != (*shape[:-1], ceil_div(shape[-1], group))
+    ):
+        raise InvalidError(f"{scale}; {needs}")
+    return describe_scale(scale, shape, batch, (1, group), doubts)

@@ -6,10 +6,16 @@ import torch
 from torch import Tensor
 
 from ._errors import UnsupportedError
+from ._layouts import ceil_div
 from ._weights import Shuffled
 from .torch import scaled_matmul
 
-__all__ = ["flatmm_a8w8_blockscale_ASM", "gemm_a8w8_blockscale"]
+__all__ = [
+    "flatmm_a8w8_blockscale_ASM",
+    "gemm_a8w8_blockscale",
+    "gemm_a8w8_blockscale_CK",
+    "gemm_a8w8_blockscale_bpreshuffle",
+]
 
 _BLOCKS: dict[str, Any] = {"a_block": (1, 128), "weight_block": (128, 128)}
 
@@ -26,9 +32,36 @@ def gemm_a8w8_blockscale(
     if isBpreshuffled:
         raise UnsupportedError(
             "isBpreshuffled is AITER's gfx950 form; for shuffled weights call "
-            "flatmm_a8w8_blockscale_ASM, or gemmrt.scaled_matmul with gemmrt.Shuffled"
+            "gemm_a8w8_blockscale_bpreshuffle or flatmm_a8w8_blockscale_ASM"
         )
     y: Tensor = scaled_matmul(XQ, WQ, x_scale, w_scale, out_dtype=dtype, **_BLOCKS)
+    return y
+
+
+def gemm_a8w8_blockscale_CK(
+    XQ: Tensor, WQ: Tensor, x_scale: Tensor, w_scale: Tensor, dtype: torch.dtype = torch.bfloat16
+) -> Tensor:
+    """The earlier name of gemm_a8w8_blockscale."""
+    return gemm_a8w8_blockscale(XQ, WQ, x_scale, w_scale, dtype)
+
+
+def gemm_a8w8_blockscale_bpreshuffle(
+    XQ: Tensor,
+    WQ: Tensor,
+    x_scale: Tensor,
+    w_scale: Tensor,
+    dtype: torch.dtype = torch.bfloat16,
+    out: Tensor | None = None,
+) -> Tensor:
+    """XQ[M, K] @ WQ[N, K].T for a shuffled WQ, with scales [M, K/128] and [N/128, K/128].
+
+    As in AITER, the memory of x_scale is column-major, even where the tensor says it is contiguous.
+    """
+    m, k_blocks = XQ.shape[0], ceil_div(XQ.shape[-1], 128)
+    if x_scale.is_contiguous() and x_scale.shape in ((m, k_blocks), (k_blocks, m)):
+        x_scale = x_scale.view(k_blocks, m).t()
+    weight = Shuffled(WQ, WQ.shape[0], XQ.shape[-1])
+    y: Tensor = scaled_matmul(XQ, weight, x_scale, w_scale, out=out, out_dtype=dtype, **_BLOCKS)
     return y
 
 

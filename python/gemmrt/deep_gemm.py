@@ -5,23 +5,73 @@ steer DeepGEMM's compiler or its Blackwell kernels are accepted and have no effe
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from ._errors import InvalidError
+from ._runtime import PlanOptions, devices
 from .torch import grouped_matmul, scaled_matmul
 
-__all__ = ["fp8_gemm_nt", "m_grouped_fp8_gemm_nt_contiguous", "m_grouped_fp8_gemm_nt_masked"]
+__all__ = [
+    "fp8_gemm_nt",
+    "fp8_m_grouped_gemm_nt_masked",
+    "get_mk_alignment_for_contiguous_layout",
+    "get_num_sms",
+    "get_theoretical_mk_alignment_for_contiguous_layout",
+    "m_grouped_fp8_gemm_nt_contiguous",
+    "m_grouped_fp8_gemm_nt_masked",
+    "set_mk_alignment_for_contiguous_layout",
+    "set_num_sms",
+]
 
-_PSUM_ALIGNMENT = 128
+_DEFAULT_ALIGNMENT = 128
 
 
-def _blocks(
+class _Process:
+    """What DeepGEMM lets a program set for all its later calls."""
+
+    alignment = _DEFAULT_ALIGNMENT
+    compute_units = 0
+
+
+def get_num_sms() -> int:
+    """The count that was set, or else that of the best device."""
+    return _Process.compute_units or devices()[0].compute_units
+
+
+def set_num_sms(new_num_sms: int) -> None:
+    """This module's later calls use no more compute units than these; 0 is all."""
+    if new_num_sms < 0:
+        raise InvalidError(f"the count of SMs is {new_num_sms}; it needs to be 0 or more")
+    _Process.compute_units = new_num_sms
+
+
+def get_mk_alignment_for_contiguous_layout() -> int:
+    return _Process.alignment
+
+
+def set_mk_alignment_for_contiguous_layout(new_value: int) -> None:
+    """With `use_psum_layout`, each group starts at a multiple of this."""
+    if new_value < 1:
+        raise InvalidError(f"the alignment is {new_value}; it needs to be 1 or more")
+    _Process.alignment = new_value
+
+
+def get_theoretical_mk_alignment_for_contiguous_layout(expected_m: int | None = None) -> int:
+    return _DEFAULT_ALIGNMENT
+
+
+def _keywords(
     recipe: Sequence[int] | None, recipe_a: Sequence[int] | None, recipe_b: Sequence[int] | None
-) -> tuple[Sequence[int], Sequence[int]]:
+) -> dict[str, Any]:
     block_m, block_n, block_k = recipe or (1, 128, 128)
-    return recipe_a or (block_m, block_k), recipe_b or (block_n, block_k)
+    return {
+        "a_block": recipe_a or (block_m, block_k),
+        "weight_block": recipe_b or (block_n, block_k),
+        "options": PlanOptions(compute_units=_Process.compute_units),
+    }
 
 
 def _extents_from_indices(indices: Tensor, groups: int) -> tuple[Tensor, Tensor]:
@@ -34,8 +84,10 @@ def _extents_from_indices(indices: Tensor, groups: int) -> tuple[Tensor, Tensor]
 
 
 def _extents_from_ends(ends: Tensor) -> tuple[Tensor, Tensor]:
-    previous_ends = torch.nn.functional.pad(ends[:-1], (1, 0))
-    starts = (previous_ends + (_PSUM_ALIGNMENT - 1)) & -_PSUM_ALIGNMENT
+    alignment = _Process.alignment
+    rounded_up = torch.nn.functional.pad(ends[:-1], (1, 0)) + (alignment - 1)
+    is_power_of_two = alignment & (alignment - 1) == 0  # which saves a launch
+    starts = rounded_up & -alignment if is_power_of_two else rounded_up // alignment * alignment
     return starts, ends - starts
 
 
@@ -51,8 +103,7 @@ def fp8_gemm_nt(
     disable_ue8m0_cast: bool = False,
 ) -> None:
     """d[M, N] = a[M, K] @ b[N, K].T + c."""
-    a_block, b_block = _blocks(recipe, recipe_a, recipe_b)
-    scaled_matmul(a[0], b[0], a[1], b[1], a_block=a_block, weight_block=b_block, c=c, out=d)
+    scaled_matmul(a[0], b[0], a[1], b[1], c=c, out=d, **_keywords(recipe, recipe_a, recipe_b))
 
 
 def m_grouped_fp8_gemm_nt_contiguous(
@@ -72,7 +123,7 @@ def m_grouped_fp8_gemm_nt_contiguous(
     """d[M, N] = a[M, K] @ b[G, N, K].mT, where `grouped_layout` gives each row's group, or -1.
 
     The rows of a group are one run, of any length. With `use_psum_layout`, `grouped_layout` is
-    each group's end instead, and the next group starts at the next multiple of 128.
+    each group's end instead, and the next group starts at the next multiple of the alignment.
     """
     if use_psum_layout:
         starts, rows = _extents_from_ends(grouped_layout)
@@ -84,7 +135,6 @@ def m_grouped_fp8_gemm_nt_contiguous(
         return
     else:
         starts, rows = _extents_from_indices(grouped_layout, b[0].shape[0])
-    a_block, b_block = _blocks(recipe, recipe_a, recipe_b)
     grouped_matmul(
         a[0],
         b[0],
@@ -93,9 +143,8 @@ def m_grouped_fp8_gemm_nt_contiguous(
         group_rows=rows,
         group_starts=starts,
         expected_rows=expected_m_for_psum_layout or 0,
-        a_block=a_block,
-        weight_block=b_block,
         out=d,
+        **_keywords(recipe, recipe_a, recipe_b),
     )
 
 
@@ -112,7 +161,6 @@ def m_grouped_fp8_gemm_nt_masked(
     disable_ue8m0_cast: bool = False,
 ) -> None:
     """d[G, M, N] = a[G, M, K] @ b[G, N, K].mT, for the first masked_m[g] rows of each group."""
-    a_block, b_block = _blocks(recipe, recipe_a, recipe_b)
     grouped_matmul(
         a[0],
         b[0],
@@ -120,7 +168,9 @@ def m_grouped_fp8_gemm_nt_masked(
         b[1],
         group_rows=masked_m,
         expected_rows=expected_m,
-        a_block=a_block,
-        weight_block=b_block,
         out=d,
+        **_keywords(recipe, recipe_a, recipe_b),
     )
+
+
+fp8_m_grouped_gemm_nt_masked = m_grouped_fp8_gemm_nt_masked

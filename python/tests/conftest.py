@@ -9,6 +9,8 @@ os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
 
 import torch
 
+from gemmrt._runtime import Plan
+
 
 @pytest.fixture
 def cuda():
@@ -25,3 +27,16 @@ def device(request):
 @pytest.fixture(autouse=True)
 def _seed():
     torch.manual_seed(0)
+
+
+@pytest.fixture
+def plans(monkeypatch):
+    """The operation and options of each plan that is made."""
+    made, make = [], Plan.__init__
+
+    def note(plan, operation, device, desc, options, *rest):
+        made.append((operation, options))
+        make(plan, operation, device, desc, options, *rest)
+
+    monkeypatch.setattr(Plan, "__init__", note)
+    return made

@@ -56,3 +56,44 @@ def assert_rounds_to(actual, exact):
 
 def same_bytes(left, right):
     return torch.equal(*(each.cpu().contiguous().view(torch.uint8) for each in (left, right)))
+
+
+E2M1 = torch.tensor([0, 0.5, 1, 1.5, 2, 3, 4, 6, -0.0, -0.5, -1, -1.5, -2, -3, -4, -6]).double()
+
+
+def four_bit(*shape, format, group=32, device="cpu"):
+    """A checkpoint's packed weights and scales, and the values that they stand for."""
+    codes = torch.randint(16, shape)
+    exponents = torch.randint(-4, -1, (*shape[:-1], -(-shape[-1] // group)))
+    if format == "mxfp4":
+        values, scale = E2M1[codes], (exponents + 127).to(torch.uint8)
+        packed = (codes[..., ::2] + 16 * codes[..., 1::2]).to(torch.uint8)
+    else:
+        values, scale = codes - 8.0, (2.0**exponents).to(torch.bfloat16)
+        packed = sum(codes[..., place::8] << 4 * place for place in range(8)).to(torch.int32)
+    return packed.to(device), scale.to(device), dequantize(values, 2.0**exponents, (1, group))
+
+
+def silu_mul(both):
+    gate, up = both.chunk(2, -1)
+    return gate * gate.sigmoid() * up
+
+
+def moe_layer(x, w13, w2, ids, shares, activate=silu_mul, biases=(None, None)):
+    """In float64, with no rounding between the two products."""
+    known = ((ids >= 0) & (ids < len(w13))).cpu()
+    chosen = ids.cpu() * known
+
+    def project(rows, weight, bias):
+        y = (weight.cpu().double()[chosen] @ rows[..., None])[..., 0]
+        return y if bias is None else y + bias.cpu().double()[chosen]
+
+    both = project(x.cpu().double()[:, None], w13, biases[0])
+    y = project(activate(both), w2, biases[1])
+    return (y * torch.where(known, shares.cpu().double(), 0)[..., None]).sum(1)
+
+
+def assert_within(actual, exact, share):
+    """The error's norm is at most this share of the exact result's."""
+    assert actual.shape == exact.shape
+    assert (actual.cpu().double() - exact.cpu().double()).norm() <= share * exact.double().norm()

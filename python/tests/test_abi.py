@@ -10,11 +10,18 @@ import pytest
 
 from gemmrt import _abi
 from gemmrt._gemm import GEMM
+from gemmrt._linear import LINEAR
+from gemmrt._moe import MOE
 from gemmrt._quantize import QUANTIZE
 
 INCLUDE = Path(__file__).parents[2] / "include"
 STRUCTS = [_abi.Matrix, _abi.Scale, *_abi.Sized.__subclasses__()]
-C_NAMES_OF_OPERANDS = {GEMM: {"out": "d"}, QUANTIZE: {"x": "in", "values": "out"}}
+C_NAMES_OF_OPERANDS = {
+    GEMM: {"out": "d"},
+    QUANTIZE: {"x": "in", "values": "out"},
+    LINEAR: {"out": "y"},
+    MOE: {"out": "y"},
+}
 
 
 def assert_in_c(*conditions):
@@ -51,6 +58,7 @@ def test_arguments(operation):
         C_NAMES_OF_OPERANDS[operation].get(each, each) for each in operation.Operands._fields
     ]
     names = ["size", "reserved", *operation.scalars, *operands]
+    names += [f"{name.removesuffix('s')}_bytes" for name in operation.sizes]
     names += ["workspace", "workspace_bytes", "stream"]
     spelled = operation.arguments.format.replace("@I4x", "II")
     codes = "".join(code * int(count or 1) for count, code in re.findall(r"(\d*)(\D)", spelled))
@@ -63,4 +71,6 @@ def test_arguments(operation):
 
 def test_constants():
     names = [name for name, value in vars(_abi).items() if name.isupper() and type(value) is int]
-    assert_in_c(*(f"GEMMRT_{name} == {getattr(_abi, name)}" for name in names))
+    values = {name: getattr(_abi, name) for name in names}
+    values |= {name.upper(): code for name, code in _abi.ACTIVATIONS.items()}
+    assert_in_c(*(f"GEMMRT_{name} == {value}" for name, value in values.items()))

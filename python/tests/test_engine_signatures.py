@@ -39,3 +39,18 @@ def test_aiter_flat(device):
     d = aiter.flatmm_a8w8_blockscale_ASM(a, shuffle(weight), *transposed)
     assert d.dtype == torch.float16
     assert_rounds_to(d, product(a, weight, *scales))
+
+
+def test_aiter_under_its_earlier_name(device):
+    arguments = operands(3, 144, 256, device)
+    assert_rounds_to(aiter.gemm_a8w8_blockscale_CK(*arguments, torch.float16), product(*arguments))
+
+
+@pytest.mark.parametrize("m", [1, 3, 7])
+@pytest.mark.parametrize("viewed", [True, False])
+def test_aiter_preshuffled_takes_column_major_scales(device, m, viewed):
+    a, weight, a_scale, weight_scale = operands(m, 256, 384, device)
+    columns = a_scale.t().contiguous()
+    x_scale = columns.view(a_scale.shape) if viewed else columns.t()
+    d = aiter.gemm_a8w8_blockscale_bpreshuffle(a, shuffle(weight), x_scale, weight_scale)
+    assert_rounds_to(d, product(a, weight, a_scale, weight_scale))

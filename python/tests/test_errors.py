@@ -27,11 +27,27 @@ INVALID_CALLS = {
     r"need \[4, 6\]": lambda: gemmrt.scaled_matmul(
         FP8_A, FP8_WEIGHT, A_SCALE, WEIGHT_SCALE, weight_block=(64, 64)
     ),
-    "group_rows is int64": lambda: gemmrt.grouped_matmul(
-        A, B.expand(2, 8, 8), group_rows=ROWS.long()
+    "group_rows is float32": lambda: gemmrt.grouped_matmul(
+        A, B.expand(2, 8, 8), group_rows=[1.5, 2]
     ),
     "group_rows has 2 groups": lambda: gemmrt.grouped_matmul(A, B.expand(3, 8, 8), group_rows=ROWS),
     "a block is": lambda: gemmrt.quantize(A, block=(1, -128)),
+    "a block is .* not 128": lambda: gemmrt.quantize(A, block=128),
+    r"a block is .* not \(1, 0.5\)": lambda: gemmrt.quantize(A, block=(1, 0.5)),
+    r"x has shape \[1, 1, 4, 8\]; it needs 2 axes": lambda: gemmrt.quantize(A[None, None]),
+    "on the host, not on cuda": lambda: gemmrt.matmul(A, B, device=torch.device("cuda")),
+    "only plain strided tensors": lambda: gemmrt.matmul(A, B.to_sparse()),
+    "b is a negated view": lambda: gemmrt.matmul(A, torch._neg_view(B)),
+    "out is a negated view": lambda: gemmrt.matmul(A, B, out=torch._neg_view(A.clone())),
+    "a tensor is a negated view": lambda: gemmrt.matmul(
+        A.half().numpy(), torch._neg_view(B.half())
+    ),
+    "x is a negated view": lambda: gemmrt.quantize(
+        torch.ones(4, 8, dtype=torch.cfloat).conj().imag
+    ),
+    "a_scale is int32": lambda: gemmrt.scaled_matmul(
+        FP8_A, FP8_WEIGHT, A_SCALE.int(), WEIGHT_SCALE
+    ),
     "two equal halves": lambda: gemmrt.quantize(A[:, :7], silu_mul=True),
     # The rest are the library's own messages.
     "overlap": lambda: gemmrt.matmul(A, B, out=A),
@@ -45,6 +61,13 @@ INVALID_CALLS = {
 def test_invalid_calls_name_their_cause(message):
     with pytest.raises(gemmrt.InvalidError, match=message):
         INVALID_CALLS[message]()
+
+
+def test_arguments_in_pytorchs_own_terms(device):
+    x = torch.randn(4, 256, device=device)
+    values, scale = gemmrt.quantize(x, block=None, device=x.device, options=None)
+    assert scale.shape == (4, 2)
+    assert gemmrt.prepare_weights(values, scale, device=x.device, shuffle=False)[0] is values
 
 
 def test_unknown_device_and_kernel():

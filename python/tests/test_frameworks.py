@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 import torch
-from ml_dtypes import bfloat16, float8_e4m3fn
+from ml_dtypes import bfloat16, float8_e4m3fn, float8_e8m0fnu
 
 import gemmrt
 
@@ -76,6 +76,41 @@ def test_bare_dlpack_needs_an_output():
         gemmrt.matmul(OldProducer(a), OldProducer(b))
     gemmrt.matmul(OldProducer(a), OldProducer(b), out=OldProducer(out))
     assert_is_product(out, a, b)
+
+
+class CopyingProducer(OldProducer):
+    def __dlpack__(self, stream=None):
+        return self.array.copy().__dlpack__(stream=stream)
+
+
+class HonestCopyingArray(np.ndarray):
+    def __dlpack__(self, **keywords):
+        return np.asarray(self).__dlpack__(copy=True, **keywords)
+
+
+def test_an_export_that_is_a_copy_serves_as_an_input_only():
+    a, b, out = integers(4, 8), integers(8, 8), np.zeros((4, 8), np.float32)
+    for copying in (CopyingProducer(out), out.view(HonestCopyingArray)):
+        with pytest.raises(gemmrt.InvalidError, match=r"out is .*exported as a copy"):
+            gemmrt.matmul(a, b, out=copying)
+    assert_is_product(gemmrt.matmul(a, CopyingProducer(b)), a, b)
+
+
+@pytest.mark.parametrize("framework", ["numpy", "jax.numpy"])
+def test_layers(framework):
+    arrays = pytest.importorskip(framework)
+    x, weight = integers(3, 2, 64), integers(2, 64, 64, dtype=float8_e4m3fn)
+    halves = np.full((64, 2), 0.5).astype(float8_e8m0fnu)
+    tensors = (
+        arrays.asarray(x).transpose(1, 0, 2),
+        arrays.asarray(weight[0]),
+        arrays.asarray(halves),
+    )
+    y = gemmrt.linear(*tensors, x_scale=0.25)
+    assert_is_product(2 * y, x.transpose(1, 0, 2), weight[0].T)
+    rows = arrays.asarray(x[:, 0].astype(float8_e4m3fn))
+    y = gemmrt.grouped_matmul(rows, arrays.asarray(weight), group_rows=[0, 3])
+    assert_is_product(y, x[:, 0], weight[1].T)
 
 
 def test_the_first_operand_decides_the_results_framework():

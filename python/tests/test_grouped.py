@@ -45,6 +45,29 @@ def test_contiguous(device, starts):
     assert_rounds_to(out, expected)
 
 
+@pytest.mark.parametrize(
+    "counts",
+    [
+        lambda device: int32([5, -7, 130, 1], device),
+        lambda device: [5, 0, 130, 1],
+        lambda device: torch.tensor([5, -(2**32) + 9, 130, 1], device=device),
+        lambda device: int32([5, 9, 0, 9, 130, 9, 1, 9], device)[::2],
+    ],
+    ids=["negative", "list", "int64", "strided"],
+)
+def test_counts_as_they_come(device, counts):
+    a, weight, out, expected = contiguous_case([0, 5, 5, 135], device)
+    gemmrt.grouped_matmul(a[0], weight[0], a[1], weight[1], group_rows=counts(device), out=out)
+    assert_rounds_to(out, expected)
+
+
+def test_huge_counts_do_not_wrap(device):
+    a, weight = integers(6, 32, dtype=torch.bfloat16), integers(4, 16, 32, dtype=torch.bfloat16)
+    rows = int32([2**31 - 1, 2**31 - 1, 2, 3], device)
+    d = gemmrt.grouped_matmul(a.to(device), weight.to(device), group_rows=rows)
+    assert_rounds_to(d, a.double() @ weight[0].double().T)
+
+
 def test_masked(device):
     a, weight, out, expected = masked_case(device)
     rows = int32(ROWS, device)
@@ -74,17 +97,36 @@ def test_deep_gemm_contiguous(device, starts):
     assert_rounds_to(out, expected)
 
 
-def test_deep_gemm_contiguous_by_group_ends(device):
-    a, weight, out, expected = contiguous_case([0, 128, 128, 384], device)
-    ends = int32([5, 128, 258, 385], device)
+@pytest.fixture
+def _deep_gemm_defaults():
+    yield
+    deep_gemm.set_mk_alignment_for_contiguous_layout(128)
+    deep_gemm.set_num_sms(0)
+
+
+@pytest.mark.usefixtures("_deep_gemm_defaults")
+@pytest.mark.parametrize(
+    ("alignment", "starts"),
+    [(128, [0, 128, 128, 384]), (64, [0, 64, 64, 256]), (96, [0, 96, 96, 288])],
+)
+def test_deep_gemm_contiguous_by_group_ends(device, alignment, starts):
+    deep_gemm.set_mk_alignment_for_contiguous_layout(alignment)
+    assert deep_gemm.get_mk_alignment_for_contiguous_layout() == alignment
+    a, weight, out, expected = contiguous_case(starts, device)
+    ends = int32(starts, device) + int32(ROWS, device)
     deep_gemm.m_grouped_fp8_gemm_nt_contiguous(a, weight, out, ends, use_psum_layout=True)
     assert_rounds_to(out, expected)
 
 
-def test_deep_gemm_masked(device):
+@pytest.mark.usefixtures("_deep_gemm_defaults")
+def test_deep_gemm_masked_within_a_count_of_sms(device, plans):
+    assert deep_gemm.get_num_sms() == gemmrt.devices()[0].compute_units
+    deep_gemm.set_num_sms(1)
+    assert deep_gemm.get_num_sms() == 1
     a, weight, out, expected = masked_case(device)
-    deep_gemm.m_grouped_fp8_gemm_nt_masked(a, weight, out, int32(ROWS, device), 34)
+    deep_gemm.fp8_m_grouped_gemm_nt_masked(a, weight, out, int32(ROWS, device), 34)
     assert_rounds_to(out, expected)
+    assert [options.compute_units for _, options in plans] == [1]
 
 
 def test_graph_replay_reads_new_counts(cuda):

@@ -2,12 +2,13 @@ import importlib.metadata
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import gemmrt
 
 HOST_PRODUCT = """
 import sys, numpy, gemmrt
-assert "torch" not in sys.modules
+assert not {"torch", "transformers", "vllm"} & set(sys.modules)
 assert "libgemmrt" not in open("/proc/self/maps").read()
 gemmrt.matmul(numpy.ones((2, 2), "float16"), numpy.ones((2, 2), "float16"))
 maps = open("/proc/self/maps").read()
@@ -38,6 +39,45 @@ def test_devices(device):
     assert best.platform in (["cuda", "rocm"] if device == "cuda" else ["host"])
     assert best.compute_units > 0
     assert best.native_fp8.startswith("float8_e4m3")
+
+
+def compile_library(path, *arguments, source=None):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    subprocess.run(["cc", "-shared", "-fPIC", *arguments, "-o", path], input=source, check=True)
+    path.chmod(0o755)
+
+
+def test_a_device_without_fp8_is_listed(tmp_path):
+    checkout, plugin = Path(__file__).parents[2], tmp_path / "minimal.so"
+    compile_library(plugin, f"-I{checkout}/include", checkout / "examples/plugin/minimal.c")
+    code = "import gemmrt; print([(each.id, each.native_fp8) for each in gemmrt.devices()])"
+    result = run_python(code, GEMMRT_PLUGIN_PATH=str(plugin))
+    assert result.stdout.strip() == "[('minimal:0', None)]", result.stderr
+
+
+def test_pytorchs_hip_runtime_is_loaded_before_any_other(tmp_path):
+    bundled = tmp_path / "torch/lib/libamdhip64.so"
+    compile_library(bundled, "-xc", "-", source=b"int not_a_runtime;")
+    (tmp_path / "torch/__init__.py").write_text("raise AssertionError('imported')")
+    code = f"""
+import sys, gemmrt
+sys.path.insert(0, {str(tmp_path)!r})
+gemmrt.devices()
+print({{line.split()[-1] for line in open("/proc/self/maps") if "libamdhip64" in line}})
+"""
+    result = run_python(code)
+    assert result.stdout.strip() == str({str(bundled)}), result.stderr
+
+
+def test_a_trace_needs_no_import_of_gemmrt_torch():
+    code = """
+import gemmrt, torch
+a = torch.ones(2, 8, dtype=torch.half)
+traced = torch.jit.trace(lambda a: gemmrt.matmul(a, a.t()), a)
+assert traced(2 * a).tolist() == [[32, 32]] * 2
+"""
+    result = run_python(code)
+    assert result.returncode == 0, result.stderr
 
 
 def test_version_is_the_projects():

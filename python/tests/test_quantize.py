@@ -47,6 +47,27 @@ def test_encoding_and_maximum():
     assert (values.float().tolist(), scale.tolist()) == ([[32, -224]], [[1 / 32]])
 
 
+def test_power_of_two_scales(device):
+    x = torch.randn(9, 256, device=device)
+    values, scale = gemmrt.quantize(x, pow2_scale=True)
+    assert torch.equal(scale, gemmrt.quantize(x)[1].log2().ceil().exp2())
+    assert_near(values, scale, (1, 128), x)
+    exponents = torch.empty(9, 2, dtype=torch.uint8, device=device)
+    gemmrt.quantize(x, pow2_scale=True, out=(values, exponents))
+    assert torch.equal(exponents - 127.0, scale.log2())
+
+
+@pytest.mark.parametrize("shape", [None, (), (4,), (4, 2)])
+def test_a_given_scale(device, shape):
+    x = 100 * torch.randn(4, 256, device=device)
+    given = 0.25 if shape is None else 2.0 ** torch.randint(-2, 2, shape, device=device)
+    values, scale = gemmrt.quantize(x, scale=given, max_value=224)
+    assert shape is None or scale is given
+    spread = scale.expand(4) if scale.dim() == 0 else scale
+    spread = spread.reshape(4, -1).repeat_interleave(256 // (spread.numel() // 4), 1)
+    assert same_bytes(values, (x / spread).clamp(-224, 224).to(values.dtype))
+
+
 def test_silu_mul_into_transposed_scales(device):
     x = torch.randn(6, 512, device=device)
     out = (

@@ -6,6 +6,7 @@ import time
 import pytest
 import torch
 from reference import assert_rounds_to, dequantize, integers, operands, product, scaled, shuffle
+from torch.fx.experimental.proxy_tensor import make_fx
 
 import gemmrt.torch
 from gemmrt import aiter, deep_gemm
@@ -115,15 +116,54 @@ def test_every_call_traces_into_one_graph(device):
 
 def test_export_records_the_operators():
     program = torch.export.export(gemmrt.torch.FP8Linear(128, 32), (torch.randn(4, 128),))
-    targets = {node.target for node in program.graph.nodes}
-    assert {torch.ops.gemmrt.quantize.default, torch.ops.gemmrt.gemm.default} <= targets
+    assert torch.ops.gemmrt.linear.default in {node.target for node in program.graph.nodes}
 
 
-def test_parameters_give_no_gradient(device):
-    weight = torch.nn.Parameter(integers(16, 16, dtype=BF16, device=device))
-    d = gemmrt.matmul(weight, weight)
-    assert not d.requires_grad
-    assert_rounds_to(d, weight.detach().double() @ weight.detach().double())
+def test_the_operators_of_0_1_keep_their_arguments():
+    x, plan = integers(4, 128, dtype=BF16), (None, None, False, False, 0, None)
+    values, scale = torch.ops.gemmrt.quantize(x, None, None, [1, 128], 128.0, False, *plan)
+    tensors = (values, values, None, None, scale, scale, None, None)
+    d = torch.ops.gemmrt.gemm(*tensors, 2.0, 0.0, False, None, None, None, 0, *plan)
+    assert_rounds_to(d, 2 * x.double() @ x.double().T)
+
+
+def every_operation(x, weight, scale, w13, w2, ids, shares):
+    written = x.new_empty(len(x), len(x))
+    gemmrt.matmul(x, x.t(), out=written)
+    values, x_scale = gemmrt.quantize(x, pow2_scale=True)
+    return (
+        written,
+        gemmrt.matmul(x, x.t()),
+        gemmrt.scaled_matmul(values, weight, x_scale, scale),
+        gemmrt.quantize(x, scale=0.5)[0].float(),
+        gemmrt.linear(x, weight, scale, next_weights=w13),
+        gemmrt.moe(x, w13, w2, ids, shares),
+    )
+
+
+def arguments_of_every_operation():
+    weights = integers(2, 64, 128, dtype=BF16), integers(2, 128, 32, dtype=BF16)
+    routing = torch.randint(2, (4, 2)), torch.rand(4, 2)
+    return integers(4, 128, dtype=BF16), *scaled(32, 128, block=(128, 128)), *weights, *routing
+
+
+TRACERS = {
+    "jit": lambda arguments: torch.jit.trace(every_operation, arguments),
+    "make_fx": lambda arguments: make_fx(every_operation)(*arguments),
+    "pre_dispatch": lambda arguments: make_fx(every_operation, pre_dispatch=True)(*arguments),
+    "symbolic": lambda arguments: make_fx(every_operation, tracing_mode="symbolic")(*arguments),
+    "compile": lambda _: torch.compile(every_operation, fullgraph=True, backend="aot_eager"),
+}
+
+
+@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore::DeprecationWarning")
+@pytest.mark.parametrize("tracer", TRACERS)
+def test_a_trace_follows_new_inputs(tracer):
+    traced, arguments = (
+        TRACERS[tracer](arguments_of_every_operation()),
+        arguments_of_every_operation(),
+    )
+    torch.testing.assert_close(traced(*arguments), every_operation(*arguments), rtol=0, atol=0)
 
 
 def host_microseconds(calls):
@@ -148,9 +188,11 @@ def test_host_time_against_scaled_mm(cuda, capsys):
             "torch._scaled_mm": lambda: torch._scaled_mm(a, weight_kn, one, one, out_dtype=BF16),
             "scaled_matmul": lambda: gemmrt.scaled_matmul(a, weight, a_scale, weight_scale),
             "quantize": lambda: gemmrt.quantize(x),
+            "linear": lambda: gemmrt.linear(x, weight, weight_scale),
             "FP8Linear": lambda: layer(x),
         }
     )
     with capsys.disabled():
         print("\nhost time:", ", ".join(f"{name} {each:.1f} us" for name, each in times.items()))
     assert times["scaled_matmul"] <= times["torch._scaled_mm"] + 10
+    assert times["linear"] <= times["torch._scaled_mm"] + 10

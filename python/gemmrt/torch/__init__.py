@@ -1,9 +1,16 @@
 """gemmrt for PyTorch: importing this makes gemmrt's functions work under torch.compile."""
 
-from .. import _tracing, grouped_matmul, matmul, prepare_weights, quantize, scaled_matmul
+from .. import grouped_matmul, linear, matmul, moe, prepare_weights, quantize, scaled_matmul
+from . import _operators  # noqa: F401 (registers them)
 from ._linear import FP8Linear
-from ._operators import OperatorTracer
 
-_tracing.tracer = OperatorTracer()
-
-__all__ = ["FP8Linear", "grouped_matmul", "matmul", "prepare_weights", "quantize", "scaled_matmul"]
+__all__ = [
+    "FP8Linear",
+    "grouped_matmul",
+    "linear",
+    "matmul",
+    "moe",
+    "prepare_weights",
+    "quantize",
+    "scaled_matmul",
+]

@@ -6,23 +6,26 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .._conversion import prepare_weights
 from .._errors import InvalidError
-from .._layouts import FP8_DTYPES, block_counts, dtype_name
-from .._operations import quantize, scaled_matmul
+from .._layouts import FP8_DTYPES, HOST, Layout, block_counts, dtype_name
+from .._linear import linear
 from .._runtime import DEFAULT_OPTIONS, PlanOptions
-from .._weights import prepare_weights
-from ._operators import native_fp8
+from .._scales import describe_scale
+from .._weights import Shuffled
+from ._formats import TILE, apply_uncast, device_of, from_tiles, scale_values, spread_scales
 
-# Module.to casts every floating-point buffer, so these pass through it as integers.
-_CARRIER_OF_BUFFER = {"weight": torch.uint8, "weight_scale_inv": torch.int32}
+_QUANTIZED = ("weight", "weight_scale_inv")
+_SCALE_NAMES = ("weight_scale_inv", "weight_scale", "scale")
 
 
 class FP8Linear(torch.nn.Module):
     """Computes x @ (weight * weight_scale_inv).T + bias, quantising x on each call.
 
     Its state dict is a checkpoint's: `weight` in fp8, `weight_scale_inv` with one scale for each
-    `block`, and `bias` in `dtype`. Loading it, or moving the layer, converts the weight where the
-    GPU has the other fp8 encoding. The result has the dtype of x, and no gradient.
+    `block`, and `bias` in `dtype`. Loading it, or moving the layer, converts the weight to the
+    encoding and packing that the GPU runs best; a shuffled `weight` has four axes. The result has
+    the dtype of x, and passes a gradient to x.
     """
 
     weight: Tensor
@@ -56,31 +59,19 @@ class FP8Linear(torch.nn.Module):
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        rows = x if x.dim() == 2 else x.reshape(-1, x.shape[-1])
-        weight, block = self.weight, (1, self.block[1])
-        values, scale = quantize(rows, block=block, dtype=weight.dtype)
-        y: Tensor = scaled_matmul(
-            values,
-            weight,
-            scale,
+        y: Tensor = linear(
+            x,
+            self._stored_weight(),
             self.weight_scale_inv,
-            a_block=block,
-            weight_block=self.block,
             bias=self.bias,
-            out_dtype=x.dtype,
+            weight_block=self.block,
             options=self.options,
         )
-        return y if x.dim() == 2 else y.view(*x.shape[:-1], self.out_features)
+        return y
 
     def prepare(self) -> None:
-        """Converts the weight to the GPU's encoding. Call it after filling the buffers by hand."""
-        if not self.weight.is_cuda or self.weight.dtype == native_fp8(self.weight.device):
-            return
-        weight: Any
-        weight, self.weight_scale_inv = prepare_weights(
-            self.weight, self.weight_scale_inv, block=self.block, shuffle=False
-        )
-        self.weight = weight
+        """Converts the weight for the GPU. Call it after filling the buffers by hand."""
+        self.weight, self.weight_scale_inv = self._converted()
 
     def extra_repr(self) -> str:
         return (
@@ -88,31 +79,101 @@ class FP8Linear(torch.nn.Module):
             f"bias={self.bias is not None}, block={self.block}"
         )
 
+    def _stored_weight(self) -> Any:
+        weight, shape = self.weight, (self.out_features, self.in_features)
+        return Shuffled(weight.view(shape), *shape) if weight.dim() == 4 else weight
+
+    def _best_form(self) -> tuple[torch.dtype, bool]:
+        weight = self.weight
+        if not weight.is_cuda:  # the host runs either encoding
+            return weight.dtype, weight.dim() == 4
+        device = device_of(weight.device)
+        return getattr(torch, device.fp8), device.prefers_shuffled
+
+    def _converted(self) -> tuple[Tensor, Tensor]:
+        dtype, shuffle = self._best_form()
+        # Only whole tiles, so that the weight keeps its size.
+        shuffle &= self.out_features % TILE == self.in_features % TILE == 0
+        if (dtype, shuffle) == (self.weight.dtype, self.weight.dim() == 4):
+            return self.weight, self.weight_scale_inv
+        weight: Any
+        weight, scale = prepare_weights(
+            self._stored_weight(),
+            self.weight_scale_inv,
+            block=self.block,
+            dtype=dtype,
+            shuffle=shuffle,
+        )
+        tiles = (self.out_features // TILE, self.in_features // TILE, TILE, TILE)
+        return weight.data.view(tiles) if shuffle else weight, scale
+
+    def _fitted_scale(self, key: str, scale: Tensor) -> Tensor:
+        """A checkpoint's scales, in the buffer's shape. Coarser ones are repeated."""
+        extents = (self.out_features, self.in_features)
+        needed = block_counts(*extents, self.block)
+        scale = scale_values(scale) if scale.is_floating_point() else scale
+        layout = Layout(key, tuple(scale.shape), scale.stride(), dtype_name(scale.dtype), HOST)
+        doubts: list[str] = []
+        fits = [n for n in scale.shape if n != 1] == [n for n in needed if n != 1]
+        found = describe_scale(layout, extents, 1, self.block if fits else None, doubts)
+        block = (found.block_mn, found.block_k)
+        sides = zip(block_counts(*extents, block), block, self.block, strict=True)
+        if doubts or not all(count == 1 or (own and side % own == 0) for count, side, own in sides):
+            raise InvalidError(
+                f"{layout}, and the layer's {self.block} blocks of {list(extents)} need "
+                f"{list(needed)}; if {block} blocks are meant, make it with block={block}"
+            )
+        return spread_scales(scale, found, extents, self.block).contiguous()
+
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> "FP8Linear":
-        dtypes = {name: getattr(self, name).dtype for name in _CARRIER_OF_BUFFER}
-        for name, carrier in _CARRIER_OF_BUFFER.items():
-            setattr(self, name, getattr(self, name).view(carrier))
-        try:
-            super()._apply(fn, recurse)  # type: ignore[no-untyped-call]
-        finally:
-            for name, dtype in dtypes.items():
-                setattr(self, name, getattr(self, name).view(dtype))
+        kept = {id(getattr(self, name)) for name in _QUANTIZED}
+        super()._apply(  # type: ignore[no-untyped-call]
+            lambda tensor: apply_uncast(fn, tensor) if id(tensor) in kept else fn(tensor), recurse
+        )
         if not self._awaited:
             self.prepare()
         return self
 
-    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *rest: Any) -> None:
-        arriving = {name for name in _CARRIER_OF_BUFFER if prefix + name in state_dict}
-        if "weight" in arriving:
-            dtype = state_dict[prefix + "weight"].dtype
+    def _save_to_state_dict(
+        self, destination: dict[str, Any], prefix: str, keep_vars: bool
+    ) -> None:
+        super()._save_to_state_dict(destination, prefix, keep_vars)
+        if self.weight.dim() == 4:
+            destination[prefix + "weight"] = from_tiles(self.weight)
+
+    def _load_from_state_dict(
+        self, state_dict: dict[str, Any], prefix: str, metadata: dict[str, Any], *rest: Any
+    ) -> None:
+        if key := next((prefix + name for name in _SCALE_NAMES if prefix + name in state_dict), ""):
+            scale = self._fitted_scale(key, state_dict.pop(key).detach())
+            state_dict[prefix + "weight_scale_inv"] = scale
+        if (weight := state_dict.get(prefix + "weight")) is not None:
             # Copying would cast, and so drop the scale that the values need.
-            if dtype_name(dtype) not in FP8_DTYPES:
-                raise InvalidError(f"{prefix}weight is {dtype}; quantise it with gemmrt.quantize")
-            self.weight = self.weight.view(dtype)
-        super()._load_from_state_dict(state_dict, prefix, *rest)
-        self.weight_scale_inv = self.weight_scale_inv.float()  # assign=True keeps a 16-bit dtype
-        if arriving:
+            if dtype_name(weight.dtype) not in FP8_DTYPES:
+                raise InvalidError(
+                    f"{prefix}weight is {weight.dtype}; quantise it with gemmrt.quantize"
+                )
+            if weight.shape != (self.out_features, self.in_features):
+                needed = [self.out_features, self.in_features]
+                raise InvalidError(
+                    f"{prefix}weight has shape {list(weight.shape)}; it needs {needed}"
+                )
+            state_dict[prefix + "weight"] = weight.detach()
+            self.weight = self.weight.view(weight.dtype).view(weight.shape)
+        super()._load_from_state_dict(state_dict, prefix, metadata, *rest)
+        if arrived := {name for name in _QUANTIZED if prefix + name in state_dict}:
             # A sharded checkpoint may bring the two apart, and they have to be converted together.
-            self._awaited = (self._awaited or set(_CARRIER_OF_BUFFER)) - arriving
-            if not self._awaited:
+            self._awaited = (self._awaited or set(_QUANTIZED)) - arrived
+            if self._awaited:
+                return
+            if metadata.get("assign_to_params_buffers"):  # the memory is the caller's
                 self.prepare()
+            else:
+                self._prepare_in_place()
+
+    def _prepare_in_place(self) -> None:
+        """The buffers keep their addresses, which a captured graph holds."""
+        weight, scale = self._converted()
+        if weight is not self.weight:
+            self.weight = self.weight.view(weight.dtype).view(weight.shape).copy_(weight)
+            self.weight_scale_inv.copy_(scale)

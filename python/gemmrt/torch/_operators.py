@@ -1,28 +1,36 @@
 """The operators under torch.ops.gemmrt, which stand for gemmrt's calls in a traced graph.
 
-Eager calls on ordinary tensors go round them, and save the dispatcher's time.
+Eager calls on ordinary tensors that need no gradient go round them, and save the dispatcher's time.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch._C import _is_tracing
+from torch.autograd.function import once_differentiable
+from torch.compiler import is_dynamo_compiling
+from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
-from .._errors import InvalidError
-from .._frameworks import framework_of
+from .. import _tracing
+from .._errors import InvalidError, UnsupportedError
 from .._gemm import GEMM
 from .._layouts import Block, dtype_name
+from .._linear import LINEAR
+from .._moe import MOE
 from .._operation import Operation
-from .._quantize import QUANTIZE
-from .._runtime import PlanOptions, select_device
+from .._quantize import QUANTIZE, QUANTIZE_STATIC
+from .._runtime import DEFAULT_OPTIONS, PlanOptions
+from ._formats import device_of
+from ._gradients import gradients
 
 _SCHEMA_TYPES: dict[Any, str] = {
     bool: "bool",
     int: "SymInt",
     float: "float",
+    str: "str",
     str | None: "str?",
-    Block: "SymInt[]",
     Block | None: "SymInt[]?",
     Any: "ScalarType?",
 }
@@ -30,16 +38,44 @@ _SCHEMA_TYPES: dict[Any, str] = {
 _library = torch.library.Library("gemmrt", "DEF")
 
 
+def _register(
+    name: str, schema: str, run: Any, fake: Any, backward: Any = None, save: Any = None
+) -> None:
+    _library.define(name + schema, tags=(torch.Tag.pt2_compliant_tag,))
+    for key in ("CPU", "CUDA"):
+        _library.impl(name, run, key)
+    torch.library.register_fake(f"gemmrt::{name}", fake, lib=_library)
+    if backward:
+        torch.library.register_autograd(
+            f"gemmrt::{name}", backward, setup_context=save, lib=_library
+        )
+    else:
+        _library.impl(name, torch.library.fallthrough_kernel, "Autograd")
+
+
 def _declare(settings: Any) -> list[str]:
-    """A named tuple's fields as a schema has them, with the options spread out."""
-    return [
-        ", ".join(_declare(kind)) if kind is PlanOptions else f"{_SCHEMA_TYPES[kind]} {name}"
-        for name, kind in settings.__annotations__.items()
-    ]
+    """A named tuple's fields as a schema has them, with the options spread out.
+
+    A setting that joins a released operator comes last, with a default.
+    """
+    declared = []
+    for name, kind in settings.__annotations__.items():
+        if kind is PlanOptions:
+            declared += [f"{_SCHEMA_TYPES[of]} {each}" for each, of in kind.__annotations__.items()]
+        else:
+            default = (
+                f"={settings._field_defaults[name]}" if name in settings._field_defaults else ""
+            )
+            declared.append(f"{_SCHEMA_TYPES[kind]} {name}{default}")
+    return declared
 
 
 class _Operators:
-    """An operation's two operators: NAME gives its results, and NAME_out takes them first."""
+    """An operation's operators: NAME gives its results, and NAME_out takes them first.
+
+    NAME_backward is an operator so that a missing gradient is an error only when it is asked for,
+    and not when a compiler traces the backward pass.
+    """
 
     def __init__(self, operation: Operation) -> None:
         self.operation = operation
@@ -53,20 +89,22 @@ class _Operators:
         written = ", ".join(
             f"Tensor({alias}!) {name}" for alias, name in zip("ab", operation.outputs, strict=False)
         )
-        _register(operation.name, f"({arguments}) -> ({results})", self._run, self._fake)
-        _register(f"{operation.name}_out", f"({written}, {arguments}) -> ()", self._write, _nothing)
+        autograd = {"backward": self._backward, "save": self._save}
+        name = operation.name
+        _register(name, f"({arguments}) -> ({results})", self._run, self._fake, **autograd)
+        _register(f"{name}_out", f"({written}, {arguments}) -> ()", self._write, lambda *_: None)
+        schema = f"(Tensor grad, str[] wanted, {arguments}) -> Tensor[]"
+        _register(f"{name}_backward", schema, self._gradients, self._fake_gradients)
 
     def _parse(self, names: Sequence[str], arguments: Sequence[Any]) -> tuple[Any, Any, Any]:
         operation, rest = self.operation, iter(arguments)
         tensors = operation.Operands(**dict(zip(names, rest, strict=False)))
         scalars = [next(rest) for _ in operation.scalars]
         values: Any = [tuple(value) if isinstance(value, list) else value for value in rest]
-        options = operation.Settings._fields.index("options")
-        return (
-            tensors,
-            operation.Settings(*values[:options], PlanOptions(*values[options:])),
-            scalars,
-        )
+        first = operation.Settings._fields.index("options")
+        options = slice(first, first + len(PlanOptions._fields))
+        values[options] = [PlanOptions(*values[options])]
+        return tensors, operation.Settings(*values), scalars
 
     def _run(self, *arguments: Any) -> Any:
         return _returned(self.operation.run(*self._parse(self.inputs, arguments)))
@@ -85,34 +123,45 @@ class _Operators:
         ]
         return _returned(results)
 
+    def _save(self, ctx: Any, inputs: Sequence[Any], output: Any) -> None:
+        ctx.save_for_backward(*inputs[: len(self.inputs)])
+        ctx.rest = inputs[len(self.inputs) :]
 
-def _returned(results: Sequence[Tensor]) -> Any:
-    return results[0] if len(results) == 1 else tuple(results)
+    def _backward(self, ctx: Any, *grads: Tensor) -> Any:
+        return once_differentiable(self._first_backward)(ctx, *grads)
 
+    def _first_backward(self, ctx: Any, grad: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
+        needs = ctx.needs_input_grad
+        # The result does not depend on the hint.
+        wanted = [
+            name
+            for name, need in zip(self.inputs, needs, strict=False)
+            if need and name != "next_weights"
+        ]
+        backward = getattr(torch.ops.gemmrt, f"{self.operation.name}_backward")
+        found = dict(
+            zip(wanted, backward(grad, wanted, *ctx.saved_tensors, *ctx.rest), strict=True)
+        )
+        return (*map(found.get, self.inputs), *[None] * (len(needs) - len(self.inputs)))
 
-def _nothing(*arguments: Any) -> None:
-    """An operator that writes into its arguments has no result to describe."""
+    def _gradients(self, grad: Tensor, wanted: Sequence[str], *arguments: Any) -> list[Tensor]:
+        tensors, settings, _ = self._parse(self.inputs, arguments)
+        return gradients(self.operation, tensors, settings, grad, wanted)
 
-
-def _register(name: str, schema: str, run: Callable[..., Any], fake: Callable[..., Any]) -> None:
-    _library.define(name + schema, tags=(torch.Tag.pt2_compliant_tag,))
-    for key in ("CPU", "CUDA"):
-        _library.impl(name, run, key)
-    # For inference: as in an eager call, no result asks for a gradient.
-    _library.impl(name, torch.library.fallthrough_kernel, "Autograd")
-    torch.library.register_fake(f"gemmrt::{name}", fake, lib=_library)
-
-
-_Operators(GEMM)
-_Operators(QUANTIZE)
+    def _fake_gradients(self, grad: Tensor, wanted: Sequence[str], *arguments: Any) -> list[Tensor]:
+        operands = [arguments[self.inputs.index(name)] for name in wanted]
+        return [each.new_empty(each.shape) for each in operands]
 
 
 def native_fp8(device: torch.device, requested: str | None = None) -> Any:
     """The fp8 dtype that gemmrt runs on a PyTorch device."""
-    if device.type == "meta":
-        return torch.float8_e4m3fn
-    place = framework_of(Tensor).place("the tensor", device)
-    return getattr(torch, select_device(place, requested).native_fp8)
+    return getattr(
+        torch, "float8_e4m3fn" if device.type == "meta" else device_of(device, requested).fp8
+    )
+
+
+def _returned(results: Sequence[Tensor]) -> Any:
+    return results[0] if len(results) == 1 else tuple(results)
 
 
 def _torch_dtype(dtype: Any) -> Any:
@@ -123,20 +172,74 @@ def _torch_dtype(dtype: Any) -> Any:
     return getattr(torch, dtype_name(dtype))
 
 
-class OperatorTracer:
-    def records(self, tensor: Any) -> bool:
-        if type(tensor) is Tensor:
-            return torch.compiler.is_compiling() or tensor.is_meta
-        # A subclass, such as a fake tensor, may have no memory of its own.
-        return isinstance(tensor, Tensor)
+def _refuse_gradient(grad: Tensor, source: Tensor) -> Tensor:
+    raise UnsupportedError("a gemmrt call with out= has no gradient")
+
+
+def _register_written() -> None:
+    """written(out, source) is a copy of `out` that depends on `source`. Its backward raises."""
+    schema = "(Tensor out, Tensor source) -> Tensor"
+    _register(
+        "written",
+        schema,
+        lambda out, source: out.clone(),
+        lambda out, source: torch.empty_like(out),
+        save=lambda ctx, inputs, output: ctx.save_for_backward(inputs[1]),
+        backward=lambda ctx, grad: (
+            grad,
+            torch.ops.gemmrt.written_backward(grad, *ctx.saved_tensors),
+        ),
+    )
+    _register(
+        "written_backward", schema, _refuse_gradient, lambda grad, source: torch.empty_like(source)
+    )
+
+
+def _mark_written(outputs: Sequence[Tensor], sources: Sequence[Tensor]) -> None:
+    """Makes a backward pass through tensors that a call wrote raise, and not miss the call."""
+    for out in outputs:
+        if sources and not (out.is_leaf and out.requires_grad):  # not a parameter being filled
+            marked = out.detach()
+            for source in sources:
+                marked = torch.ops.gemmrt.written.default(marked, source)
+            out.copy_(marked)
+
+
+class _OperatorTracer:
+    def records(self, tensors: Any) -> bool:
+        like = tensors[0]
+        if type(like) is not Tensor:
+            # A subclass, such as a fake tensor, may have no memory of its own.
+            return isinstance(like, Tensor)
+        if is_dynamo_compiling() or like.is_meta or is_in_torch_dispatch_mode() or _is_tracing():
+            return True
+        if torch.is_grad_enabled():
+            for t in tensors:
+                if t is not None and getattr(t, "requires_grad", False):
+                    return True
+        return False
 
     def record(self, operation: Operation, tensors: Any, settings: Any, scalars: Any) -> Any:
         outputs = [tensors[index] for index in operation.output_indices]
         inputs = [t for index, t in enumerate(tensors) if index not in operation.output_indices]
-        *values, dtype, device, options = settings
-        arguments = (*inputs, *scalars, *values, _torch_dtype(dtype), device, *options)
+        arguments = [*inputs, *scalars]
+        for name, value in zip(operation.Settings._fields, settings, strict=True):
+            if name == "options":
+                arguments.extend(value or DEFAULT_OPTIONS)
+            elif name == "device":
+                arguments.append(None if value is None else str(value))
+            else:
+                arguments.append(_torch_dtype(value) if name == "dtype" else value)
         if outputs[0] is None:
             results = getattr(torch.ops.gemmrt, operation.name).default(*arguments)
             return results if len(outputs) > 1 else [results]
         getattr(torch.ops.gemmrt, f"{operation.name}_out").default(*outputs, *arguments)
+        if torch.is_grad_enabled():
+            _mark_written(outputs, [t for t in tensors if t is not None and t.requires_grad])
         return outputs
+
+
+for _operation in (GEMM, QUANTIZE, QUANTIZE_STATIC, LINEAR, MOE):
+    _Operators(_operation)
+_register_written()
+_tracing.tracer = _OperatorTracer()

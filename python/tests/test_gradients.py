@@ -1,0 +1,97 @@
+"""A backward pass gives the gradient or raises. test_moe.py has moe's."""
+
+import pytest
+import torch
+from reference import assert_rounds_to, dequantize, four_bit, integers, scaled
+
+import gemmrt
+from gemmrt.torch import FP8Linear
+
+BF16 = torch.bfloat16
+
+
+def maybe_compiled(function, compiled):
+    torch.compiler.reset()
+    return torch.compile(function, fullgraph=True, backend="aot_eager") if compiled else function
+
+
+@pytest.mark.parametrize(
+    ("dtype", "compiled"), [(BF16, False), (BF16, True), (torch.float32, False)]
+)
+def test_a_layer_adds_its_share(device, dtype, compiled):
+    layer, (weight, scale) = FP8Linear(192, 192, device=device), scaled(192, 192, block=(128, 128))
+    layer.load_state_dict({"weight": weight, "weight_scale_inv": scale})
+    x = torch.randn(2, 3, 192, dtype=dtype, device=device, requires_grad=True)
+    maybe_compiled(lambda x: x + layer(x), compiled)(x).sum().backward()
+    assert_rounds_to(x.grad, 1 + dequantize(weight, scale, (128, 128)).sum(0).expand(2, 3, -1))
+
+
+@pytest.mark.parametrize("form", ["mxfp4", "int4", "shuffled", "per channel"])
+def test_every_form_of_weight(device, form):
+    if form in ("mxfp4", "int4"):
+        *stored, values = four_bit(40, 96, format=form, device=device)
+        prepared = gemmrt.prepare_weights(*stored, format=form)
+    else:
+        weight, scale = scaled(40, 96, block=(1, 0), device=device)
+        values = dequantize(weight, scale, (1, 0))
+        prepared = gemmrt.prepare_weights(weight, scale.t(), shuffle=form == "shuffled")
+    x = integers(5, 96, dtype=BF16, device=device).requires_grad_()
+    arriving = integers(5, 40, dtype=BF16, device=device)
+    gemmrt.linear(x, *prepared).backward(arriving)
+    assert_rounds_to(x.grad, arriving.cpu().double() @ values)
+
+
+def test_a_plain_weight_and_a_bias(device):
+    shapes = ((5, 32), (16, 32), (16,))
+    x, weight, bias = (
+        integers(*each, dtype=BF16, device=device).requires_grad_() for each in shapes
+    )
+    ours = gemmrt.linear(x, weight, bias=bias, next_weights=weight)
+    results = (ours, torch.nn.functional.linear(x, weight, bias))
+    torch.testing.assert_close(*(torch.autograd.grad(y.sum(), (x, weight, bias)) for y in results))
+
+
+def into_out(x):
+    out = torch.empty_like(x)
+    gemmrt.matmul(x, x.detach(), out=out)
+    return out
+
+
+def in_two_steps(x):
+    values, scale = gemmrt.quantize(x)
+    return gemmrt.scaled_matmul(values, values, scale, scale)
+
+
+WITHOUT_GRADIENT = {
+    "matmul": lambda x: gemmrt.matmul(x.detach(), x),
+    "out": into_out,
+    "quantize": in_two_steps,
+    "scale": lambda x: gemmrt.linear(x.detach(), x.detach().to(torch.float8_e4m3fn), x[:, 0]),
+}
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.parametrize("name", WITHOUT_GRADIENT)
+def test_where_there_is_none_only_backward_raises(name, compiled):
+    x = integers(16, 16, dtype=BF16).requires_grad_()
+    y = maybe_compiled(lambda x: x + WITHOUT_GRADIENT[name](x), compiled)(x)
+    assert torch.equal(y, x + WITHOUT_GRADIENT[name](x.detach()))
+    with pytest.raises(gemmrt.UnsupportedError, match="no gradient"):
+        y.sum().backward()
+
+
+def test_writing_into_a_saved_tensor_is_noticed(device):
+    a = integers(16, 16, dtype=BF16, device=device)
+    saved, x = a.clone(), a.clone().requires_grad_()
+    loss = (x * saved).sum()
+    gemmrt.matmul(a, a, out=saved[:])
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+def test_parameters_in_inference(device):
+    weight = torch.nn.Parameter(integers(16, 16, dtype=BF16, device=device))
+    with torch.inference_mode():
+        d = gemmrt.matmul(weight, weight, out=torch.empty_like(weight))
+    assert not d.requires_grad
+    assert_rounds_to(d, weight.detach().double() @ weight.detach().double())
