@@ -4,11 +4,19 @@
  * Usage: test_gate OLD_PROBE OLD_MINIMAL_PLUGIN
  */
 #include "common/operations.h"
+#include "core/operations/gate.h"
 #include "tests/core/fixture.h"
 
 #include <stdlib.h>
 
 #define OLD_FEATURES (2 * (gemmrt_features)GEMMRT_FEATURE_SILU_MUL - 1)
+
+#define assert_gated(call, text)                                                                   \
+    do {                                                                                           \
+        int asked = probe->questions;                                                              \
+        assert_fails(call, GEMMRT_UNSUPPORTED, "was built for ABI 1.0, and " text);                \
+        assert_int_equal(probe->questions, asked);                                                 \
+    } while (0)
 
 static const char *probe_path;
 static const char *minimal_path;
@@ -49,7 +57,7 @@ TEST(a_claim_of_every_bit_promises_only_the_features_of_its_release)
     assert_int_equal(fast, OLD_FEATURES);
 }
 
-TEST(the_minimal_plugin_still_gets_what_it_knows)
+TEST(the_minimal_plugin_gets_only_what_it_knows)
 {
     gemmrt_gemm_desc desc = gemmrt_make_gemm_desc(16, 16, 16, GEMMRT_BF16, GEMMRT_BF16);
     gemmrt_plan_options options = {.size = sizeof options, .flags = GEMMRT_PLAN_BATCH_INVARIANT};
@@ -58,6 +66,59 @@ TEST(the_minimal_plugin_still_gets_what_it_knows)
     assert_ok(gemmrt_get_device(runtime, NULL, &device));
     assert_ok(gemmrt_plan_gemm(device, &desc, &options, &plan));
     gemmrt_plan_destroy(plan);
+    gemmrt_linear_desc linear = gemmrt_make_linear_desc(16, 16, 16, GEMMRT_BF16, GEMMRT_BF16);
+    assert_fails(gemmrt_plan_linear(device, &linear, NULL, &plan), GEMMRT_UNSUPPORTED,
+                 "plugin minimal was built for ABI 1.0");
+}
+
+static void ignore_candidate(void *context, const gemmrt_candidate *candidate)
+{
+    (void)context;
+    (void)candidate;
+}
+
+TEST(newer_operations_dtypes_and_flags_are_refused_by_name)
+{
+    gemmrt_plan *plan = NULL;
+    probe->supported = ~(gemmrt_features)0;
+    gemmrt_linear_desc linear = gemmrt_make_linear_desc(16, 16, 16, GEMMRT_F16, GEMMRT_F16);
+    gemmrt_linear_args args =
+        gemmrt_make_linear_args(fake_buffer(0, 0), fake_buffer(1, 0), fake_buffer(2, 0));
+    assert_gated(gemmrt_linear(device, &linear, NULL, &args),
+                 "the operation linear came with ABI 1.1");
+    gemmrt_moe_desc moe = gemmrt_make_moe_desc(1, 16, 16, 2, 1, GEMMRT_F16, GEMMRT_F16);
+    assert_gated(gemmrt_plan_moe(device, &moe, NULL, &plan), "the operation moe");
+    assert_gated(gemmrt_device_features(device, GEMMRT_OP_MOE, GEMMRT_INT4, NULL, NULL),
+                 "the operation moe");
+
+    gemmrt_gemm_desc gemm = fp8_desc(16, 16, 128);
+    gemm.b_scale.dtype = GEMMRT_E8M0;
+    assert_gated(gemmrt_plan_gemm(device, &gemm, NULL, &plan), "the dtype e8m0");
+    assert_gated(
+        gemmrt_gemm_candidates(device, &gemm, NULL, GEMMRT_SEARCH_ALL, ignore_candidate, NULL),
+        "the dtype e8m0");
+
+    gemmrt_quantize_desc quantize = gemmrt_make_quantize_desc(4, 128, GEMMRT_F16, GEMMRT_F8_E4M3FN);
+    quantize.flags = GEMMRT_QUANTIZE_POW2_SCALE;
+    assert_gated(gemmrt_plan_quantize(device, &quantize, NULL, &plan),
+                 "the flag GEMMRT_QUANTIZE_POW2_SCALE");
+    quantize.flags = GEMMRT_QUANTIZE_GIVEN_SCALE;
+    assert_gated(gemmrt_plan_quantize(device, &quantize, NULL, &plan),
+                 "the flag GEMMRT_QUANTIZE_GIVEN_SCALE");
+}
+
+/* No struct that a plugin reads has grown yet, so this makes one up. */
+TEST(an_appended_field_passes_only_as_zero)
+{
+    struct grown {
+        uint32_t size;
+        uint32_t added;
+    } value = {sizeof value, 0};
+    const struct sized_type type = SIZED_TYPE(struct grown, size);
+    assert_ok(gate_fields(&probe->table, &type, &value));
+    value.added = 1U << 31U;
+    assert_gated(gate_fields(&probe->table, &type, &value), "a field that is set in struct grown");
+    assert_int_equal(gemmrt_device_facts(device)->last_cache_bytes, 0);
 }
 
 #define ON_OLD_PROBE(name) cmocka_unit_test_setup_teardown(name, open_old_probe, close_probe)
@@ -72,7 +133,9 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         ON_OLD_PROBE(it_is_asked_only_about_operations_and_dtypes_of_its_release),
         ON_OLD_PROBE(a_claim_of_every_bit_promises_only_the_features_of_its_release),
-        ON_OLD_PROBE(the_minimal_plugin_still_gets_what_it_knows),
+        ON_OLD_PROBE(the_minimal_plugin_gets_only_what_it_knows),
+        ON_OLD_PROBE(newer_operations_dtypes_and_flags_are_refused_by_name),
+        ON_OLD_PROBE(an_appended_field_passes_only_as_zero),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

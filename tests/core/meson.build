@@ -10,16 +10,19 @@ core_test_deps = [support_dep, libdl, threads]
 
 # Each test, with the suites that it is in.
 core_tests = {
+  'activations': [],
   'convert': [],
   'devices': [],
   'formats': [],
   'growth': [],
+  'layers': [],
   'loader': [],
   'planner': [],
   'properties': [],
   'soak': ['slow'],
   'threads': ['threads'],
   'tuning': ['threads'],
+  'tuning_keys': [],
   'validation': [],
 }
 

@@ -213,6 +213,90 @@ TEST(a_refused_conversion_writes_nothing)
     assert_memory_equal(out, in, sizeof in);
 }
 
+static gemmrt_convert_desc mx_weights(gemmrt_dtype dtype, int64_t rows, int64_t cols)
+{
+    gemmrt_convert_desc desc = {.size = sizeof desc, .rows = rows, .cols = cols};
+    desc.in = gemmrt_row_major(dtype, cols);
+    desc.in_scale = gemmrt_scale_blocks(1, 32, cols);
+    desc.in_scale.dtype = GEMMRT_E8M0;
+    return desc;
+}
+
+/* Two experts with padded rows and transposed scales. Each group has every code in both halves of
+ * a byte, negative zero too, and each expert has every exponent, NaN too. */
+TEST(every_4bit_code_keeps_its_value_under_every_exponent)
+{
+    enum { ROWS = 128, COLS = 64, PITCH = COLS / 2 + 3 };
+    uint8_t in[2][ROWS][PITCH];
+    uint8_t scales[2][2][ROWS];
+    for (size_t i = 0; i < sizeof in; i++) {
+        ((uint8_t *)in)[i] = (uint8_t)(i % 16 + (i + i / PITCH) % 16 * 16);
+        ((uint8_t *)scales)[i % sizeof scales] = (uint8_t)(i + i % sizeof scales / 256);
+    }
+    for (gemmrt_dtype dtype = GEMMRT_F4_E2M1; dtype <= GEMMRT_INT4; dtype++) {
+        uint8_t out[2][ROWS][COLS / 2];
+        uint8_t out_scales[2][ROWS][2];
+        int64_t inexact = -1;
+        gemmrt_convert_desc desc = mx_weights(dtype, ROWS, COLS);
+        desc.batch = 2;
+        desc.in = (gemmrt_matrix){dtype, GEMMRT_STRIDED, 2 * PITCH, 1, 2 * sizeof in[0]};
+        desc.in_scale = (gemmrt_scale){GEMMRT_E8M0, 0, 1, 32, 1, ROWS, sizeof scales[0]};
+        assert_ok(gemmrt_describe_conversion(device, &desc));
+        assert_int_equal(gemmrt_matrix_bytes(&desc.out, ROWS, COLS, 2), sizeof out);
+        assert_int_equal(gemmrt_scale_bytes(&desc.out_scale, ROWS, COLS, 2), sizeof out_scales);
+        assert_ok(gemmrt_convert(&desc, in, scales, out, out_scales, &inexact));
+        assert_int_equal(inexact, 0);
+        for (int i = 0; i < 2 * ROWS; i++) {
+            assert_memory_equal(out[i / ROWS][i % ROWS], in[i / ROWS][i % ROWS], COLS / 2);
+            assert_int_equal(out_scales[i / ROWS][i % ROWS][0], scales[i / ROWS][0][i % ROWS]);
+            assert_int_equal(out_scales[i / ROWS][i % ROWS][1], scales[i / ROWS][1][i % ROWS]);
+        }
+    }
+}
+
+TEST(every_fp8_code_keeps_its_value_under_every_exponent)
+{
+    static uint8_t in[256][256];
+    static uint8_t out[256][256];
+    uint8_t scales[256][8];
+    float out_scales[256][8];
+    for (int i = 0; i < 256 * 256; i++) {
+        in[i / 256][i % 256] = (uint8_t)i;
+        scales[i / 256][i % 8] = (uint8_t)(i / 256);
+    }
+    gemmrt_convert_desc desc = mx_weights(GEMMRT_F8_E4M3FN, 256, 256);
+    assert_ok(gemmrt_describe_conversion(device, &desc));
+    for (; desc.out.dtype <= GEMMRT_F8_E4M3FNUZ; desc.out.dtype++) {
+        if (desc.out.dtype == GEMMRT_F8_E4M3FNUZ) {
+            assert_invalid(gemmrt_convert(&desc, in, scales, out, out_scales, NULL), "to double");
+            memset(scales[254], 253, sizeof scales[254]);
+        }
+        assert_ok(gemmrt_convert(&desc, in, scales, out, out_scales, NULL));
+        for (int i = 0; i < 256 * 256; i++) {
+            assert_true(is_same(
+                (double)load_element(desc.out.dtype, out, i) * out_scales[i / 256][i % 256 / 32],
+                (double)e4m3fn_to_float((uint8_t)i) * e8m0_to_float(scales[i / 256][0])));
+        }
+    }
+}
+
+TEST(e8m0_stays_where_it_is_fast_and_exact)
+{
+    gemmrt_convert_desc desc = mx_weights(GEMMRT_F8_E4M3FN, 4, 64);
+    probe->fast |= GEMMRT_FEATURE_SCALE_E8M0;
+    assert_ok(gemmrt_describe_conversion(device, &desc));
+    assert_int_equal(desc.out_scale.dtype, GEMMRT_E8M0);
+    desc.in.dtype = GEMMRT_F8_E4M3FNUZ;
+    assert_invalid(gemmrt_convert(&desc, NULL, NULL, NULL, NULL, NULL), "out_scale.dtype to f32");
+    assert_ok(gemmrt_describe_conversion(device, &desc));
+    assert_int_equal(desc.out_scale.dtype, GEMMRT_F32);
+
+    desc.in.dtype = GEMMRT_F4_E2M1;
+    assert_invalid(gemmrt_convert(&desc, NULL, NULL, NULL, NULL, NULL), "keep their dtype");
+    desc.in_scale.block_k = 16;
+    assert_invalid(gemmrt_describe_conversion(device, &desc), "needs e8m0 scales of [4, 2]");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -222,6 +306,9 @@ int main(void)
         ON_PROBE(values_survive_any_change_of_layout),
         ON_PROBE(weights_are_described_for_the_device),
         ON_PROBE(a_refused_conversion_writes_nothing),
+        ON_PROBE(every_4bit_code_keeps_its_value_under_every_exponent),
+        ON_PROBE(every_fp8_code_keeps_its_value_under_every_exponent),
+        ON_PROBE(e8m0_stays_where_it_is_fast_and_exact),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

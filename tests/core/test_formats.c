@@ -74,11 +74,31 @@ TEST(special_values_keep_their_meaning)
     }
 }
 
+TEST(every_exponent_and_4bit_code_decodes_exactly)
+{
+    const float magnitudes[] = {0.0F, 0.5F, 1.0F, 1.5F, 2.0F, 3.0F, 4.0F, 6.0F};
+    for (int byte = 0; byte < 256; byte++) {
+        uint8_t stored = (uint8_t)byte;
+        float power = load_element(GEMMRT_E8M0, &stored, 0);
+        assert_true(byte == 255 ? isnan(power) : power == ldexp(1.0, byte - 127));
+        for (int half = 0; half < 2; half++) {
+            int code = half ? byte / 16 : byte % 16;
+            assert_int_equal(float_to_bits(load_element(GEMMRT_F4_E2M1, &stored, half)),
+                             float_to_bits(code < 8 ? magnitudes[code] : -magnitudes[code - 8]));
+            assert_true(load_element(GEMMRT_INT4, &stored, half) == code - 8);
+        }
+        stored++;
+        store_element(GEMMRT_E8M0, &stored, 0, power);
+        assert_int_equal(stored, byte);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_number_decodes_exactly_and_rounds_to_even),
         cmocka_unit_test(special_values_keep_their_meaning),
+        cmocka_unit_test(every_exponent_and_4bit_code_decodes_exactly),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

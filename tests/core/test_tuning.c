@@ -344,7 +344,7 @@ TEST(a_failed_write_loses_nothing_and_leaves_nothing)
     write_text(HEADER ENTRY(16, "tiled"));
     pid_t child = fork();
     if (child == 0) {
-        signal(SIGXFSZ, SIG_IGN);
+        signal(SIGXFSZ, SIG_DFL);
         setrlimit(RLIMIT_FSIZE, &(struct rlimit){32, 32});
         _exit(save(32, "tiled", PATH) != GEMMRT_UNAVAILABLE ||
               save(32, "tiled", "new") != GEMMRT_UNAVAILABLE);
