@@ -18,6 +18,7 @@ enum operand_trait {
     MAY_BE_NULL = 1 << 22,   /* a call may leave it out although the descriptor has it */
     MAY_BE_OUTPUT = 1 << 23, /* it may be an output itself, element for element */
     ROWS_ARE_M = 1 << 24,    /* of a scale: a tuning entry serves a range of its rows */
+    IS_UNTUNED = 1 << 25,    /* no choice of kernel depends on it, so tuning keys leave it out */
 };
 
 struct operand {

@@ -43,8 +43,8 @@ static const struct operand operands[] = {
     [W2_SCALE] = SCALE("w2_scale", w2_scale, SCALES, HIDDEN, INTERMEDIATE, EXPERTS),
     MATRIX("w13_bias", w13_bias, ROLE_RESULT | ROLE_ABSENT, ONE, GATE_AND_UP, EXPERTS),
     MATRIX("w2_bias", w2_bias, ROLE_RESULT | ROLE_ABSENT, ONE, HIDDEN, EXPERTS),
-    MATRIX("topk_ids", topk_ids, ROLE_ID, TOKENS, TOP_K, ONE),
-    MATRIX("topk_weights", topk_weights, ROLE_RESULT, TOKENS, TOP_K, ONE),
+    MATRIX("topk_ids", topk_ids, ROLE_ID | IS_UNTUNED, TOKENS, TOP_K, ONE),
+    MATRIX("topk_weights", topk_weights, ROLE_RESULT | IS_UNTUNED, TOKENS, TOP_K, ONE),
     MATRIX("y", y, ROLE_RESULT | IS_ALIGNED | IS_OUTPUT, TOKENS, HIDDEN, ONE),
     ARRAY(expert_map, 0, MAPPED),
 };

@@ -42,6 +42,11 @@ static void add_field(struct tuning_record *record, const char *name, unsigned t
     record->fields[record->count++] = (struct tuning_field){.name = name, .traits = traits};
 }
 
+static bool is_in_key(const struct operand *operand)
+{
+    return (operand->traits & (IS_MATRIX | IS_SCALE)) && !(operand->traits & IS_UNTUNED);
+}
+
 static void start_record(const struct operation *operation, struct tuning_record *record)
 {
     record->count = 0;
@@ -62,7 +67,7 @@ static void start_record(const struct operation *operation, struct tuning_record
     }
     for (size_t i = 0; i < operation->operand_count; i++) {
         const struct operand *operand = &operation->operands[i];
-        if (operand->traits & (IS_MATRIX | IS_SCALE)) {
+        if (is_in_key(operand)) {
             add_field(record, operand->field, operand->traits & ROLE_ABSENT ? 0 : REQUIRED);
         }
     }
@@ -148,9 +153,9 @@ void record_problem(const gemmrt_device *device, const struct problem *problem,
     }
     for (size_t i = 0; i < operation->operand_count; i++) {
         const struct operand *operand = &operation->operands[i];
-        if (operand->traits & IS_MATRIX) {
+        if (is_in_key(operand) && (operand->traits & IS_MATRIX)) {
             record_matrix(layout_of(operand, &problem->desc), operand->field, record);
-        } else if (operand->traits & IS_SCALE) {
+        } else if (is_in_key(operand)) {
             record_scale(problem, operand, keeps_blocks_of_m, record);
         }
     }

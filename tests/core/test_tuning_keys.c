@@ -70,10 +70,12 @@ TEST(a_moe_plan_is_saved_and_found)
     gemmrt_moe_desc desc = gemmrt_make_moe_desc(8, 256, 96, 32, 4, GEMMRT_F16, GEMMRT_F16);
     desc.flags = GEMMRT_MOE_INTERLEAVED;
     write_file("");
-    assert_saves_as(gemmrt_plan_moe(device, &desc, &forced, &plan), START
-                    "op=moe m=8 hidden=256 intermediate=96 experts=32 top_k=4 activation=silu "
-                    "interleaved=yes x=f16 w13=f16 w2=f16 topk_ids=i32 topk_weights=f32 y=f16" END);
+    assert_saves_as(gemmrt_plan_moe(device, &desc, &forced, &plan),
+                    START "op=moe m=8 hidden=256 intermediate=96 experts=32 top_k=4 "
+                          "activation=silu interleaved=yes x=f16 w13=f16 w2=f16 y=f16" END);
     desc.tokens = 5;
+    desc.topk_ids.dtype = GEMMRT_I64;
+    desc.topk_weights.dtype = GEMMRT_BF16;
     assert_true(is_tuned(gemmrt_plan_moe(device, &desc, NULL, &plan)));
     desc.top_k = 2;
     assert_false(is_tuned(gemmrt_plan_moe(device, &desc, NULL, &plan)));
