@@ -1,20 +1,6 @@
 /* Cases for the linear layer. */
 #include "gemm_cases.h"
 #include "linear_problem.h"
-#include "weight_forms.h"
-
-/* `turn` steps through the two dtypes of x. Every fifth has f32 output, which hides no error. */
-static gemm_spec layer(weight_form form, gemm_shape shape, size_t turn)
-{
-    gemmrt_dtype input = activation_dtype(form, turn);
-    return (gemm_spec){.m = shape.m,
-                       .n = shape.n,
-                       .k = shape.k,
-                       .input = input,
-                       .output = turn % 5 == 4 ? GEMMRT_F32 : input,
-                       .b_scale = form.scales,
-                       .linear = {.weights = form.dtype, .widen = form.widen}};
-}
 
 static void add_with(gemm_spec spec, data_kind data)
 {
@@ -28,13 +14,6 @@ static void add_dense(gemm_spec spec)
     add_gemm(&spec);
 }
 
-static void for_each_encoding(void (*add)(weight_form form))
-{
-    for (gemmrt_dtype dtype = FIRST_FP8; dtype <= LAST_INPUT; dtype++) {
-        add(fp8_form(dtype, 128, 128));
-    }
-}
-
 /* Layers of real models, at the counts of tokens where kernels change. */
 static void add_model_shapes(weight_form form, size_t step)
 {
@@ -43,7 +22,7 @@ static void add_model_shapes(weight_form form, size_t step)
         {64, 3072, 1536}, {600, 1160, 1024}, {100, 7168, 256},  {256, 512, 7168}, {2100, 2056, 384},
     };
     for (size_t index = 0; index < COUNT_OF(shapes); index += step) {
-        add_dense(layer(form, shapes[index], index % 4 == 3));
+        add_dense(varied_linear(form, shapes[index], index % 4 == 3));
     }
 }
 
@@ -58,14 +37,14 @@ static void add_shapes(weight_form form)
     };
     static const int64_t rows[] = {3, 16, 70, 30, 12};
     for (size_t index = 0; index < COUNT_OF(shapes); index++) {
-        gemm_spec spec = layer(form, shapes[index], index);
+        gemm_spec spec = varied_linear(form, shapes[index], index);
         spec.bias_dtype = index % 3 == 0 ? spec.output : GEMMRT_DTYPE_NONE;
         add_gemm(&spec);
     }
     /* Every count of K blocks meets every stage count and split. */
     for (int64_t blocks = 1; blocks <= 20; blocks++) {
         gemm_shape shape = {rows[blocks % 5], 72, (blocks * 128) - (blocks % 3 == 0 ? 48 : 0)};
-        add_with(layer(form, shape, (size_t)blocks), DATA_INTEGERS);
+        add_with(varied_linear(form, shape, (size_t)blocks), DATA_INTEGERS);
     }
     add_model_shapes(form, 1);
 }
@@ -75,7 +54,7 @@ void add_linear_shape_cases(void)
     for_each_encoding(add_shapes);
     static const gemm_shape shapes[] = {{1, 130, 264}, {16, 128, 512}, {133, 72, 100}};
     for (size_t turn = 0; turn < 2 * COUNT_OF(shapes); turn++) {
-        gemm_spec spec = layer(plain_form(GEMMRT_F16 + (turn % 2)), shapes[turn / 2], turn);
+        gemm_spec spec = varied_linear(plain_form(GEMMRT_F16 + (turn % 2)), shapes[turn / 2], turn);
         spec.bias_dtype = turn % 3 == 0 ? spec.output : GEMMRT_DTYPE_NONE;
         add_with(spec, turn < 2 ? DATA_NORMAL : DATA_INTEGERS);
     }
@@ -96,7 +75,7 @@ static void add_scale_layouts(weight_form form)
     static const gemm_shape shapes[] = {{11, 200, 416}, {70, 264, 288}};
     for (size_t turn = 0; turn < 2 * COUNT_OF(styles); turn++) {
         form.scales = styles[turn / 2];
-        gemm_spec spec = layer(form, shapes[turn % 2], turn / 2);
+        gemm_spec spec = varied_linear(form, shapes[turn % 2], turn / 2);
         spec.loose = turn % 3 == 0 ? LOOSE_VECTORS : LOOSE_NOTHING;
         add_with(spec, (turn + (turn / 2)) % 2 == 0 ? DATA_INTEGERS : DATA_PROBED);
     }
@@ -107,19 +86,19 @@ static void add_matrix_layouts(weight_form form)
     static const gemm_shape shapes[] = {{13, 136, 288}, {70, 131, 160}};
     static const line_padding paddings[] = {PAD_NONE, PAD_WIDE, PAD_ODD, PAD_FAR_LINES};
     for (size_t turn = 0; turn < 3 * COUNT_OF(paddings); turn++) {
-        gemm_spec spec = layer(form, shapes[turn % 2], turn);
+        gemm_spec spec = varied_linear(form, shapes[turn % 2], turn);
         matrix_style *styles[] = {&spec.a, &spec.b, &spec.d};
         styles[turn % 3]->padding = paddings[turn / 3];
         add_gemm(&spec);
     }
     for (size_t turn = 0; turn < COUNT_OF(shapes); turn++) {
-        gemm_spec spec = layer(form, shapes[turn], turn);
+        gemm_spec spec = varied_linear(form, shapes[turn], turn);
         for (spec.bias_dtype = FIRST_OUTPUT; spec.bias_dtype <= LAST_OUTPUT; spec.bias_dtype++) {
             spec.output = FIRST_OUTPUT + ((spec.bias_dtype + turn) % 3);
             spec.loose = spec.bias_dtype - FIRST_OUTPUT;
             add_gemm(&spec);
         }
-        spec = layer(form, shapes[turn], turn);
+        spec = varied_linear(form, shapes[turn], turn);
         (turn == 0 ? &spec.a : &spec.d)->order = COL_MAJOR;
         add_gemm(&spec);
     }
@@ -131,11 +110,11 @@ static void add_layouts(weight_form form)
     add_scale_layouts(form);
     add_matrix_layouts(form);
     for (size_t turn = 0; turn < COUNT_OF(shapes); turn++) {
-        gemm_spec spec = layer(form, shapes[turn], turn);
+        gemm_spec spec = varied_linear(form, shapes[turn], turn);
         spec.stray_strides = turn == 0;
         spec.b.order = turn == 0 ? ROW_MAJOR : COL_MAJOR;
         add_gemm(&spec);
-        spec = layer(form, shapes[turn], turn + 1);
+        spec = varied_linear(form, shapes[turn], turn + 1);
         spec.b = (matrix_style){.order = SHUFFLED, .padding = PAD_NONE};
         add_gemm(&spec);
         spec.prepared = is_native(form.dtype);
@@ -165,7 +144,7 @@ static void add_values(weight_form form)
     static const data_kind kinds[] = {DATA_SPECIAL, DATA_PROBED, DATA_EXTREME};
     for (size_t turn = 0; turn < COUNT_OF(controls) * COUNT_OF(kinds) * 2; turn++) {
         size_t control = turn / 2 / COUNT_OF(kinds);
-        gemm_spec spec = layer(form, shapes[turn % 2], (turn / 2) + turn);
+        gemm_spec spec = varied_linear(form, shapes[turn % 2], (turn / 2) + turn);
         spec.linear.controls = controls[control];
         if (control > 0 && turn % 5 == 0) {
             spec.b_scale = f32_blocks(1, 0);
@@ -173,7 +152,7 @@ static void add_values(weight_form form)
         add_with(spec, kinds[turn / 2 % COUNT_OF(kinds)]);
     }
     for (size_t turn = 0; turn < 4; turn++) {
-        gemm_spec spec = layer(form, shapes[turn / 2], turn);
+        gemm_spec spec = varied_linear(form, shapes[turn / 2], turn);
         add_with(spec, DATA_TIES);
         spec.output = GEMMRT_F32;
         add_with(spec, DATA_EXTREME);
@@ -184,17 +163,17 @@ static void add_values(weight_form form)
         add_with(spec, DATA_NORMAL);
 
         static const int64_t blocks[] = {32, 50, 256, 1 << 20};
-        spec = layer(form, shapes[turn % 2], turn);
+        spec = varied_linear(form, shapes[turn % 2], turn);
         spec.linear.x_block_k = blocks[turn];
         add_with(spec, DATA_PROBED);
         spec.b_scale = f32_blocks(1, 0);
         spec.linear.x_block_k = turn < 2 ? 128 : 0;
         add_with(spec, DATA_EXTREME);
     }
-    add_with(layer(form, (gemm_shape){16, 256, 144}, 4), DATA_CODES_B);
-    add_with(layer(form, (gemm_shape){24, 48, 7168}, 4), DATA_NORMAL);
+    add_with(varied_linear(form, (gemm_shape){16, 256, 144}, 4), DATA_CODES_B);
+    add_with(varied_linear(form, (gemm_shape){24, 48, 7168}, 4), DATA_NORMAL);
     /* With one scale for all of K, nothing but precision asks for promotion to fp32. */
-    gemm_spec deep = layer(form, (gemm_shape){16, 32, 7168}, 4);
+    gemm_spec deep = varied_linear(form, (gemm_shape){16, 32, 7168}, 4);
     deep.b_scale = f32_blocks(0, 0);
     deep.linear.controls.given = true;
     add_with(deep, DATA_POSITIVE);
@@ -209,7 +188,7 @@ static void add_determinism(weight_form form, size_t turn)
 {
     static const gemm_shape shapes[] = {{24, 72, 1184}, {70, 136, 384}, {300, 264, 4096}};
     for (size_t index = 0; index < COUNT_OF(shapes); index++) {
-        gemm_spec spec = layer(form, shapes[index], index + turn);
+        gemm_spec spec = varied_linear(form, shapes[index], index + turn);
         spec.data = DATA_NORMAL;
         spec.output = index == 1 ? spec.input : GEMMRT_F32;
         spec.bias_dtype = index == 1 ? spec.input : GEMMRT_DTYPE_NONE;
@@ -227,11 +206,11 @@ static void add_bits(weight_form form)
                                          {GEMMRT_E8M0, 32, 32, SCALES_DENSE}};
     add_determinism(form, 0);
     for (size_t turn = 0; turn < 3 * COUNT_OF(controls); turn++) {
-        gemm_spec spec = layer(form, shapes[turn % 3], turn);
+        gemm_spec spec = varied_linear(form, shapes[turn % 3], turn);
         spec.plan_flags = GEMMRT_PLAN_BATCH_INVARIANT;
         spec.linear.controls = controls[turn % 2 == 0 ? turn / 3 : 0];
         spec.b_scale = turn % 5 == 3 ? scales[turn / 5] : spec.b_scale;
-        spec.bias_dtype = turn % 4 == 1 ? spec.output : GEMMRT_DTYPE_NONE;
+        spec.bias_dtype = turn % 5 < 2 ? spec.output : GEMMRT_DTYPE_NONE;
         spec.output = turn % 4 < 2 ? spec.output : GEMMRT_F32;
         spec.data = turn % 9 < 2 ? DATA_EXTREME : DATA_NORMAL;
         add_gemm_check("two-calls/", &spec, check_as_two_calls);
@@ -247,7 +226,7 @@ static void add_launches(weight_form form, size_t turn)
 {
     static const gemm_shape shapes[] = {{16, 128, 1024}, {128, 256, 256}, {40, 4096, 2048}};
     for (size_t index = 0; index < COUNT_OF(shapes); index++) {
-        gemm_spec spec = layer(form, shapes[index], (index + turn) % 2);
+        gemm_spec spec = varied_linear(form, shapes[index], (index + turn) % 2);
         spec.a.padding = spec.b.padding = PAD_NONE;
         spec.plan_flags = (index + turn) % 2 == 1 ? GEMMRT_PLAN_CONSTANT_WEIGHTS : 0;
         add_gemm_check("back-to-back/", &spec, check_back_to_back);
@@ -269,13 +248,13 @@ static void add_calls(weight_form form)
     add_launches(form, 0);
     add_launches(form, 1);
     for (size_t turn = 0; turn < 4; turn++) {
-        gemm_spec spec = layer(form, shapes[turn % 2], turn / 2);
+        gemm_spec spec = varied_linear(form, shapes[turn % 2], turn / 2);
         add_gemm_check(turn < 2 ? "one-call/" : "two-streams/", &spec,
                        turn < 2 ? check_one_call : check_two_streams);
         spec.linear.next_weight_bytes = hints[turn];
         add_gemm(&spec);
     }
-    gemm_spec spec = layer(form, (gemm_shape){16, 128, 256}, 0);
+    gemm_spec spec = varied_linear(form, (gemm_shape){16, 128, 256}, 0);
     spec.a.padding = spec.b.padding = PAD_NONE;
     spec.linear.controls.given = true;
     spec.plan_flags = GEMMRT_PLAN_CONSTANT_WEIGHTS;
@@ -292,7 +271,7 @@ void add_linear_call_cases(void)
 static void add_widened_values(weight_form form, size_t turn)
 {
     for (size_t index = 0; index < 4; index++) {
-        gemm_spec spec = layer(form, (gemm_shape){index < 2 ? 16 : 72, 256, 256}, index);
+        gemm_spec spec = varied_linear(form, (gemm_shape){index < 2 ? 16 : 72, 256, 256}, index);
         spec.output = GEMMRT_F32;
         if (form.scales.dtype == GEMMRT_E8M0 && form.scales.block_mn == 1) {
             add_with(spec, DATA_EXPONENTS);
@@ -308,14 +287,15 @@ static void add_widened_values(weight_form form, size_t turn)
     }
 }
 
-static void add_widened(weight_form form, size_t turn, bool in_depth)
+static void add_widened(weight_form form, size_t turn)
 {
+    bool in_depth = turn == 0;
     static const gemm_shape shapes[] = {
         {1, 8, 32},    {5, 136, 288},  {70, 264, 416}, {16, 72, 2880},  {33, 131, 96},
         {9, 576, 256}, {130, 40, 160}, {32, 64, 1056}, {260, 136, 128},
     };
     for (size_t index = 0; index < (in_depth ? COUNT_OF(shapes) : 3); index++) {
-        gemm_spec spec = layer(form, shapes[index], index + turn);
+        gemm_spec spec = varied_linear(form, shapes[index], index + turn);
         spec.bias_dtype = (index + turn) % 3 == 0 ? spec.output : GEMMRT_DTYPE_NONE;
         spec.prepared = index % 4 == 2 && is_native(form.dtype);
         add_dense(spec);
@@ -330,30 +310,22 @@ static void add_widened(weight_form form, size_t turn, bool in_depth)
     add_model_shapes(form, 2);
     for (form.scales.order = SCALES_PADDED; form.scales.order < SCALE_ORDER_COUNT;
          form.scales.order++) {
-        add_with(layer(form, shapes[1 + (form.scales.order % 2)], turn), DATA_INTEGERS);
-    }
-}
-
-static void add_widened_of(gemmrt_dtype dtype)
-{
-    weight_form form;
-    for (size_t index = 0; widened_form(dtype, index, &form); index++) {
-        add_widened(form, index, index == 0);
+        add_with(varied_linear(form, shapes[1 + (form.scales.order % 2)], turn), DATA_INTEGERS);
     }
 }
 
 void add_linear_widened_cases(void)
 {
-    add_widened_of(GEMMRT_F8_E4M3FN);
-    add_widened_of(GEMMRT_F8_E4M3FNUZ);
+    for_each_widened(GEMMRT_F8_E4M3FN, add_widened);
+    for_each_widened(GEMMRT_F8_E4M3FNUZ, add_widened);
 }
 
 void add_linear_mxfp4_cases(void)
 {
-    add_widened_of(GEMMRT_F4_E2M1);
+    for_each_widened(GEMMRT_F4_E2M1, add_widened);
 }
 
 void add_linear_int4_cases(void)
 {
-    add_widened_of(GEMMRT_INT4);
+    for_each_widened(GEMMRT_INT4, add_widened);
 }

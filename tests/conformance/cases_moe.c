@@ -7,24 +7,8 @@
 
 #include <string.h>
 
-static const activation_form clamped_silu = {GEMMRT_SILU, 1.702F, 1.0F, 7.0F};
 static const moe_shape few_tokens = {11, 256, 128, 6, 2};
 static const moe_shape more_tokens = {70, 128, 256, 3, 2};
-
-/* `turn` steps through the dtypes of x, and through the two kinds of data that hold an fp8 layer
- * to a tight bound. */
-static moe_spec layer(weight_form form, moe_shape shape, size_t turn)
-{
-    gemmrt_dtype input = activation_dtype(form, turn / 2);
-    return (moe_spec){.shape = shape,
-                      .input = input,
-                      .output = input,
-                      .ids = GEMMRT_I32,
-                      .topk_weights = GEMMRT_F32,
-                      .weights = form,
-                      .padding = PAD_NONE,
-                      .data = turn % 2 == 0 ? DATA_INTEGERS : DATA_PROBED};
-}
 
 static void add_check(const char *prefix, moe_spec spec, check_fn check)
 {
@@ -44,13 +28,6 @@ static void add_with_both_data(moe_spec spec)
     add_moe(spec);
 }
 
-static void for_each_encoding(void (*add)(weight_form form))
-{
-    for (gemmrt_dtype dtype = FIRST_FP8; dtype <= LAST_INPUT; dtype++) {
-        add(fp8_form(dtype, 128, 128));
-    }
-}
-
 static void add_shapes(weight_form form, size_t step)
 {
     static const moe_shape shapes[] = {
@@ -61,7 +38,7 @@ static void add_shapes(weight_form form, size_t step)
         {16, 2880, 2880, 3, 2}, {2100, 1024, 512, 24, 4}, {300, 4096, 128, 40, 6},
     };
     for (size_t index = 0; index < COUNT_OF(shapes); index += step) {
-        moe_spec spec = layer(form, shapes[index], index % 3 == 2 ? 2 : 0);
+        moe_spec spec = varied_moe(form, shapes[index], index % 3 == 2 ? 2 : 0);
         spec.routing = index % 4 == 1 ? ROUTE_SKEWED : ROUTE_UNIFORM;
         add_moe(spec);
         if (index % 3 == 2 && index < 12) {
@@ -74,9 +51,9 @@ static void add_shapes(weight_form form, size_t step)
 /* Extents that only a general kernel takes. */
 static void add_odd_shapes(weight_form form)
 {
-    add_moe(layer(form, (moe_shape){3, 1, 1, 2, 1}, 0));
-    add_moe(layer(form, (moe_shape){21, 131, 133, 3, 2}, 2));
-    add_moe(layer(form, (moe_shape){9, 200, 72, 3, 2}, 1));
+    add_moe(varied_moe(form, (moe_shape){3, 1, 1, 2, 1}, 0));
+    add_moe(varied_moe(form, (moe_shape){21, 131, 133, 3, 2}, 2));
+    add_moe(varied_moe(form, (moe_shape){9, 200, 72, 3, 2}, 1));
 }
 
 static void add_fp8_shapes(weight_form form)
@@ -94,7 +71,7 @@ static void add_routings(weight_form form, size_t step)
 {
     static const moe_shape shapes[] = {{13, 128, 128, 9, 4}, {137, 128, 64, 5, 3}};
     for (size_t turn = 0; turn < 2 * (ROUTE_NOWHERE + 1); turn += step) {
-        moe_spec spec = layer(form, shapes[turn % 2], 0);
+        moe_spec spec = varied_moe(form, shapes[turn % 2], 0);
         spec.routing = (routing_kind)(turn / 2);
         spec.w2_bias = spec.routing >= ROUTE_WILD ? spec.output : GEMMRT_DTYPE_NONE;
         add_moe(spec);
@@ -105,10 +82,10 @@ static void add_routings(weight_form form, size_t step)
         add_moe(spec);
     }
     for (size_t turn = 0; turn < 4; turn += step) {
-        moe_spec spec = layer(form, turn % 2 == 0 ? few_tokens : more_tokens, turn);
+        moe_spec spec = varied_moe(form, turn % 2 == 0 ? few_tokens : more_tokens, turn);
         spec.data = DATA_SPECIAL;
         spec.routing = turn < 2 ? ROUTE_UNIFORM : ROUTE_WILD;
-        spec.activation = turn % 3 == 0 ? clamped_silu : spec.activation;
+        spec.activation = turn % 3 == 0 ? activation_forms[0] : spec.activation;
         add_moe(spec);
     }
 }
@@ -145,14 +122,14 @@ static void add_limits(weight_form form)
         {{TOKENS, 32, 32, 3, TOP_K}, ROUTE_ONE_EXPERT},
     };
     for (size_t index = 0; index < COUNT_OF(extremes); index++) {
-        moe_spec spec = layer(form, extremes[index].shape, 0);
+        moe_spec spec = varied_moe(form, extremes[index].shape, 0);
         spec.routing = extremes[index].routing;
         add_moe(spec);
     }
-    moe_spec spec = layer(form, (moe_shape){40, 128, 32, 4, 8}, 0);
+    moe_spec spec = varied_moe(form, (moe_shape){40, 128, 32, 4, 8}, 0);
     spec.mapped_experts = 5000;
     add_moe(spec);
-    spec = layer(form, (moe_shape){TOKENS, 7168, 2048, EXPERTS, TOP_K}, 0);
+    spec = varied_moe(form, (moe_shape){TOKENS, 7168, 2048, EXPERTS, TOP_K}, 0);
     char name[NAME_BYTES] = "";
     append(name, sizeof name, "%s/limits", gemmrt_dtype_name(form.dtype));
     add_case(name, SIZE_QUICK, check_limits, &spec, sizeof spec);
@@ -171,22 +148,13 @@ void add_moe_routing_cases(void)
 
 static void add_activations(weight_form form, size_t step)
 {
-    const activation_form forms[] = {
-        clamped_silu,
-        {GEMMRT_SILU, 0.0F, 0.0F, 1.5F},
-        {GEMMRT_SITU, 4.0F, 25.0F, 0.0F},
-        {GEMMRT_SILU_THEN_LIMIT, 0.0F, 0.0F, 1.5F},
-        {GEMMRT_GELU, 0.0F, 0.0F, 0.0F},
-        {GEMMRT_GELU_TANH, 0.0F, 0.0F, 0.0F},
-        {GEMMRT_SILU, 0.0F, 0.0F, 0.0F},
-    };
-    for (size_t index = 0; index < COUNT_OF(forms); index += step) {
-        moe_spec spec = layer(form, index % 2 == 0 ? few_tokens : more_tokens, 1);
-        spec.activation = forms[index];
+    for (size_t index = 0; index < ACTIVATION_FORMS; index += step) {
+        moe_spec spec = varied_moe(form, index % 2 == 0 ? few_tokens : more_tokens, 1);
+        spec.activation = activation_forms[index];
         spec.interleaved = index % 3 == 0;
         add_moe(spec);
-        spec = layer(form, (moe_shape){index % 2 == 0 ? 45 : 7, 128, 288, 3, 2}, 2 * index);
-        spec.activation = forms[index];
+        spec = varied_moe(form, (moe_shape){index % 2 == 0 ? 45 : 7, 128, 288, 3, 2}, 2 * index);
+        spec.activation = activation_forms[index];
         spec.interleaved = index % 3 != 2;
         spec.w13_bias = index == 1 ? GEMMRT_DTYPE_NONE : GEMMRT_BF16 - (index % 3);
         spec.w2_bias = index == 3 ? GEMMRT_DTYPE_NONE : GEMMRT_BF16 - (index % 3);
@@ -206,18 +174,18 @@ static void add_values(weight_form form)
     };
     add_activations(form, 1);
     for (size_t turn = 0; turn < COUNT_OF(controls); turn++) {
-        moe_spec spec = layer(form, turn == 1 ? more_tokens : few_tokens, 2 * turn);
+        moe_spec spec = varied_moe(form, turn == 1 ? more_tokens : few_tokens, 2 * turn);
         spec.controls = controls[turn];
         add_with_both_data(spec);
     }
     for (size_t turn = 0; turn < COUNT_OF(x_scales); turn++) {
-        moe_spec spec = layer(form, (moe_shape){turn % 2 == 0 ? 9 : 61, 288, 128, 4, 2}, turn);
+        moe_spec spec = varied_moe(form, (moe_shape){turn % 2 == 0 ? 9 : 61, 288, 128, 4, 2}, turn);
         spec.input = form.dtype;
         spec.x_scale = x_scales[turn];
         spec.data = turn == 1 ? DATA_SPECIAL : spec.data;
         add_moe(spec);
     }
-    moe_spec spec = layer(form, few_tokens, 0);
+    moe_spec spec = varied_moe(form, few_tokens, 0);
     spec.output = GEMMRT_F32;
     add_with_both_data(spec);
     spec.output = GEMMRT_F16;
@@ -234,7 +202,8 @@ static void add_paddings(weight_form form, size_t step)
     static const line_padding paddings[] = {PAD_ALIGNED, PAD_WIDE, PAD_FAR_BATCH, PAD_ODD,
                                             PAD_FAR_LINES};
     for (size_t turn = 0; turn < COUNT_OF(paddings); turn += step) {
-        moe_spec spec = layer(form, (moe_shape){turn % 2 == 0 ? 14 : 50, 160, 96, 3, 2}, 2 * turn);
+        moe_spec spec =
+            varied_moe(form, (moe_shape){turn % 2 == 0 ? 14 : 50, 160, 96, 3, 2}, 2 * turn);
         spec.padding = paddings[turn];
         spec.w13_bias = spec.w2_bias = spec.output;
         spec.loose = spec.padding == PAD_ODD ? LOOSE_MATRICES : LOOSE_NOTHING;
@@ -255,7 +224,7 @@ static void add_layouts(weight_form form)
     static const moe_shape shapes[] = {{10, 288, 192, 4, 2}, {37, 256, 288, 3, 2}};
     add_paddings(form, 1);
     for (size_t turn = 0; turn < 4; turn++) {
-        moe_spec spec = layer(form, shapes[turn % 2], turn / 2);
+        moe_spec spec = varied_moe(form, shapes[turn % 2], turn / 2);
         spec.shuffled = turn < 2;
         spec.prepared = turn >= 2;
         spec.interleaved = turn % 2 == 1;
@@ -265,7 +234,7 @@ static void add_layouts(weight_form form)
     }
     for (size_t turn = 0; turn < 2 * COUNT_OF(styles); turn++) {
         form.scales = styles[turn / 2];
-        moe_spec spec = layer(form, shapes[(turn + (turn / 2)) % 2], turn);
+        moe_spec spec = varied_moe(form, shapes[(turn + (turn / 2)) % 2], turn);
         spec.interleaved = turn % 5 == 0;
         spec.controls.pow2 = form.scales.dtype == GEMMRT_E8M0 && turn % 2 == 1;
         add_moe(spec);
@@ -286,7 +255,7 @@ static void add_calls(weight_form form, size_t step)
     static const moe_shape shapes[] = {
         {24, 256, 128, 8, 2}, {64, 128, 128, 4, 4}, {520, 1024, 384, 16, 4}};
     for (size_t index = 0; index < COUNT_OF(shapes); index += step) {
-        moe_spec spec = layer(form, shapes[index], 0);
+        moe_spec spec = varied_moe(form, shapes[index], 0);
         spec.routing = index == 1 ? ROUTE_WILD : ROUTE_UNIFORM;
         spec.mapped_experts = index == 1 ? 8 : 0;
         spec.plan_flags = index == 0 ? GEMMRT_PLAN_CONSTANT_WEIGHTS : 0;
@@ -296,7 +265,7 @@ static void add_calls(weight_form form, size_t step)
         if (index < 2) {
             add_check("one-call/", spec, check_one_call);
             add_check("two-streams/", spec, check_two_streams);
-            moe_spec chained = layer(form, shapes[index], 0);
+            moe_spec chained = varied_moe(form, shapes[index], 0);
             chained.plan_flags = spec.plan_flags;
             chained.w13_bias = chained.w2_bias = index == 0 ? chained.output : GEMMRT_DTYPE_NONE;
             add_moe_at("chain/", &chained, check_chain, SIZE_LARGE);
@@ -333,9 +302,9 @@ static void add_sample(weight_form form)
 
 static void add_form(weight_form form, size_t turn)
 {
-    moe_spec spec = layer(form, (moe_shape){turn % 2 == 0 ? 9 : 50, 288, 160, 4, 2}, 2 * turn);
+    moe_spec spec = varied_moe(form, (moe_shape){turn % 2 == 0 ? 9 : 50, 288, 160, 4, 2}, 2 * turn);
     add_with_both_data(spec);
-    spec = layer(form, (moe_shape){turn % 2 == 0 ? 50 : 9, 160, 288, 4, 2}, (2 * turn) + 2);
+    spec = varied_moe(form, (moe_shape){turn % 2 == 0 ? 50 : 9, 160, 288, 4, 2}, (2 * turn) + 2);
     spec.data = DATA_NORMAL;
     spec.prepared = form.scales.dtype != GEMMRT_DTYPE_NONE && is_native(form.dtype);
     add_moe(spec);
@@ -356,29 +325,26 @@ void add_moe_16_bit_cases(void)
     add_form(plain_form(GEMMRT_F16), 1);
 }
 
-static void add_widened_of(gemmrt_dtype dtype)
+static void add_widened(weight_form form, size_t turn)
 {
-    weight_form form;
-    for (size_t index = 0; widened_form(dtype, index, &form); index++) {
-        add_form(form, index);
-        if (index == 0) {
-            add_sample(form);
-        }
+    add_form(form, turn);
+    if (turn == 0) {
+        add_sample(form);
     }
 }
 
 void add_moe_widened_cases(void)
 {
-    add_widened_of(GEMMRT_F8_E4M3FN);
-    add_widened_of(GEMMRT_F8_E4M3FNUZ);
+    for_each_widened(GEMMRT_F8_E4M3FN, add_widened);
+    for_each_widened(GEMMRT_F8_E4M3FNUZ, add_widened);
 }
 
 void add_moe_mxfp4_cases(void)
 {
-    add_widened_of(GEMMRT_F4_E2M1);
+    for_each_widened(GEMMRT_F4_E2M1, add_widened);
 }
 
 void add_moe_int4_cases(void)
 {
-    add_widened_of(GEMMRT_INT4);
+    for_each_widened(GEMMRT_INT4, add_widened);
 }

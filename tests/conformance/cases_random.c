@@ -1,13 +1,9 @@
 /* Problems drawn from --seed, which combine what the other groups vary one at a time. */
 #include "gemm_cases.h"
+#include "moe_spec.h"
 #include "support/random.h"
 
-enum { RANDOM_CASES = 160 };
-
-static bool one_in(uint64_t *state, int64_t odds)
-{
-    return draw(state, 1, odds) == 1;
-}
+enum { RANDOM_CASES = 160, RANDOM_LAYERS = 60 };
 
 /* Small, anywhere up to the limit, or at or beside a multiple of 64. */
 static int64_t draw_extent(uint64_t *state, int64_t limit)
@@ -105,5 +101,87 @@ void add_random_cases(void)
         char prefix[NAME_BYTES] = "";
         append(prefix, sizeof prefix, "%03u/", index);
         add_gemm_check(prefix, &spec, check_result);
+    }
+}
+
+static quantize_controls draw_controls(uint64_t *state, weight_form form)
+{
+    quantize_controls controls = {0};
+    if (quantizes_inputs(form)) {
+        controls.max = one_in(state, 5) ? 224.0F : 0.0F;
+        controls.pow2 = one_in(state, 4);
+    }
+    return controls;
+}
+
+static uint32_t draw_plan_flags(uint64_t *state)
+{
+    uint32_t flags = one_in(state, 3) ? GEMMRT_PLAN_CONSTANT_WEIGHTS : 0;
+    return flags | (one_in(state, 6) ? GEMMRT_PLAN_BATCH_INVARIANT : 0);
+}
+
+static gemm_spec draw_linear(uint64_t *state)
+{
+    static const data_kind kinds[] = {DATA_INTEGERS, DATA_SPECIAL, DATA_NORMAL, DATA_PROBED};
+    weight_form form = draw_weight_form(state);
+    gemm_shape shape = {0};
+    shape.m = draw_extent(state, one_in(state, 3) ? 320 : 64);
+    shape.n = draw_extent(state, 900);
+    shape.k = draw_extent(state, 2000);
+    shape.k = is_4_bit(form.dtype) || !one_in(state, 4) ? round_up(shape.k, 32) : shape.k;
+    gemm_spec spec = varied_linear(form, shape, (size_t)draw(state, 0, 9));
+    spec.linear.controls = draw_controls(state, form);
+    spec.linear.controls.given =
+        quantizes_inputs(form) && !spec.linear.controls.pow2 && one_in(state, 6);
+    spec.a.padding = spec.b.padding = spec.d.padding = one_in(state, 2) ? PAD_NONE : PAD_ALIGNED;
+    spec.bias_dtype = one_in(state, 2) ? draw_output(state) : GEMMRT_DTYPE_NONE;
+    spec.data = kinds[draw(state, 0, COUNT_OF(kinds) - 1)];
+    spec.loose = one_in(state, 5) ? LOOSE_VECTORS : LOOSE_NOTHING;
+    spec.compute_units = one_in(state, 6) ? (int32_t)draw(state, 1, 9) : 0;
+    spec.plan_flags = draw_plan_flags(state);
+    return spec;
+}
+
+void add_linear_random_cases(void)
+{
+    for (unsigned index = 0; index < RANDOM_LAYERS; index++) {
+        uint64_t state = random_at(~options.seed, index);
+        gemm_spec spec = draw_linear(&state);
+        add_gemm(&spec);
+    }
+}
+
+static moe_spec draw_moe(uint64_t *state)
+{
+    weight_form form = draw_weight_form(state);
+    moe_shape shape = {0};
+    shape.tokens = draw_extent(state, one_in(state, 3) ? 320 : 64);
+    shape.hidden = round_up(draw_extent(state, 640), 32);
+    shape.intermediate = round_up(draw_extent(state, 448), 32);
+    shape.experts = draw(state, 1, one_in(state, 4) ? 40 : 8);
+    shape.top_k = draw(state, 1, one_in(state, 4) ? GEMMRT_MOE_MAX_TOP_K : 4);
+    moe_spec spec = varied_moe(form, shape, (size_t)draw(state, 0, 3));
+    spec.routing = (routing_kind)draw(state, ROUTE_UNIFORM, ROUTE_WILD);
+    spec.mapped_experts = one_in(state, 4) ? draw(state, 1, 4 * shape.experts) : 0;
+    spec.ids = one_in(state, 2) ? GEMMRT_I64 : GEMMRT_I32;
+    spec.topk_weights = draw_output(state);
+    spec.w13_bias = one_in(state, 3) ? draw_output(state) : GEMMRT_DTYPE_NONE;
+    spec.w2_bias = one_in(state, 3) ? draw_output(state) : GEMMRT_DTYPE_NONE;
+    spec.interleaved = one_in(state, 3);
+    spec.activation = activation_forms[draw(state, 0, ACTIVATION_FORMS - 1)];
+    spec.controls = draw_controls(state, form);
+    spec.padding = one_in(state, 4) ? PAD_ALIGNED : PAD_NONE;
+    spec.loose = one_in(state, 4) ? LOOSE_VECTORS : LOOSE_NOTHING;
+    spec.compute_units = one_in(state, 6) ? (int32_t)draw(state, 1, 9) : 0;
+    spec.plan_flags = draw_plan_flags(state);
+    return spec;
+}
+
+void add_moe_random_cases(void)
+{
+    for (unsigned index = 0; index < RANDOM_LAYERS; index++) {
+        uint64_t state = random_at(~options.seed, RANDOM_LAYERS + index);
+        moe_spec spec = draw_moe(&state);
+        add_moe_at("", &spec, check_result, SIZE_QUICK);
     }
 }

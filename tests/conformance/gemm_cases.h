@@ -1,4 +1,4 @@
-/* What the lists of GEMM cases share. */
+/* What the lists of GEMM and linear cases share. */
 #ifndef CONFORMANCE_GEMM_CASES_H
 #define CONFORMANCE_GEMM_CASES_H
 
@@ -6,6 +6,7 @@
 #include "formats.h"
 #include "gemm_spec.h"
 #include "groups.h"
+#include "weight_forms.h"
 
 typedef struct gemm_shape {
     int64_t m;
@@ -52,6 +53,19 @@ static inline gemm_spec varied_gemm(gemmrt_dtype input, gemm_shape shape, size_t
         }
     }
     return spec;
+}
+
+/* `turn` steps through the two dtypes of x. Every fifth has f32 output, which hides no error. */
+static inline gemm_spec varied_linear(weight_form form, gemm_shape shape, size_t turn)
+{
+    gemmrt_dtype input = activation_dtype(form, turn);
+    return (gemm_spec){.m = shape.m,
+                       .n = shape.n,
+                       .k = shape.k,
+                       .input = input,
+                       .output = turn % 5 == 4 ? GEMMRT_F32 : input,
+                       .b_scale = form.scales,
+                       .linear = {.weights = form.dtype, .widen = form.widen}};
 }
 
 static inline void add_gemm(const gemm_spec *spec)

@@ -30,6 +30,8 @@ void add_stream_cases(void);
 
 /* cases_random.c */
 void add_random_cases(void);
+void add_linear_random_cases(void);
+void add_moe_random_cases(void);
 
 /* cases_quantize.c */
 void add_quantize_cases(void);

@@ -33,6 +33,8 @@ static const case_group groups[] = {
      add_linear_call_cases},
     {"quantize-controls", "power-of-two, e8m0 and given scales", add_quantize_control_cases},
     {"scales-e8m0", "GEMM with e8m0 scales and 32-wide blocks", add_e8m0_scale_cases},
+    {"moe-random", "moe problems drawn from --seed", add_moe_random_cases},
+    {"linear-random", "linear problems drawn from --seed", add_linear_random_cases},
     {"random", "problems drawn from --seed", add_random_cases},
     {"depth", "K from 1 to 7169, with every count of blocks to 24", add_depth_cases},
     {"batches", "strided and broadcast batches", add_batch_cases},

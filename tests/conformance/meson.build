@@ -38,6 +38,7 @@ conformance_exe = executable(
     'sums.c',
     'tally.c',
     'verify.c',
+    'weight_forms.c',
   ),
   include_directories: common_include,
   dependencies: [gemmrt_dep, support_headers_dep, threads],

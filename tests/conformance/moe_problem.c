@@ -11,7 +11,7 @@ enum { TOKEN_KINDS = 37, PROBE_KINDS = 61 };
 /* How the device quantises the inputs of weights with these scales and `depth` columns. */
 static quantizer rule_before(const moe_spec *spec, int64_t depth)
 {
-    if (!is_fp8(spec->weights.dtype) || spec->weights.widen) {
+    if (!quantizes_inputs(spec->weights)) {
         return (quantizer){0};
     }
     int64_t block = spec->weights.scales.block_k;

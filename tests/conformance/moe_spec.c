@@ -4,6 +4,26 @@
 
 #include <inttypes.h>
 
+const activation_form activation_forms[ACTIVATION_FORMS] = {
+    {GEMMRT_SILU, 1.702F, 1.0F, 7.0F}, {GEMMRT_SILU, 0.0F, 0.0F, 1.5F},
+    {GEMMRT_SITU, 4.0F, 25.0F, 0.0F},  {GEMMRT_SILU_THEN_LIMIT, 0.0F, 0.0F, 1.5F},
+    {GEMMRT_GELU, 0.0F, 0.0F, 0.0F},   {GEMMRT_GELU_TANH, 0.0F, 0.0F, 0.0F},
+    {GEMMRT_SILU, 0.0F, 0.0F, 0.0F},
+};
+
+moe_spec varied_moe(weight_form form, moe_shape shape, size_t turn)
+{
+    gemmrt_dtype input = activation_dtype(form, turn / 2);
+    return (moe_spec){.shape = shape,
+                      .input = input,
+                      .output = input,
+                      .ids = GEMMRT_I32,
+                      .topk_weights = GEMMRT_F32,
+                      .weights = form,
+                      .padding = PAD_NONE,
+                      .data = turn % 2 == 0 ? DATA_INTEGERS : DATA_PROBED};
+}
+
 extents weight_extents(moe_shape shape, moe_weight which)
 {
     return which == MOE_W13 ? (extents){2 * shape.intermediate, shape.hidden, shape.experts}

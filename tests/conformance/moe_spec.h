@@ -22,6 +22,10 @@ typedef struct activation_form {
     float limit;
 } activation_form;
 
+/* Each activation, with and without its parameters. The first is gpt-oss's. */
+enum { ACTIVATION_FORMS = 7 };
+extern const activation_form activation_forms[ACTIVATION_FORMS];
+
 typedef struct moe_spec {
     moe_shape shape;
     int64_t mapped_experts;
@@ -62,6 +66,10 @@ static inline matrix_style weight_style(const moe_spec *spec)
     return (matrix_style){spec->shuffled ? SHUFFLED : ROW_MAJOR,
                           spec->padding == PAD_FAR_LINES ? PAD_NONE : spec->padding, false};
 }
+
+/* `turn` steps through the dtypes of x, and through the two kinds of data that hold an fp8 layer
+ * to a tight bound. */
+moe_spec varied_moe(weight_form form, moe_shape shape, size_t turn);
 
 extents weight_extents(moe_shape shape, moe_weight which);
 gemmrt_convert_desc describe_moe_checkpoint(const moe_spec *spec, moe_weight which);

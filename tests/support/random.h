@@ -2,6 +2,7 @@
 #ifndef GEMMRT_TESTS_SUPPORT_RANDOM_H
 #define GEMMRT_TESTS_SUPPORT_RANDOM_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* SplitMix64, at position `index` of the sequence that `seed` starts. */
@@ -33,6 +34,11 @@ static inline int64_t draw(uint64_t *state, int64_t low, int64_t high)
 {
     *state = random_at(*state, 0);
     return random_between(*state, low, high);
+}
+
+static inline bool one_in(uint64_t *state, int64_t odds)
+{
+    return draw(state, 1, odds) == 1;
 }
 
 static inline double random_unit(uint64_t bits)
