@@ -1,5 +1,5 @@
 /* The gated activations of moe, compiled as C, CUDA and HIP. It needs no maths library.
- * NaN in either input gives NaN. CUDA uses the hardware's approximations, so
+ * NaN in either input gives NaN. GPUs use the hardware's approximations, so
  * the last bits differ between devices. */
 #ifndef GEMMRT_COMMON_ACTIVATION_MATH_H
 #define GEMMRT_COMMON_ACTIVATION_MATH_H
@@ -11,6 +11,9 @@
 #if defined(__CUDACC__)
 #define ACTIVATION_EXP __expf
 #define ACTIVATION_DIVIDE __fdividef
+#elif defined(__HIP__)
+#define ACTIVATION_EXP(x) __builtin_amdgcn_exp2f((x) * 1.44269504F)
+#define ACTIVATION_DIVIDE(a, b) ((a) * __builtin_amdgcn_rcpf(b))
 #else
 #define ACTIVATION_EXP activation_exp
 #define ACTIVATION_DIVIDE(a, b) ((a) / (b))

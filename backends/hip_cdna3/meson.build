@@ -34,7 +34,10 @@ endif
 
 hip_cdna3_code_objects = []
 embedded_code = []
-foreach source : ['gemm/gemm_fp8', 'gemm/gemm_half', 'gemm/gemm_general', 'quantize/quantize']
+foreach source : [
+  'gemm/gemm_fp8', 'gemm/gemm_half', 'gemm/gemm_general', 'quantize/quantize',
+  'linear/projections', 'moe/moe',
+]
   name = fs.name(source)
   hip_cdna3_code_objects += custom_target(
     name + '.co',
@@ -58,16 +61,18 @@ foreach source : ['gemm/gemm_fp8', 'gemm/gemm_half', 'gemm/gemm_general', 'quant
   )
 endforeach
 
-hip_cdna3_kernel_table = files('gemm/config.c')
+hip_cdna3_kernel_table = files('gemm/config.c', 'linear/config.c')
 hip_cdna3_plugin = shared_module(
   'hip_cdna3',
   files('device.c', 'launch_params.c', 'plugin.c', 'search.c'),
   files('gemm/candidates.c', 'gemm/cost.c', 'gemm/launch.c', 'gemm/plan.c', 'gemm/problem.c'),
   files('quantize/candidates.c', 'quantize/launch.c', 'quantize/plan.c'),
+  files('linear/cost.c', 'linear/launch.c', 'linear/plan.c', 'linear/problem.c'),
+  files('moe/candidates.c', 'moe/launch.c', 'moe/plan.c', 'moe/problem.c'),
   hip_cdna3_kernel_table,
   embedded_code,
   name_prefix: '',
-  dependencies: hip_common_dep,
+  dependencies: [hip_common_dep, libm],
   gnu_symbol_visibility: 'hidden',
   install: true,
   install_dir: plugin_install_dir,

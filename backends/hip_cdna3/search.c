@@ -12,6 +12,11 @@ typedef struct choice {
     assessment assessment;
 } choice;
 
+static bool uses(const cdna3_planner *planner, const kit_query *query, const cdna3_kernel *kernel)
+{
+    return planner->uses == NULL || planner->uses(query->request, kernel);
+}
+
 static choice assess(const cdna3_planner *planner, const kit_query *query, config candidate)
 {
     assessment found = planner->assess(query->device, query->request, candidate);
@@ -62,7 +67,8 @@ static const char *offer_kernel(const cdna3_planner *planner, const kit_query *q
     offer(query, &whole);
     choice best = {0};
     config split = whole.config;
-    while (refusal == NULL && (split.splits = planner->next_splits(query->request, split))) {
+    while (refusal == NULL && planner->next_splits != NULL &&
+           (split.splits = planner->next_splits(query->request, split))) {
         choice next = assess(planner, query, split);
         if (next.assessment.refusal != NULL) {
             break;
@@ -84,7 +90,7 @@ gemmrt_status cdna3_search(const cdna3_planner *planner, const kit_query *query,
     bool any = false;
     const char *last_refusal = "";
     for (int i = 0; i < planner->kernel_count; i++) {
-        if (planner->uses(query->request, &planner->kernels[i])) {
+        if (uses(planner, query, &planner->kernels[i])) {
             last_refusal = offer_kernel(planner, query, &planner->kernels[i], search);
             any = any || last_refusal == NULL;
         }
@@ -100,7 +106,8 @@ static config parse_name(const cdna3_planner *planner, const char *name)
     const char *suffix = strstr(name, "_split");
     int64_t splits = suffix != NULL ? strtoll(suffix + strlen("_split"), NULL, 10) : 1;
     size_t length = suffix != NULL ? (size_t)(suffix - name) : strlen(name);
-    for (int i = 0; i < planner->kernel_count && splits >= 1 && splits <= INT32_MAX; i++) {
+    int64_t most = planner->next_splits != NULL ? INT32_MAX : 1;
+    for (int i = 0; i < planner->kernel_count && splits >= 1 && splits <= most; i++) {
         config found = {&planner->kernels[i], splits};
         if (strncmp(name, found.kernel->name, length) == 0) {
             char spelled[NAME_BYTES];
@@ -117,7 +124,7 @@ gemmrt_status cdna3_choose(const cdna3_planner *planner, const kit_query *query,
                            config *chosen)
 {
     *chosen = parse_name(planner, name);
-    if (chosen->kernel == NULL || !planner->uses(query->request, chosen->kernel)) {
+    if (chosen->kernel == NULL || !uses(planner, query, chosen->kernel)) {
         return kit_host->fail(GEMMRT_UNSUPPORTED,
                               "hip_cdna3 has no kernel '%s' for this operation and dtype", name);
     }

@@ -22,8 +22,9 @@ typedef struct assessment {
 typedef struct cdna3_planner {
     const cdna3_kernel *kernels;
     int kernel_count;
+    /* NULL uses them all. */
     bool (*uses)(const gemmrt_request *request, const cdna3_kernel *kernel);
-    /* The next count of splits that is worth a look, or 0. */
+    /* The next count of splits that is worth a look, or 0. NULL if no kernel splits. */
     int64_t (*next_splits)(const gemmrt_request *request, config after);
     assessment (*assess)(const gemmrt_plugin_device *device, const gemmrt_request *request,
                          config choice);

@@ -8,6 +8,7 @@
 
 #include "hip_cdna3/gemm/config.h"
 #include "hip_cdna3/kernels/quantize/params.h"
+#include "hip_cdna3/linear/config.h"
 #include "rocm.h"
 
 #include <string.h>
@@ -71,18 +72,16 @@ static void test_no_scratch_or_spills(void **state)
     }
 }
 
-static void check_against_row(int i, const cdna3_kernel *kernel)
+static void check_against_row(int i, const cdna3_kernel *kernel, size_t params_bytes)
 {
     uint32_t registers = (metadata_number(i, ".vgpr_count") + 7) / 8 * 8;
     assert_true(registers * kernel->waves * kernel->residents <= 4 * 512);
     assert_true(metadata_number(i, ".group_segment_fixed_size") * kernel->residents <= 65536);
     assert_int_equal(metadata_number(i, ".max_flat_workgroup_size"), kernel->waves * CDNA3_WAVE);
-    assert_int_equal(metadata_number(i, ".kernarg_segment_size"), kernel->family == FAMILY_reduce
-                                                                      ? sizeof(cdna3_reduce_params)
-                                                                      : sizeof(cdna3_gemm_params));
+    assert_int_equal(metadata_number(i, ".kernarg_segment_size"), params_bytes);
 }
 
-static int gemm_kernels_seen;
+static int kernels_seen;
 
 static void test_kernels_are_as_the_host_assumes(void **state)
 {
@@ -90,8 +89,16 @@ static void test_kernels_are_as_the_host_assumes(void **state)
     for (int i = 0; i < kernel_count(); i++) {
         for (int row = 0; row < GEMM_KERNEL_COUNT; row++) {
             if (is_named(i, gemm_kernels[row].name)) {
-                check_against_row(i, &gemm_kernels[row]);
-                gemm_kernels_seen++;
+                check_against_row(i, &gemm_kernels[row],
+                                  row == KERNEL_REDUCE ? sizeof(cdna3_reduce_params)
+                                                       : sizeof(cdna3_gemm_params));
+                kernels_seen++;
+            }
+        }
+        for (int row = 0; row < PROJECTION_KERNEL_COUNT; row++) {
+            if (is_named(i, projection_kernels[row].name)) {
+                check_against_row(i, &projection_kernels[row], sizeof(cdna3_projection_params));
+                kernels_seen++;
             }
         }
         if (is_named(i, "quantize_rows") || is_named(i, "quantize_blocks")) {
@@ -208,5 +215,5 @@ int main(int argc, char **argv)
         (void)fclose(file);
         failures += cmocka_run_group_tests_name(argv[i], tests, NULL, NULL);
     }
-    return failures != 0 || gemm_kernels_seen != GEMM_KERNEL_COUNT;
+    return failures != 0 || kernels_seen != GEMM_KERNEL_COUNT + PROJECTION_KERNEL_COUNT;
 }

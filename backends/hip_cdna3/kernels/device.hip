@@ -24,7 +24,7 @@ DEVICE T min(T a, T b)
 }
 
 template <class T>
-DEVICE T max(T a, T b)
+DEVICE constexpr T max(T a, T b)
 {
     return a > b ? a : b;
 }
