@@ -1,8 +1,8 @@
 /* A mixture-of-experts feed-forward layer in fp8, the same on every device:
  *
- *   y = W2 * (silu(Wgate * x) * (Wup * x)), with the weights of each token's experts.
+ *   y = the weighted sum, over a token's experts, of W2 * (silu(Wgate * x) * (Wup * x))
  *
- * It prepares a checkpoint's weights, runs the layer in four launches, and checks the result
+ * It prepares a checkpoint's weights, runs the layer in one call, and checks the result
  * against double precision. Usage: moe_layer [DEVICE]
  */
 #include <gemmrt/gemmrt.h>
@@ -14,8 +14,7 @@
 enum {
     TOKENS = 24,
     EXPERTS = 5,
-    EXPERTS_PER_TOKEN = 2,
-    ROWS = TOKENS * EXPERTS_PER_TOKEN,
+    TOP_K = 2,
     HIDDEN = 256,
     INNER = 128,
     BLOCK = 128,
@@ -39,12 +38,12 @@ typedef struct device_weights {
     void *scales;
 } device_weights;
 
-/* A row is a token on its way through one expert. Rows are sorted by expert. */
-typedef struct routing {
-    int32_t token[ROWS];
-    int32_t starts[EXPERTS];
-    int32_t counts[EXPERTS];
-} routing;
+/* The tokens, and what the router chose for each. */
+typedef struct routed_tokens {
+    uint16_t x[TOKENS][HIDDEN]; /* bf16 */
+    int32_t ids[TOKENS][TOP_K];
+    float weights[TOKENS][TOP_K];
+} routed_tokens;
 
 static gemmrt_device *device;
 static void *allocations[MOST_ALLOCATIONS];
@@ -102,58 +101,33 @@ static device_weights prepare(const checkpoint_weights *stored)
     return weights;
 }
 
-/* Quantises the rows of `input`, and multiplies each by its expert's weights. */
-static void *expert_linear(const void *input, gemmrt_dtype input_dtype, uint32_t quantize_flags,
-                           const device_weights *weights, gemmrt_dtype output_dtype,
-                           const int32_t *starts, const int32_t *counts)
+static void run_layer(const routed_tokens *tokens, const checkpoint_weights *gate_up,
+                      const checkpoint_weights *down, float y[TOKENS][HIDDEN])
 {
-    gemmrt_dtype fp8 = gemmrt_device_facts(device)->native_fp8;
-    int64_t n = weights->layout.rows;
-    int64_t k = weights->layout.cols;
-    void *quantized = device_alloc((size_t)(ROWS * k));
-    void *scales = device_alloc((size_t)(ROWS * k / BLOCK) * sizeof(float));
-    void *output = device_alloc((size_t)(ROWS * n) * gemmrt_dtype_size(output_dtype));
+    device_weights w13 = prepare(gate_up);
+    device_weights w2 = prepare(down);
+    gemmrt_moe_desc desc = gemmrt_make_moe_desc(TOKENS, HIDDEN, INNER, EXPERTS, TOP_K, GEMMRT_BF16,
+                                                w13.layout.out.dtype);
+    desc.w13 = w13.layout.out;
+    desc.w13_scale = w13.layout.out_scale;
+    desc.w2 = w2.layout.out;
+    desc.w2_scale = w2.layout.out_scale;
+    desc.y.dtype = GEMMRT_F32;
+    gemmrt_plan *plan;
+    check(gemmrt_plan_moe(device, &desc, NULL, &plan));
 
-    gemmrt_quantize_desc quantize = gemmrt_make_quantize_desc(ROWS, k, input_dtype, fp8);
-    quantize.flags = quantize_flags;
-    if (quantize_flags & GEMMRT_QUANTIZE_SILU_MUL) {
-        quantize.in.stride_row = 2 * k;
-    }
-    gemmrt_quantize_args quantize_args = gemmrt_make_quantize_args(input, quantized, scales);
-    check(gemmrt_quantize(device, &quantize, NULL, &quantize_args));
-
-    gemmrt_gemm_desc gemm = gemmrt_make_gemm_desc(ROWS, n, k, fp8, output_dtype);
-    gemm.flags = GEMMRT_GROUPED;
-    gemm.batch = EXPERTS;
-    gemm.a_scale = quantize.scale;
-    gemm.b = weights->layout.out;
-    gemm.b_scale = weights->layout.out_scale;
-    gemmrt_gemm_args args = gemmrt_make_gemm_args(quantized, weights->values, output);
-    args.a_scale = scales;
-    args.b_scale = weights->scales;
-    args.group_starts = starts;
-    args.group_rows = counts;
-    check(gemmrt_gemm(device, &gemm, NULL, &args));
-    return output;
-}
-
-static void run_layer(const float *x, const routing *route, const checkpoint_weights *gate_up,
-                      const checkpoint_weights *down, float y[ROWS][HIDDEN])
-{
-    device_weights first = prepare(gate_up);
-    device_weights second = prepare(down);
-    static float gathered[ROWS][HIDDEN];
-    for (int64_t row = 0; row < ROWS; row++) {
-        memcpy(gathered[row], &x[(int64_t)route->token[row] * HIDDEN], sizeof gathered[row]);
-    }
-    const void *input = upload(gathered, sizeof gathered);
-    const int32_t *starts = upload(route->starts, sizeof route->starts);
-    const int32_t *counts = upload(route->counts, sizeof route->counts);
-
-    const void *inner = expert_linear(input, GEMMRT_F32, 0, &first, GEMMRT_BF16, starts, counts);
-    const void *output = expert_linear(inner, GEMMRT_BF16, GEMMRT_QUANTIZE_SILU_MUL, &second,
-                                       GEMMRT_F32, starts, counts);
-    check(gemmrt_copy(device, y, output, sizeof gathered, GEMMRT_DEVICE_TO_HOST, NULL));
+    size_t y_bytes = TOKENS * sizeof y[0];
+    gemmrt_moe_args args = gemmrt_make_moe_args(upload(tokens->x, sizeof tokens->x), w13.values,
+                                                w2.values, upload(tokens->ids, sizeof tokens->ids),
+                                                upload(tokens->weights, sizeof tokens->weights),
+                                                device_alloc(y_bytes));
+    args.w13_scale = w13.scales;
+    args.w2_scale = w2.scales;
+    args.workspace_bytes = gemmrt_plan_choice(plan)->workspace_bytes;
+    args.workspace = device_alloc(args.workspace_bytes);
+    check(gemmrt_execute_moe(plan, &args));
+    check(gemmrt_copy(device, y, args.y, y_bytes, GEMMRT_DEVICE_TO_HOST, NULL));
+    gemmrt_plan_destroy(plan);
 }
 
 /* ---- A made-up model, and the check ---- */
@@ -182,21 +156,26 @@ static checkpoint_weights make_weights(int64_t rows, int64_t cols)
 }
 
 /* No token goes to the last expert, since real batches leave experts idle too. */
-static routing make_routing(void)
+static void make_tokens(routed_tokens *tokens)
 {
-    routing route = {0};
-    int32_t row = 0;
-    for (int32_t expert = 0; expert < EXPERTS; expert++) {
-        route.starts[expert] = row;
-        for (int32_t token = 0; token < TOKENS; token++) {
-            int32_t first_choice = token * token % 7 % (EXPERTS - 2);
-            if (expert == first_choice || expert == first_choice + 1) {
-                route.token[row++] = token;
-            }
+    for (int token = 0; token < TOKENS; token++) {
+        for (int col = 0; col < HIDDEN; col++) {
+            /* Either sign, and a magnitude from 1/4 to 1. */
+            tokens->x[token][col] = (uint16_t)(0x3E80U + (next_random() & 0x80FFU));
         }
-        route.counts[expert] = row - route.starts[expert];
+        for (int slot = 0; slot < TOP_K; slot++) {
+            tokens->ids[token][slot] = ((token * token % 7) + slot) % (EXPERTS - 1);
+            tokens->weights[token][slot] = (float)(1 + (next_random() % 9)) / 10.0F;
+        }
     }
-    return route;
+}
+
+static double decode_bf16(uint16_t code)
+{
+    uint32_t bits = (uint32_t)code << 16U;
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
 }
 
 static double decode_e4m3fn(uint8_t code)
@@ -220,24 +199,30 @@ static double dot(const checkpoint_weights *weights, int64_t expert, int64_t row
 }
 
 /* The length of the error, as a share of the length of the right answer. */
-static double row_error(const float *x, int64_t expert, const checkpoint_weights *gate_up,
-                        const checkpoint_weights *down, const float *y)
+static double token_error(const routed_tokens *tokens, int token, const checkpoint_weights *gate_up,
+                          const checkpoint_weights *down, const float *y)
 {
     double input[HIDDEN] = {0};
     double inner[HIDDEN] = {0};
+    double right[HIDDEN] = {0};
     for (int col = 0; col < HIDDEN; col++) {
-        input[col] = x[col];
+        input[col] = decode_bf16(tokens->x[token][col]);
     }
-    for (int col = 0; col < INNER; col++) {
-        double gate = dot(gate_up, expert, col, input);
-        inner[col] = gate / (1.0 + exp(-gate)) * dot(gate_up, expert, INNER + col, input);
+    for (int slot = 0; slot < TOP_K; slot++) {
+        int64_t expert = tokens->ids[token][slot];
+        for (int col = 0; col < INNER; col++) {
+            double gate = dot(gate_up, expert, col, input);
+            inner[col] = gate / (1.0 + exp(-gate)) * dot(gate_up, expert, INNER + col, input);
+        }
+        for (int col = 0; col < HIDDEN; col++) {
+            right[col] += tokens->weights[token][slot] * dot(down, expert, col, inner);
+        }
     }
     double error = 0.0;
     double length = 0.0;
     for (int col = 0; col < HIDDEN; col++) {
-        double right = dot(down, expert, col, inner);
-        error += (y[col] - right) * (y[col] - right);
-        length += right * right;
+        error += (y[col] - right[col]) * (y[col] - right[col]);
+        length += right[col] * right[col];
     }
     return sqrt(error / length);
 }
@@ -250,28 +235,21 @@ int main(int argc, char **argv)
 
     checkpoint_weights gate_up = make_weights(2 * INNER, HIDDEN);
     checkpoint_weights down = make_weights(HIDDEN, INNER);
-    routing route = make_routing();
-    static float x[TOKENS * HIDDEN];
-    static float y[ROWS][HIDDEN];
-    for (int index = 0; index < TOKENS * HIDDEN; index++) {
-        x[index] = ((float)(next_random() % 2001) / 1000.0F) - 1.0F;
-    }
-    run_layer(x, &route, &gate_up, &down, y);
+    static routed_tokens tokens;
+    static float y[TOKENS][HIDDEN];
+    make_tokens(&tokens);
+    run_layer(&tokens, &gate_up, &down, y);
 
     double mean_error = 0.0;
     int wrong_rows = 0;
-    for (int expert = 0; expert < EXPERTS; expert++) {
-        for (int row = route.starts[expert]; row < route.starts[expert] + route.counts[expert];
-             row++) {
-            double error =
-                row_error(&x[(int64_t)route.token[row] * HIDDEN], expert, &gate_up, &down, y[row]);
-            mean_error += error / ROWS;
-            wrong_rows += !(error < TOLERANCE);
-        }
+    for (int token = 0; token < TOKENS; token++) {
+        double error = token_error(&tokens, token, &gate_up, &down, y[token]);
+        mean_error += error / TOKENS;
+        wrong_rows += !(error < TOLERANCE);
     }
     const gemmrt_device_info *facts = gemmrt_device_facts(device);
     printf("%s (%s): %d of %d rows are right; they differ from fp64 by %.1f%% on average\n",
-           facts->id, gemmrt_dtype_name(facts->native_fp8), ROWS - wrong_rows, ROWS,
+           facts->id, gemmrt_dtype_name(facts->native_fp8), TOKENS - wrong_rows, TOKENS,
            100.0 * mean_error);
 
     while (allocation_count > 0) {
