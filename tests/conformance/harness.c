@@ -305,7 +305,8 @@ static void emit_repeat_options(void)
     if (options.search != GEMMRT_SEARCH_KERNELS) {
         append(text, sizeof text, " --search %s", search_name(options.search));
     }
-    emit(EVENT_REPEAT, "%s%s", text, options.memcheck ? " --memcheck" : "");
+    emit(EVENT_REPEAT, "%s%s%s", text, options.memcheck ? " --memcheck" : "",
+         options.launch_only ? " --launch-only" : "");
 }
 
 /* Gives why the device does not open, or NULL. */
@@ -359,8 +360,9 @@ bool harness_open(FILE *events)
     const gemmrt_device_info *facts = gemmrt_device_facts(harness.device);
     harness.size = options.size != SIZE_AUTO ? options.size : default_size(facts);
     emit_repeat_options();
-    emit(EVENT_DEVICE, "gemmrt %s on %s (%s), size %s, seed %llu", gemmrt_version(), facts->id,
-         facts->name, size_name(harness.size), (unsigned long long)options.seed);
+    emit(EVENT_DEVICE, "gemmrt %s on %s (%s), size %s, seed %llu%s", gemmrt_version(), facts->id,
+         facts->name, size_name(harness.size), (unsigned long long)options.seed,
+         options.launch_only ? "; results are not judged" : "");
     return true;
 }
 

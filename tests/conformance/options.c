@@ -32,6 +32,7 @@ static const char usage[] =
     "  --jobs N        groups to run side by side (default: one for each core, up to 16)\n"
     "  --timeout S     seconds that a step may take (default: 120, or 20 for a GPU kernel)\n"
     "  --memcheck      for memory checkers: one process, exact allocations, no time limit\n"
+    "  --launch-only   for mock drivers: plan and launch, but judge no result\n"
     "  --if-present    exit with 77 if the plugin finds no device\n"
     "  --junit FILE    also write the results as JUnit XML\n"
     "  --tap           print TAP\n"
@@ -155,6 +156,9 @@ static void apply_option(int letter)
     case 'm':
         options.memcheck = true;
         break;
+    case 'L':
+        options.launch_only = true;
+        break;
     case 'i':
         options.if_present = true;
         break;
@@ -182,15 +186,25 @@ static void apply_option(int letter)
 void parse_options(int argc, char **argv)
 {
     static const struct option flags[] = {
-        {"device", required_argument, NULL, 'd'}, {"plugin", required_argument, NULL, 'p'},
-        {"size", required_argument, NULL, 's'},   {"search", required_argument, NULL, 'S'},
-        {"group", required_argument, NULL, 'g'},  {"case", required_argument, NULL, 'c'},
-        {"kernel", required_argument, NULL, 'k'}, {"seed", required_argument, NULL, 'r'},
-        {"jobs", required_argument, NULL, 'j'},   {"timeout", required_argument, NULL, 't'},
-        {"memcheck", no_argument, NULL, 'm'},     {"if-present", no_argument, NULL, 'i'},
-        {"junit", required_argument, NULL, 'x'},  {"tap", no_argument, NULL, 'T'},
-        {"verbose", no_argument, NULL, 'v'},      {"list", no_argument, NULL, 'l'},
-        {"help", no_argument, NULL, 'h'},         {NULL, 0, NULL, 0},
+        {"device", required_argument, NULL, 'd'},
+        {"plugin", required_argument, NULL, 'p'},
+        {"size", required_argument, NULL, 's'},
+        {"search", required_argument, NULL, 'S'},
+        {"group", required_argument, NULL, 'g'},
+        {"case", required_argument, NULL, 'c'},
+        {"kernel", required_argument, NULL, 'k'},
+        {"seed", required_argument, NULL, 'r'},
+        {"jobs", required_argument, NULL, 'j'},
+        {"timeout", required_argument, NULL, 't'},
+        {"memcheck", no_argument, NULL, 'm'},
+        {"launch-only", no_argument, NULL, 'L'},
+        {"if-present", no_argument, NULL, 'i'},
+        {"junit", required_argument, NULL, 'x'},
+        {"tap", no_argument, NULL, 'T'},
+        {"verbose", no_argument, NULL, 'v'},
+        {"list", no_argument, NULL, 'l'},
+        {"help", no_argument, NULL, 'h'},
+        {NULL, 0, NULL, 0},
     };
     options = (suite_options){.program = argv[0],
                               .size = SIZE_AUTO,

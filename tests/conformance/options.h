@@ -26,6 +26,7 @@ typedef struct suite_options {
     unsigned jobs;
     unsigned timeout_seconds; /* 0 follows the device */
     bool memcheck;
+    bool launch_only;
     bool if_present;
     bool tap;
     bool verbose;

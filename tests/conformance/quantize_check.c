@@ -143,7 +143,7 @@ static void compare_bits(const buffer *memory, gemmrt_dtype dtype, int64_t strid
     buffer_download(memory, NULL);
     int64_t first = 0;
     int64_t count = buffer_differences(memory, &first);
-    if (count == 0) {
+    if (count == 0 || options.launch_only) {
         return;
     }
     if (first < 0 || first >= memory->bytes) {

@@ -159,7 +159,8 @@ static void report_findings(const findings *found, const char *complaint)
 bool verify(const problem *self, run_output *out)
 {
     const result_matrix *result = &self->result;
-    if (out->verified && buffer_matches(&out->result)) {
+    if (options.launch_only || (out->verified && buffer_matches(&out->result))) {
+        out->verified = true;
         return true;
     }
     findings found = {.problem = self, .result = &out->result};
@@ -186,7 +187,7 @@ bool verify_same_bits(const problem *self, const run_output *out, row_range rows
 {
     const result_matrix *result = &self->result;
     gemmrt_dtype dtype = result->layout.dtype;
-    if (buffer_matches(&out->result)) {
+    if (options.launch_only || buffer_matches(&out->result)) {
         return true;
     }
     findings found = {.problem = self, .result = &out->result};

@@ -50,7 +50,11 @@ gpu_chains_test = executable('test_gpu_chains', files('test_gpu_chains.c'), depe
 cublaslt_test = executable('test_cublaslt', files('test_cublaslt.c'), dependencies: cuda_steps_dep)
 
 # Each is [name, program, arguments]. Those on the real driver are skipped without a GPU.
-tests_on_mock = [['cuda_hopper-driver', mock_driver_test, 'cuda_hopper']]
+tests_on_mock = [
+  ['cuda_hopper-driver', mock_driver_test, 'cuda_hopper'],
+  # The mock runs no kernel. This shows that claims are kept, and that launches obey the driver's rules.
+  ['cuda_hopper-launches', conformance_exe, ['--device', 'cuda_hopper', '--size', 'small', '--launch-only']],
+]
 tests_on_gpu = []
 if cuda_hopper_found
   tests_on_gpu += [
