@@ -48,6 +48,9 @@ def main() -> None:
     parser.add_argument("--chart", type=Path, metavar="FILE.svg")
     arguments = parser.parse_args()
     try:
+        for output in filter(None, [*arguments.page, arguments.chart]):
+            if output.exists() and any(map(output.samefile, arguments.results)):
+                raise ValueError(f"{output} is an input, and would be lost")
         results = [result for path in arguments.results for result in read_csv(path)]
         tables = make_tables(results)
         # Everything is made before anything is written.
