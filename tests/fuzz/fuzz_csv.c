@@ -6,7 +6,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     shape_list list = {.items = NULL};
-    if (add_csv_file(&list, input_as_file(data, size)) == DONE) {
+    if (add_csv_file(&list, input_as_file(data, size), false) == DONE) {
         require(list.count > 0);
         for (const shape *row = list.items; row < list.items + list.count; row++) {
             require(min(row->m, min(row->n, row->k)) >= 1);

@@ -26,7 +26,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         }
         list_tensors(&file, "weight");
         shape_list list = {.items = NULL};
-        outcome result = add_model_shapes(&list, &(model_request){path, 2, {1}, 1, true});
+        model_request request = {path, 2, {1}, 1, false, 0, GEMMRT_F8_E4M3FN};
+        model_format found;
+        outcome result = add_model_shapes(&list, &request, &found);
         require((result == DONE) == (list.count > 0));
         free(list.items);
     }

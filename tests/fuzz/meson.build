@@ -7,10 +7,9 @@ with_libfuzzer = '-fsanitize=fuzzer-no-link' in get_option('c_args')
 
 fuzz_support = static_library(
   'fuzz_support',
-  gemmctl_reader_sources,
   'fuzz.c',
   include_directories: [common_include, gemmctl_include],
-  dependencies: [gemmrt_dep, jansson],
+  dependencies: [gemmrt_dep, jansson, libm],
 )
 
 fuzz_seeds = {
@@ -27,10 +26,10 @@ foreach name, seeds : fuzz_seeds
     with_libfuzzer ? [] : 'replay.c',
     c_args: '-DCPU_PLUGIN="@0@"'.format(cpu_plugin.full_path()),
     include_directories: [common_include, gemmctl_include],
-    link_with: fuzz_support,
+    link_with: [fuzz_support, gemmctl_readers],
     link_args: with_libfuzzer ? '-fsanitize=fuzzer' : [],
     link_depends: cpu_plugin,
-    dependencies: [gemmrt_dep, jansson],
+    dependencies: [gemmrt_dep, jansson, libm],
   )
   test('fuzz seeds ' + name, fuzzer, args: seeds, suite: 'fuzz')
 endforeach

@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <ftw.h>
+#include <inttypes.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -48,13 +49,23 @@ int leave_scratch_folder(void **state)
     return chdir("/") != 0 ? -1 : nftw(scratch, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
+const char *words(const char *format, ...)
+{
+    static char text[1024];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(text, sizeof text, format, values);
+    va_end(values);
+    return text;
+}
+
 pid_t start_gemmctl(const char *arguments)
 {
-    char *words[64] = {require(getenv("GEMMCTL"), "GEMMCTL in the environment")};
+    char *argv[64] = {require(getenv("GEMMCTL"), "GEMMCTL in the environment")};
     char text[1024];
     char *rest = NULL;
     snprintf(text, sizeof text, "%s", arguments);
-    for (size_t i = 1; (words[i] = strtok_r(i == 1 ? text : NULL, " ", &rest)) != NULL;) {
+    for (size_t i = 1; (argv[i] = strtok_r(i == 1 ? text : NULL, " ", &rest)) != NULL;) {
         i++;
     }
     posix_spawn_file_actions_t actions;
@@ -62,7 +73,7 @@ pid_t start_gemmctl(const char *arguments)
     posix_spawn_file_actions_addopen(&actions, 1, "stdout", O_WRONLY | O_CREAT | O_TRUNC, 0600);
     posix_spawn_file_actions_addopen(&actions, 2, "stderr", O_WRONLY | O_CREAT | O_TRUNC, 0600);
     pid_t process = 0;
-    assert_int_equal(posix_spawn(&process, words[0], &actions, NULL, words, environ), 0);
+    assert_int_equal(posix_spawn(&process, argv[0], &actions, NULL, argv, environ), 0);
     posix_spawn_file_actions_destroy(&actions);
     return process;
 }
@@ -89,6 +100,16 @@ finished gemmctl(int status, const char *arguments)
         fail_msg("gemmctl %s: exit %d, not %d\n%s", arguments, run.status, status, run.err);
     }
     return run;
+}
+
+finished gemmctl_with_file_limit(size_t bytes, const char *arguments)
+{
+    struct rlimit usual;
+    getrlimit(RLIMIT_FSIZE, &usual);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){bytes, usual.rlim_max});
+    pid_t process = start_gemmctl(arguments);
+    setrlimit(RLIMIT_FSIZE, &usual);
+    return wait_for_gemmctl(process);
 }
 
 finished expect_refusal(const char *arguments, const char *cause)
@@ -186,39 +207,71 @@ void write_header(const char *path, const char *header, size_t data_bytes)
     assert_int_equal(truncate(path, (off_t)(sizeof length + length + data_bytes)), 0);
 }
 
-static size_t matrix_bytes(const matrix *entry)
+/* Appends the extents to `shape`, unless that is NULL. */
+static size_t tensor_bytes(const tensor_spec *entry, json_t *shape)
 {
-    return (size_t)(entry->rows * entry->cols * dtype_bytes(entry->dtype));
+    size_t bits = strtoul(entry->dtype + strcspn(entry->dtype, "0123456789"), NULL, 10);
+    for (char *next = (char *)entry->shape; *next != '\0'; next += *next == ',') {
+        long extent = strtol(next, &next, 10);
+        json_array_append_new(shape, json_integer(extent));
+        bits *= (size_t)extent;
+    }
+    return bits / 8;
 }
 
-void write_matrices(const char *path, const matrix *matrices)
+void write_tensors(const char *path, const tensor_spec *tensors)
 {
-    static const char *const names[] = {"", "F32", "F16", "BF16", "F8_E4M3", "F8_E4M3FNUZ"};
     json_t *header = json_pack("{s:{s:s}}", "__metadata__", "format", "pt");
     size_t offset = 0;
-    for (const matrix *entry = matrices; entry->name != NULL; entry++) {
-        size_t end = offset + matrix_bytes(entry);
+    for (const tensor_spec *entry = tensors; entry->name != NULL; entry++) {
+        json_t *shape = json_array();
+        size_t end = offset + tensor_bytes(entry, shape);
         json_object_set_new(header, entry->name,
-                            json_pack("{s:s, s:[I,I], s:[I,I]}", "dtype", names[entry->dtype],
-                                      "shape", (json_int_t)entry->rows, (json_int_t)entry->cols,
+                            json_pack("{s:s, s:o, s:[I,I]}", "dtype", entry->dtype, "shape", shape,
                                       "data_offsets", (json_int_t)offset, (json_int_t)end));
         offset = end;
     }
     char *text = require(json_dumps(header, 0), "header");
     write_header(path, text, offset);
     offset = sizeof(uint64_t) + strlen(text);
-    for (const matrix *entry = matrices; entry->name != NULL; entry++) {
-        if (entry->value != NULL) {
-            void *data = require(malloc(matrix_bytes(entry) + 1), "memory");
-            for (int64_t i = 0; i < entry->rows * entry->cols; i++) {
-                store_element(entry->dtype, data, i,
-                              entry->value(i / entry->cols, i % entry->cols));
-            }
-            write_at(path, data, matrix_bytes(entry), offset);
-            free(data);
+    for (const tensor_spec *entry = tensors; entry->name != NULL; entry++) {
+        if (entry->data != NULL) {
+            write_at(path, entry->data, tensor_bytes(entry, NULL), offset);
         }
-        offset += matrix_bytes(entry);
+        offset += tensor_bytes(entry, NULL);
     }
     free(text);
     json_decref(header);
+}
+
+void write_matrices(const char *path, const matrix *matrices)
+{
+    static const char *const names[] = {"", "F32", "F16", "BF16", "F8_E4M3", "F8_E4M3FNUZ"};
+    tensor_spec tensors[16] = {{0}};
+    char shapes[16][48];
+    for (size_t i = 0; matrices[i].name != NULL; i++) {
+        const matrix *entry = &matrices[i];
+        int64_t count = entry->value != NULL ? entry->rows * entry->cols : 0;
+        void *data = count > 0 ? require(calloc((size_t)count, sizeof(float)), "memory") : NULL;
+        for (int64_t j = 0; j < count; j++) {
+            store_element(entry->dtype, data, j, entry->value(j / entry->cols, j % entry->cols));
+        }
+        snprintf(shapes[i], sizeof shapes[i], "%" PRId64 ",%" PRId64, entry->rows, entry->cols);
+        tensors[i] = (tensor_spec){entry->name, names[entry->dtype], shapes[i], data};
+    }
+    write_tensors(path, tensors);
+    for (size_t i = 0; matrices[i].name != NULL; i++) {
+        free((void *)tensors[i].data);
+    }
+}
+
+float *read_result(int64_t count)
+{
+    size_t file_bytes = 0;
+    uint64_t header_bytes = 0;
+    char *file = read_file("d.st", &file_bytes);
+    memcpy(&header_bytes, file, sizeof header_bytes);
+    size_t bytes = file_bytes - sizeof header_bytes - header_bytes;
+    assert_int_equal(bytes, (size_t)count * sizeof(float));
+    return memmove(file, file + file_bytes - bytes, bytes);
 }

@@ -27,6 +27,9 @@ typedef struct finished {
     long peak_kib;
 } finished;
 
+/* Formatted text that is valid until the next call. */
+const char *words(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
 /* `arguments` has spaces between its words. */
 pid_t start_gemmctl(const char *arguments);
 finished wait_for_gemmctl(pid_t process);
@@ -57,6 +60,24 @@ char *read_file(const char *path, size_t *count);
 /* A safetensors file with this header, and `data_bytes` of zeros that take no disk space. */
 void write_header(const char *path, const char *header, size_t data_bytes);
 
+enum { E4M3_ONE = 0x38 };
+
+typedef struct tensor_spec {
+    const char *name;
+    const char *dtype; /* as safetensors names it */
+    const char *shape; /* with commas */
+    const void *data;  /* NULL for zeros that take no disk space */
+} tensor_spec;
+
+/* The list ends with a NULL name. */
+void write_tensors(const char *path, const tensor_spec *tensors);
+
+/* The `count` f32 values of d.st, for the caller to free. */
+float *read_result(int64_t count);
+
+/* As gemmctl, with no file allowed past `bytes`; its messages must fit that too. */
+finished gemmctl_with_file_limit(size_t bytes, const char *arguments);
+
 typedef struct matrix {
     const char *name;
     gemmrt_dtype dtype;
@@ -65,7 +86,7 @@ typedef struct matrix {
     float (*value)(int64_t row, int64_t col); /* NULL for zeros that take no disk space */
 } matrix;
 
-/* The list ends with a NULL name. */
+/* The list, of up to 15, ends with a NULL name. */
 void write_matrices(const char *path, const matrix *matrices);
 
 #endif

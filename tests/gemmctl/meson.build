@@ -10,6 +10,16 @@ toy_plugin = shared_module(
   gnu_symbol_visibility: 'hidden',
 )
 
+lossy_plugin = shared_module(
+  'lossy',
+  'lossy_plugin.c',
+  c_args: '-DCPU_PLUGIN="@0@"'.format(cpu_plugin.full_path()),
+  include_directories: public_include,
+  dependencies: libdl,
+  name_prefix: '',
+  gnu_symbol_visibility: 'hidden',
+)
+
 gemmctl_harness = static_library(
   'gemmctl_harness',
   'harness.c',
@@ -18,20 +28,21 @@ gemmctl_harness = static_library(
 )
 
 # Without the GPU plugins, so that the default device is the same everywhere.
-gemmctl_plugin_path = cpu_plugin.full_path() + ':' + toy_plugin.full_path()
+gemmctl_plugin_path = ':'.join(cpu_plugin.full_path(), toy_plugin.full_path(), lossy_plugin.full_path())
 
-foreach name : ['run', 'shapes', 'sweeps']
+foreach name : ['checkpoints', 'layers', 'run', 'scales', 'shapes', 'sweeps']
   test(
     'gemmctl ' + name,
     executable(
       'test_' + name,
       'test_' + name + '.c',
-      include_directories: [public_include, common_include],
-      link_with: gemmctl_harness,
-      dependencies: [cmocka, jansson, libm],
+      c_args: '-DSCALE_SHAPES="@0@"'.format(meson.project_source_root() / 'tests/scale_shapes.csv'),
+      include_directories: [common_include, gemmctl_include],
+      link_with: [gemmctl_harness, gemmctl_readers],
+      dependencies: [support_dep, jansson, libm],
     ),
     env: {'GEMMCTL': gemmctl_exe.full_path(), 'GEMMRT_PLUGIN_PATH': gemmctl_plugin_path},
-    depends: [gemmctl_exe, cpu_plugin, toy_plugin],
+    depends: [gemmctl_exe, cpu_plugin, toy_plugin, lossy_plugin],
     suite: 'gemmctl',
     timeout: 180,
   )

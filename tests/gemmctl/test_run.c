@@ -6,7 +6,6 @@
 #include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 enum { M = 5, N = 200, K = 300 };
@@ -178,7 +177,7 @@ static void bad_operands_list_the_file(void **state)
         {"--a in.st:a --b in.st:one", "their K differ"},
         {"--a in.st:x --b in.st:b", "both must be F16 or both BF16"},
         {"--a in.st:x --b in.st:b8 --a-scale in.st:one", "leave out --a-scale"},
-        {"--a in.st:a8 --b in.st:b8 --b-scale in.st:1x128", "cuts 200 rows into 5 blocks"},
+        {"--a in.st:a8 --b in.st:b8 --b-scale in.st:1x128", "such as [2, 3] for 128x128 blocks"},
         {"--a in.st:a8 --b in.st:b8 --b-scale in.st:b8", "scales are F32, BF16 or F16"},
     };
     write_inputs();
@@ -240,6 +239,17 @@ static void damaged_files_name_the_cause(void **state)
     assert_false(file_exists("d.st"));
 }
 
+static void unrelated_oddities_do_not_matter(void **state)
+{
+    (void)state;
+    write_header("bad.st",
+                 "{\"__metadata__\":{\"k\\u0000\":\"\\\\\\u0000\"}," ENTRY(
+                     "a", "2,2", "0,8") "," ENTRY("deep", "1,1,1,1,1,1,1,1,2", "8,12") "}",
+                 12);
+    gemmctl(0, RUN_BAD);
+    expect_refusal("run --a bad.st:a --b bad.st:deep -o d.st", "F16 [1, 1, 1, 1, 1, 1, 1, 1, ...]");
+}
+
 static void nothing_is_lost_or_half_written(void **state)
 {
     (void)state;
@@ -249,12 +259,7 @@ static void nothing_is_lost_or_half_written(void **state)
     expect_refusal("run --a in.st:a --b in.st:b -o .", "not a regular file");
 
     write_text("d.st", "the old result");
-    struct rlimit usual;
-    getrlimit(RLIMIT_FSIZE, &usual);
-    setrlimit(RLIMIT_FSIZE, &(struct rlimit){1000, usual.rlim_max});
-    pid_t process = start_gemmctl("run --a in.st:a --b in.st:b -o d.st");
-    setrlimit(RLIMIT_FSIZE, &usual);
-    finished run = wait_for_gemmctl(process);
+    finished run = gemmctl_with_file_limit(1000, "run --a in.st:a --b in.st:b -o d.st");
     assert_int_equal(run.status, 1);
     expect_text(run.err, "cannot write d.st");
     char *kept = read_file("d.st", NULL);
@@ -267,10 +272,14 @@ static void nothing_is_lost_or_half_written(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SCRATCH_TEST(multiplies_16_bit_tensors),       SCRATCH_TEST(infers_scale_blocks),
-        SCRATCH_TEST(runs_a_checkpoint_layer),         SCRATCH_TEST(empty_operands_are_valid),
-        SCRATCH_TEST(bad_operands_list_the_file),      SCRATCH_TEST(damaged_files_name_the_cause),
+        SCRATCH_TEST(multiplies_16_bit_tensors),
+        SCRATCH_TEST(infers_scale_blocks),
+        SCRATCH_TEST(runs_a_checkpoint_layer),
+        SCRATCH_TEST(empty_operands_are_valid),
+        SCRATCH_TEST(bad_operands_list_the_file),
+        SCRATCH_TEST(damaged_files_name_the_cause),
         SCRATCH_TEST(nothing_is_lost_or_half_written),
+        SCRATCH_TEST(unrelated_oddities_do_not_matter),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

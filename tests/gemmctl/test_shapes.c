@@ -1,10 +1,13 @@
 /* The command line, and every way to name shapes. */
 #include "common/integer_math.h"
 #include "harness.h"
+#include "support/random.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #define EXPLAIN "explain --device toy --json --dtype "
@@ -21,7 +24,7 @@ static void bad_usage_names_its_cause(void **state)
         {"bench --shape 1x1x1", "needs --dtype"},
         {"bench --dtype f16", "needs --shape"},
         {"bench --dtype --shape 1x1x1", "--dtype needs a value"},
-        {"bench --dtype f64 --shape 1x1x1", "f16|bf16|fp8, not 'f64'"},
+        {"bench --dtype f64 --shape 1x1x1", "f16|bf16|fp8|mxfp4|int4, not 'f64'"},
         {"bench --dtype f16 --dtype fp8", "given twice"},
         {"bench --dtype f16 --shape 1x1", "'1x1' is not a shape"},
         {"bench --dtype f16 --shape 0x1x1", "is not a shape"},
@@ -76,6 +79,17 @@ static void tables_as_people_save_them(void **state)
         "| M | N | K |\n|---|--:|---|\n| 16 | 4096 | 512 |\n| 1 | 2 | 3 |\n",
         "layer;M;N;K\nup;16;4\302\240096;512\ndown;1;2;3\nTotal;17;4098;515\n",
         "M,N,K\n16,4096,512\n16,4096,512\nK,N,M\n3,2,1\n",
+        "id,M,N,K\n#REF!,16,4096,512\n# old,9,9,9\n#old,9,9,9\n#N/A,1,2,3\n",
+        "id,M,N,K\n#1,16,4096,512\n#2,1,2,3\n####\n",
+        "M,N,K\n16,4096,512\n#9,9,9\n#K,N,M\n3,2,1\n",
+        "op,M,N,K\nsum,16,4096,512\nmean,1,2,3\nSum,17,4098,515\nAverage,8.5,2049,257.5\n",
+        "M,N,K,op\n16,4096,512,total\n1,2,3,sum\n17,4098,515,Total\n",
+        "layer M N K\nqkv 16 4096 512\nout 1 2 3\n",
+        "M x N x K sweep\n\nlayer M N K\n----- - - -\nqkv 16 4096 512\n## More here\nout 1 2 3\n",
+        "layer M N K\n# sizes M N K are per GPU\nqkv 16 4096 512\nout 1 2 3\n",
+        "M N K time (us)\n=========\n16 4096 512 1.5\n1 2 3\n",
+        "# M N K\n16 4096 512\n# K N M\n3 2 1\n",
+        "M,N,K\n1.6e+01,4.096E3,5.120000000000000000e+02\n1e0,2,3\n",
     };
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         write_text("shapes.csv", tables[i]);
@@ -96,6 +110,14 @@ static void bad_tables_name_the_line(void **state)
         {"M,N,K,m\n1,2,3,4\n", ":1: 2 columns are named M"},
         {"M,N,K\n", "no shapes"},
         {"M,N,K\n1,2,3\n\n1,2\n", ":4: K is missing"},
+        {"M,N,K\n1,2,3\n#REF!,2,3\n", ":3: M is '#REF!'"},
+        {"M,N,K\n1,2,3\n#N/A,#N/A,#N/A\n", ":3: M is '#N/A'"},
+        {"M,N,K\n1,2,3\n#####,2,3\n", ":3: M is '#####'"},
+        {"op,M,N,K\nup,1,2,3\ntotal,4,5,6\n", ":3: the row is labelled as a summary"},
+        {"tp size M N K us\n8 16 1536 7168 12\n", ":2: the row has 5 fields and the header has 6"},
+        {"layer M N K\nqkv 16 x 7168\n", ":2: N is 'x'"},
+        {"M,N,K\n16,7.17E+03,3\n", ":2: N is '7.17E+03'"},
+        {"M,N,K\n1.65e1,2,3\n", ":2: M is '1.65e1'"},
         {"M,N,K\n16\n", ":2: N is missing"},
         {"M,N,K\n1,x,3\n", ":2: N is 'x'"},
         {"M,N,K\n-1,2,3\n", ":2: M is '-1'"},
@@ -136,6 +158,60 @@ static void tables_have_limits(void **state)
     write_text("shapes.csv", text);
     expect_refusal(EXPLAIN_CSV, ":16386: more rows than the limit");
     expect_refusal(EXPLAIN "f16 --shapes /dev/zero", "limit of 16 MiB");
+}
+
+static void blank_lines_take_linear_time(void **state)
+{
+    (void)state;
+    static char text[1000000];
+    memset(text, '\n', sizeof text);
+    snprintf(text + sizeof text - 16, 16, "M N K\n1 2 3\n");
+    write_text("shapes.csv", text);
+    struct rusage before;
+    struct rusage after;
+    getrusage(RUSAGE_CHILDREN, &before);
+    expect_shapes(gemmctl(0, EXPLAIN_CSV).json, "1x2x3");
+    getrusage(RUSAGE_CHILDREN, &after);
+    assert_true(after.ru_utime.tv_sec - before.ru_utime.tv_sec < 20); /* quadratic takes minutes */
+}
+
+/* Columns in any order, among others, with any delimiter, labels and lines between the rows. */
+static void random_tables_give_their_shapes(void **state)
+{
+    (void)state;
+    static const char *const labels[] = {"qkv", "sum", "#1", "#REF!", "7", "w2", "mean", "caf\xE9"};
+    static const char *const asides[] = {"", "", "\n", "# 1 2 3\n", "-----\n", "Decode\n"};
+    static const char *const spellings[] = {"%.0f", "%.1f", "%.8e", "\"%.0f\""};
+    for (int trial = 0; trial < 60; trial++) {
+        char text[1024];
+        char expected[256] = "";
+        char *end = stpcpy(text, asides[random_below(COUNT_OF(asides))]);
+        char delimiter = ",;\t| "[random_below(5)];
+        int64_t first = random_below(4);
+        int64_t direction = 1 + 2 * random_below(2);
+        for (int64_t row = -1; row < 3; row++) {
+            int64_t extents[] = {1 + row + 3 * random_below(50), 1 + random_below(9000),
+                                 1 + random_below(9000)};
+            for (int64_t place = 0; place < 4; place++) {
+                int64_t column = (first + direction * place) % 4;
+                if (row < 0 || column == 3) {
+                    end = stpcpy(end, row < 0 ? (const char *[]){"M", "n", "K", "op"}[column]
+                                              : labels[random_below(COUNT_OF(labels))]);
+                } else {
+                    end += sprintf(end, spellings[random_below(COUNT_OF(spellings))],
+                                   (double)extents[column]);
+                }
+                *end++ = (char)(place < 3 ? delimiter : '\n');
+            }
+            end = stpcpy(end, asides[random_below(COUNT_OF(asides))]);
+            if (row >= 0) {
+                sprintf(strchr(expected, '\0'), " %" PRId64 "x%" PRId64 "x%" PRId64, extents[0],
+                        extents[1], extents[2]);
+            }
+        }
+        write_text("shapes.csv", text);
+        expect_shapes(gemmctl(0, EXPLAIN_CSV).json, expected + 1);
+    }
 }
 
 static void models_give_their_distinct_shapes(void **state)
@@ -179,9 +255,10 @@ static void models_give_their_distinct_shapes(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SCRATCH_TEST(bad_usage_names_its_cause),  SCRATCH_TEST(shapes_and_suites),
-        SCRATCH_TEST(tables_as_people_save_them), SCRATCH_TEST(bad_tables_name_the_line),
-        SCRATCH_TEST(tables_have_limits),         SCRATCH_TEST(models_give_their_distinct_shapes),
+        SCRATCH_TEST(bad_usage_names_its_cause),    SCRATCH_TEST(shapes_and_suites),
+        SCRATCH_TEST(tables_as_people_save_them),   SCRATCH_TEST(bad_tables_name_the_line),
+        SCRATCH_TEST(tables_have_limits),           SCRATCH_TEST(models_give_their_distinct_shapes),
+        SCRATCH_TEST(blank_lines_take_linear_time), SCRATCH_TEST(random_tables_give_their_shapes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,6 +2,7 @@
 #include "common/integer_math.h"
 #include "harness.h"
 
+#include <glob.h>
 #include <math.h>
 #include <signal.h>
 #include <stdio.h>
@@ -121,7 +122,7 @@ static void bench_compares_with_a_peer(void **state)
     expect_near(json_figure(first, "gb_per_second"), 2.0 * (128 + 512 + 16) / time / 1e3);
     expect_near(json_figure(root, "geomean_speedup"),
                 sqrt(json_figure(first, "speedup") * json_figure(root, "results/1/speedup")));
-    assert_true(json_figure(first, "input_sets") == 96 && json_figure(first, "replays") == 11);
+    assert_true(json_figure(first, "input_sets") == 512 && json_figure(first, "replays") == 11);
 
     expect_text(gemmctl(0, "bench --dtype fp8 --shape 2x8x64 --vs toy:2").out, "geometric mean");
     root = gemmctl(0, "bench --dtype f16 --shape 2x8x64 --vs toy:2 --json").json;
@@ -213,6 +214,30 @@ static void tune_leaves_a_damaged_file_alone(void **state)
     assert_string_equal(run.out, "");
 }
 
+static void tune_fails_if_it_cannot_write(void **state)
+{
+    (void)state;
+    char old[4096] = "";
+    gemmctl(0, "tune --dtype f16 --shape 2x8x64 --search best -o tuning");
+    char *saved = read_file("tuning", NULL);
+    snprintf(old, sizeof old, "%s#%2000s\n", saved, "");
+    free(saved);
+    write_text("tuning", old);
+    finished run =
+        gemmctl_with_file_limit(2000, "tune --dtype f16 --shape 2x16x64 --search best -o tuning");
+    assert_int_equal(run.status, 1);
+    expect_text(run.err, "cannot write");
+    saved = read_file("tuning", NULL);
+    assert_string_equal(saved, old);
+    free(saved);
+    assert_int_equal(
+        gemmctl_with_file_limit(0, "tune --dtype f16 --shape 2x8x64 --search best -o tuning2")
+            .status,
+        1);
+    glob_t leftovers;
+    assert_int_equal(glob("tuning?*", 0, NULL, &leftovers), GLOB_NOMATCH);
+}
+
 static void an_interrupt_keeps_what_is_finished(void **state)
 {
     (void)state;
@@ -249,6 +274,7 @@ int main(void)
         SCRATCH_TEST(simulated_devices_are_not_timed),
         SCRATCH_TEST(tune_rejects_fast_wrong_kernels),
         SCRATCH_TEST(tune_leaves_a_damaged_file_alone),
+        SCRATCH_TEST(tune_fails_if_it_cannot_write),
         SCRATCH_TEST(an_interrupt_keeps_what_is_finished),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

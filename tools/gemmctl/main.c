@@ -3,6 +3,7 @@
 
 #include <jansson.h>
 #include <locale.h>
+#include <signal.h>
 #include <stdlib.h>
 
 static outcome dispatch(gemmrt_runtime *runtime, const options *given)
@@ -50,6 +51,7 @@ static void *allocate_for_json(size_t bytes)
 int main(int argc, char **argv)
 {
     setlocale(LC_CTYPE, "C.UTF-8"); /* for escape_text: names in files are UTF-8 */
+    signal(SIGXFSZ, SIG_IGN);       /* so that a write past the limit fails, and is cleaned up */
     json_set_alloc_funcs(allocate_for_json, free);
     options given;
     outcome result = parse_options(argc, argv, &given);

@@ -1,14 +1,11 @@
 #include "commands.h"
-#include "common/formats.h"
+#include "common/operations.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { LINE_COLUMNS = 100, FEATURE_INDENT = 15 };
-
-static const char *const operation_names[] = {
-    [GEMMRT_OP_GEMM] = "gemm", [GEMMRT_OP_QUANTIZE] = "quantize"};
 
 static const char *packing_name(gemmrt_packing packing)
 {
@@ -42,13 +39,13 @@ static json_t *features_to_json(gemmrt_features features)
 static json_t *operations_to_json(const gemmrt_device *opened)
 {
     json_t *list = json_array();
-    for (gemmrt_operation id = GEMMRT_OP_GEMM; id < COUNT_OF(operation_names); id++) {
+    for (gemmrt_operation id = GEMMRT_OP_GEMM; id <= LAST_OPERATION; id++) {
         for (gemmrt_dtype dtype = 0; dtype < FORMAT_COUNT; dtype++) {
             gemmrt_features supported = 0;
             gemmrt_features fast = 0;
             if (gemmrt_device_features(opened, id, dtype, &supported, &fast) == GEMMRT_OK) {
                 json_array_append_new(list, json_pack("{s:s, s:s, s:o, s:o}", "operation",
-                                                      operation_names[id], "dtype",
+                                                      operation_of(id)->name, "dtype",
                                                       gemmrt_dtype_name(dtype), "fast",
                                                       features_to_json(fast), "general",
                                                       features_to_json(supported & ~fast)));

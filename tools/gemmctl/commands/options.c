@@ -1,130 +1,8 @@
-#include "options.h"
+#include "option_table.h"
 
-#include "formats/model.h"
-
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-static const struct {
-    const char *name;
-    const char *usage;
-    const char *summary;
-} commands[] = {
-    [INFO] = {"info", "[--json]", "list the plugins and what each device runs"},
-    [RUN] = {"run", "--a FILE:TENSOR --b FILE:TENSOR -o FILE [OPTION...]",
-             "multiply two tensors from safetensors files"},
-    [EXPLAIN] = {"explain", "--dtype TYPE --shape MxNxK... [OPTION...]",
-                 "show the candidate kernels, the choice and the reason"},
-    [BENCH] = {"bench", "--dtype TYPE --shape MxNxK... [OPTION...]",
-               "check and time the planned kernel, alone or against another device"},
-    [TUNE] = {"tune", "--dtype TYPE --shape MxNxK... [-o FILE] [OPTION...]",
-              "check and time every configuration, and save the best"},
-};
-
-typedef enum option_id {
-    OPT_A,
-    OPT_B,
-    OPT_A_SCALE,
-    OPT_B_SCALE,
-    OPT_DTYPE,
-    OPT_SHAPE,
-    OPT_SHAPES,
-    OPT_SUITE,
-    OPT_MODEL,
-    OPT_TP,
-    OPT_M,
-    OPT_QUANTIZE,
-    OPT_B_LAYOUT,
-    OPT_B_PACKING,
-    OPT_A_SCALES,
-    OPT_OUT_DTYPE,
-    OPT_DEVICE,
-    OPT_VS,
-    OPT_KERNEL,
-    OPT_SEARCH,
-    OPT_BATCH_INVARIANT,
-    OPT_CONSTANT_WEIGHTS,
-    OPT_COMPUTE_UNITS,
-    OPT_TENSOR_OUTPUT,
-    OPT_TUNING_OUTPUT,
-    OPT_JSON,
-    OPTION_COUNT
-} option_id;
-
-#define IN(command) (1U << (command))
-#define IN_SWEEPS (IN(EXPLAIN) | IN(BENCH) | IN(TUNE))
-#define IN_PLANNERS (IN(RUN) | IN_SWEEPS)
-
-typedef struct option_spec {
-    const char *name;
-    const char *value; /* NULL for a switch; choices have | between them */
-    unsigned commands;
-    const char *help;
-} option_spec;
-
-static const option_spec specs[OPTION_COUNT] = {
-    [OPT_A] = {"--a", "FILE:TENSOR", IN(RUN), "A, as [M, K]"},
-    [OPT_B] = {"--b", "FILE:TENSOR", IN(RUN), "B, as [N, K] unless --b-layout kn"},
-    [OPT_A_SCALE] = {"--a-scale", "FILE:TENSOR", IN(RUN), "A's scales, as [M blocks, K blocks]"},
-    [OPT_B_SCALE] = {"--b-scale", "FILE:TENSOR", IN(RUN), "B's scales; default: TENSOR_scale_inv"},
-    [OPT_DTYPE] = {"--dtype", "f16|bf16|fp8", IN_SWEEPS, "fp8 has 1x128 and 128x128 scales"},
-    [OPT_SHAPE] = {"--shape", "MxNxK...", IN_SWEEPS, "or masked:GxMxNxK, contiguous:GxMxNxK"},
-    [OPT_SHAPES] = {"--shapes", "FILE.csv", IN_SWEEPS, "a table with M, N and K columns"},
-    [OPT_SUITE] = {"--suite", "dense|deepseek|moe", IN_SWEEPS, "a built-in list of shapes"},
-    [OPT_MODEL] = {"--model", "DIR", IN_SWEEPS, "the linear layers of a checkpoint"},
-    [OPT_TP] = {"--tp", "N", IN_SWEEPS, "split the model over N devices"},
-    [OPT_M] = {"--m", "M,...", IN_SWEEPS, "the model's rows; default: 16,256,4096"},
-    [OPT_QUANTIZE] = {"--quantize", "ROWSxCOLS...", IN(BENCH), "time bf16 to fp8, not a GEMM"},
-    [OPT_B_LAYOUT] = {"--b-layout", "nk|kn", IN_PLANNERS, "B's axes; default: nk"},
-    [OPT_B_PACKING] = {"--b-packing", "strided|shuffled", IN_SWEEPS,
-                       "of fp8 weights; default: the device's"},
-    [OPT_A_SCALES] = {"--a-scales", "transposed|row-major", IN_SWEEPS,
-                      "A's fp8 scales; default: transposed"},
-    [OPT_OUT_DTYPE] = {"--out-dtype", "f16|bf16|f32", IN_PLANNERS,
-                       "default: A's type, or bf16 for fp8"},
-    [OPT_DEVICE] = {"--device", "DEV", IN_PLANNERS, "plugin:index; default: the best present"},
-    [OPT_VS] = {"--vs", "DEV", IN(BENCH), "also time this device, and compare"},
-    [OPT_KERNEL] = {"--kernel", "NAME", IN(RUN) | IN(EXPLAIN) | IN(BENCH), "force a kernel"},
-    [OPT_SEARCH] = {"--search", "best|kernels|all", IN(EXPLAIN) | IN(TUNE),
-                    "default: kernels (explain), all (tune)"},
-    [OPT_BATCH_INVARIANT] = {"--batch-invariant", NULL, IN_PLANNERS,
-                             "a row's bits do not depend on M"},
-    [OPT_CONSTANT_WEIGHTS] = {"--constant-weights", NULL, IN_SWEEPS, "B may be fetched early"},
-    [OPT_COMPUTE_UNITS] = {"--compute-units", "N", IN_PLANNERS, "use at most N compute units"},
-    [OPT_TENSOR_OUTPUT] = {"-o", "FILE", IN(RUN), "the safetensors file for the result, d"},
-    [OPT_TUNING_OUTPUT] = {"-o", "FILE", IN(TUNE), "the tuning file to merge the best into"},
-    [OPT_JSON] = {"--json", NULL, IN(INFO) | IN_SWEEPS, "print JSON"},
-};
-
-typedef struct parser {
-    options *parsed;
-    bool given[OPTION_COUNT];
-    model_request model;
-} parser;
-
-void print_help(command topic)
-{
-    if (topic == HELP) {
-        print_line("usage: gemmctl COMMAND [OPTION...]");
-        print_line("%s", "");
-        for (size_t i = 0; i < COUNT_OF(commands); i++) {
-            print_line("  %-8s %s", commands[i].name, commands[i].summary);
-        }
-        print_line("%s", "");
-        print_line("'gemmctl COMMAND --help' lists a command's options. Exit status: 0 done;");
-        print_line("1 a wrong result or a device failure; 2 bad usage or bad input.");
-        return;
-    }
-    print_line("usage: gemmctl %s %s", commands[topic].name, commands[topic].usage);
-    print_line("%s", commands[topic].summary);
-    print_line("%s", "");
-    for (const option_spec *spec = specs; spec < specs + OPTION_COUNT; spec++) {
-        if ((spec->commands & IN(topic)) != 0) {
-            print_line("  %s %-*s %s", spec->name, 33 - (int)strlen(spec->name),
-                       spec->value != NULL ? spec->value : "", spec->help);
-        }
-    }
-}
 
 /* The position of `value` among "a|b|c", or -1. */
 static int find_choice(const char *choices, const char *value)
@@ -145,53 +23,85 @@ static outcome apply_choice(options *parsed, option_id id, const char *value)
     if (choice < 0) {
         return REFUSE("%s takes %s, not '%s'", specs[id].name, specs[id].value, value);
     }
+    static const gemmrt_dtype weights[] = {GEMMRT_F16, GEMMRT_BF16, GEMMRT_F8_E4M3FN,
+                                           GEMMRT_F4_E2M1, GEMMRT_INT4};
+    static const gemmrt_dtype wide[] = {GEMMRT_F16, GEMMRT_BF16, GEMMRT_F32, GEMMRT_E8M0};
+    layouts *chosen = &parsed->layouts;
     switch (id) {
+    case OPT_OP:
+        chosen->operation = choice == 0   ? GEMMRT_OP_GEMM
+                            : choice == 1 ? GEMMRT_OP_LINEAR
+                                          : GEMMRT_OP_MOE;
+        break;
     case OPT_DTYPE:
-        parsed->layouts.input = (input_kind)(INPUT_F16 + choice);
+        chosen->weights = weights[choice];
         break;
-    case OPT_B_LAYOUT:
-        parsed->layouts.b_is_kn = choice == 1;
-        break;
-    case OPT_B_PACKING:
-        parsed->layouts.packing = (weight_packing)(PACK_STRIDED + choice);
-        break;
-    case OPT_A_SCALES:
-        parsed->layouts.a_scales_row_major = choice == 1;
+    case OPT_X_DTYPE:
+        chosen->activations = wide[choice];
         break;
     case OPT_OUT_DTYPE:
-        parsed->layouts.output = choice == 2 ? GEMMRT_F32 : (gemmrt_dtype)(GEMMRT_F16 + choice);
+        chosen->output = wide[choice];
         break;
-    case OPT_SEARCH:
-        parsed->search = (gemmrt_search)choice;
+    case OPT_SCALE_DTYPE:
+        chosen->scales = wide[choice];
+        break;
+    case OPT_B_LAYOUT:
+        chosen->b_is_kn = choice == 1;
+        break;
+    case OPT_B_PACKING:
+        chosen->packing = (weight_packing)(PACK_STRIDED + choice);
+        break;
+    case OPT_A_SCALES:
+        chosen->a_scales_row_major = choice == 1;
+        break;
+    case OPT_ACTIVATION:
+        chosen->activation = (gemmrt_activation)choice;
+        break;
+    case OPT_ROUTING:
+        chosen->skewed = choice == 1;
         break;
     default:
-        return add_suite(&parsed->shapes, value);
+        parsed->search = (gemmrt_search)choice;
     }
     return DONE;
 }
 
 static outcome apply_numbers(parser *state, option_id id, const char *value)
 {
-    int64_t numbers[2];
+    options *parsed = state->parsed;
     if (id == OPT_M) {
-        state->model.m_count = parse_extents(value, ",", state->model.m_values, MAX_M_VALUES);
+        state->model.m_count = parse_numbers(value, ",", 1, state->model.m_values, MAX_M_VALUES);
         return state->model.m_count > 0 ? DONE
                                         : REFUSE("--m takes up to %d positive numbers with commas "
                                                  "between them, not '%s'",
                                                  MAX_M_VALUES, value);
     }
-    if (id == OPT_QUANTIZE) {
-        return parse_extents(value, "xX", numbers, 2) == 2
-                   ? add_shape(&state->parsed->shapes, dense_shape(numbers[0], 0, numbers[1]))
-                   : REFUSE("--quantize takes ROWSxCOLS, such as 16384x7168, not '%s'", value);
+    if (id == OPT_A_BLOCK || id == OPT_B_BLOCK) {
+        return parse_block(value, id == OPT_A_BLOCK ? &parsed->a.block : &parsed->b.block)
+                   ? DONE
+                   : REFUSE("%s takes ROWSxCOLS, with 0 for a whole axis, not '%s'", specs[id].name,
+                            value);
     }
-    if (parse_extents(value, "", numbers, 1) != 1) {
-        return REFUSE("%s takes a positive whole number, not '%s'", specs[id].name, value);
+    if (id == OPT_MAX || id == OPT_X_SCALE) {
+        char *end = NULL;
+        float number = strtof(value, &end);
+        *(id == OPT_MAX ? &parsed->layouts.quantizer.max : &parsed->layouts.quantizer.given_scale) =
+            number;
+        return *end == '\0' && isnormal(number) && number > 0
+                   ? DONE
+                   : REFUSE("%s takes a positive number, not '%s'", specs[id].name, value);
     }
-    if (id == OPT_TP) {
-        state->model.tensor_parallel = numbers[0];
+    int64_t number = 0;
+    if (parse_numbers(value, "", id == OPT_EXPERT ? 0 : 1, &number, 1) != 1) {
+        return REFUSE("%s takes a %swhole number, not '%s'", specs[id].name,
+                      id == OPT_EXPERT ? "" : "positive ", value);
+    }
+    if (id == OPT_COMPUTE_UNITS) {
+        parsed->plan.compute_units = (int32_t)number;
+    } else if (id == OPT_EXPERT) {
+        parsed->b.expert = number;
     } else {
-        state->parsed->plan.compute_units = (int32_t)numbers[0];
+        *(id == OPT_TP ? &state->model.tensor_parallel : &state->model.top_k) = number;
     }
     return DONE;
 }
@@ -200,10 +110,10 @@ static outcome apply_value(parser *state, option_id id, const char *value)
 {
     options *parsed = state->parsed;
     const char **texts[OPTION_COUNT] = {
-        [OPT_A] = &parsed->a,
-        [OPT_B] = &parsed->b,
-        [OPT_A_SCALE] = &parsed->a_scale,
-        [OPT_B_SCALE] = &parsed->b_scale,
+        [OPT_A] = &parsed->a.source,
+        [OPT_B] = &parsed->b.source,
+        [OPT_A_SCALE] = &parsed->a.scale_source,
+        [OPT_B_SCALE] = &parsed->b.scale_source,
         [OPT_MODEL] = &state->model.path,
         [OPT_DEVICE] = &parsed->device,
         [OPT_VS] = &parsed->peer,
@@ -215,13 +125,9 @@ static outcome apply_value(parser *state, option_id id, const char *value)
         *texts[id] = value;
         return DONE;
     }
-    if (id == OPT_SHAPE) {
-        shape problem;
-        return parse_shape(value, &problem) == DONE ? add_shape(&parsed->shapes, problem)
-                                                    : BAD_INPUT;
-    }
-    if (id == OPT_SHAPES) {
-        return add_csv_file(&parsed->shapes, value);
+    if (id == OPT_SHAPE || id == OPT_SHAPES || id == OPT_SUITE || id == OPT_QUANTIZE) {
+        state->sources[state->source_count++] = (shape_source){id, value};
+        return DONE;
     }
     return strchr(specs[id].value, '|') != NULL ? apply_choice(parsed, id, value)
                                                 : apply_numbers(state, id, value);
@@ -236,8 +142,8 @@ static outcome find_option(command chosen, const char *word, option_id *id)
             return DONE;
         }
     }
-    return REFUSE("%s does not take '%s'; see 'gemmctl %s --help'", commands[chosen].name, word,
-                  commands[chosen].name);
+    return REFUSE("%s does not take '%s'; see 'gemmctl %s --help'", command_name(chosen), word,
+                  command_name(chosen));
 }
 
 /* Reads one option and its values from `*words`, which ends with NULL, and steps past them. */
@@ -273,46 +179,6 @@ static outcome parse_option(parser *state, char ***words)
     return result;
 }
 
-static outcome check_quantize_options(const parser *state)
-{
-    static const option_id gemm_only[] = {OPT_DTYPE,     OPT_SHAPE,     OPT_SHAPES, OPT_SUITE,
-                                          OPT_MODEL,     OPT_TP,        OPT_M,      OPT_B_LAYOUT,
-                                          OPT_B_PACKING, OPT_OUT_DTYPE, OPT_VS};
-    for (size_t i = 0; i < COUNT_OF(gemm_only); i++) {
-        if (state->given[gemm_only[i]]) {
-            return REFUSE("--quantize does not go with %s", specs[gemm_only[i]].name);
-        }
-    }
-    return DONE;
-}
-
-static outcome finish_sweep_options(parser *state)
-{
-    options *parsed = state->parsed;
-    const bool *given = state->given;
-    if (!given[OPT_DTYPE]) {
-        return REFUSE("%s needs --dtype f16, bf16 or fp8", commands[parsed->command].name);
-    }
-    if (parsed->layouts.input != INPUT_FP8 && (given[OPT_A_SCALES] || given[OPT_B_PACKING])) {
-        return REFUSE("--a-scales and --b-packing need --dtype fp8");
-    }
-    if (parsed->layouts.b_is_kn && parsed->layouts.packing == PACK_SHUFFLED) {
-        return REFUSE("--b-packing shuffled does not go with --b-layout kn");
-    }
-    if (given[OPT_MODEL]) {
-        state->model.fp8 = parsed->layouts.input == INPUT_FP8;
-        return add_model_shapes(&parsed->shapes, &state->model);
-    }
-    if (given[OPT_TP] || given[OPT_M]) {
-        return REFUSE("--tp and --m need --model");
-    }
-    if (parsed->shapes.count == 0) {
-        return REFUSE("%s needs --shape, --shapes, --suite or --model",
-                      commands[parsed->command].name);
-    }
-    return DONE;
-}
-
 static outcome finish_options(parser *state)
 {
     options *parsed = state->parsed;
@@ -320,7 +186,13 @@ static outcome finish_options(parser *state)
     parsed->json = given[OPT_JSON];
     parsed->plan.flags = (given[OPT_BATCH_INVARIANT] ? GEMMRT_PLAN_BATCH_INVARIANT : 0) |
                          (given[OPT_CONSTANT_WEIGHTS] ? GEMMRT_PLAN_CONSTANT_WEIGHTS : 0);
-    parsed->layouts.operation = given[OPT_QUANTIZE] ? GEMMRT_OP_QUANTIZE : GEMMRT_OP_GEMM;
+    parsed->layouts.quantizer.flags = (given[OPT_WIDEN] ? GEMMRT_WIDEN_WEIGHTS : 0) |
+                                      (given[OPT_POW2_SCALES] ? GEMMRT_QUANTIZE_POW2_SCALE : 0) |
+                                      (given[OPT_X_SCALE] ? GEMMRT_QUANTIZE_GIVEN_SCALE : 0);
+    parsed->layouts.bias = given[OPT_BIAS];
+    parsed->layouts.interleaved = given[OPT_INTERLEAVED];
+    parsed->layouts.block = parsed->b.block;
+    parsed->b.transposed = parsed->layouts.b_is_kn;
     parsed->search_given = given[OPT_SEARCH];
     if (!parsed->search_given) {
         parsed->search = parsed->command == TUNE ? GEMMRT_SEARCH_ALL : GEMMRT_SEARCH_KERNELS;
@@ -333,13 +205,13 @@ static outcome finish_options(parser *state)
                    ? DONE
                    : REFUSE("run needs --a FILE:TENSOR, --b FILE:TENSOR and -o FILE");
     }
-    return given[OPT_QUANTIZE] ? check_quantize_options(state) : finish_sweep_options(state);
+    return finish_sweep_options(state);
 }
 
 static command find_command(const char *name)
 {
     command found = INFO;
-    while (found < HELP && (name == NULL || strcmp(commands[found].name, name) != 0)) {
+    while (found < HELP && (name == NULL || strcmp(command_name(found), name) != 0)) {
         found++;
     }
     return found;
@@ -347,7 +219,10 @@ static command find_command(const char *name)
 
 outcome parse_options(int count, char **words, options *parsed)
 {
-    *parsed = (options){.plan.size = sizeof parsed->plan};
+    *parsed = (options){.plan.size = sizeof parsed->plan,
+                        .layouts.operation = GEMMRT_OP_GEMM,
+                        .a.expert = -1,
+                        .b.expert = -1};
     if (count < 2) {
         return REFUSE("name a command: info, run, explain, bench or tune; see 'gemmctl --help'");
     }
@@ -369,13 +244,15 @@ outcome parse_options(int count, char **words, options *parsed)
                       words[1]);
     }
     parser state = {.parsed = parsed,
-                    .model = {.tensor_parallel = 1, .m_values = {16, 256, 4096}, .m_count = 3}};
-    for (words += 2; *words != NULL;) {
-        if (parse_option(&state, &words) != DONE) {
-            return BAD_INPUT;
-        }
+                    .model = {.tensor_parallel = 1, .m_values = {16, 256, 4096}, .m_count = 3},
+                    .sources = allocate((size_t)count, sizeof(shape_source))};
+    outcome result = DONE;
+    for (words += 2; *words != NULL && result == DONE;) {
+        result = parse_option(&state, &words);
     }
-    return finish_options(&state);
+    result = result == DONE ? finish_options(&state) : result;
+    free(state.sources);
+    return result;
 }
 
 void free_options(options *parsed)

@@ -3,6 +3,7 @@
 #define GEMMCTL_OPTIONS_H
 
 #include "measure/operation.h"
+#include "run_operand.h"
 
 typedef enum command { INFO, RUN, EXPLAIN, BENCH, TUNE, HELP, VERSION } command;
 
@@ -18,11 +19,8 @@ typedef struct options {
     gemmrt_search search;
     bool search_given;
     shape_list shapes;
-    /* FILE:TENSOR, for run. */
-    const char *a;
-    const char *b;
-    const char *a_scale;
-    const char *b_scale;
+    operand_request a; /* for run */
+    operand_request b;
 } options;
 
 /* Also reads the files that name shapes. Call free_options whatever the outcome. */

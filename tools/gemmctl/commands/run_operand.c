@@ -2,88 +2,11 @@
 
 #include "common/float_formats.h"
 #include "formats/checkpoint.h"
-#include "measure/operation.h"
+#include "measure/layouts.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
-
-/* Paths and tensor names may both hold colons: cuts `source` after the longest path that exists,
- * or else at its last colon. Returns the tensor's name, which is empty if none is given. */
-static const char *cut_source(char *source)
-{
-    char *end = source + strlen(source);
-    char *last = strrchr(source, ':');
-    if (last == NULL || access(source, F_OK) == 0) {
-        return end;
-    }
-    for (char *colon = last; colon != NULL;
-         colon = memrchr(source, ':', (size_t)(colon - source))) {
-        *colon = '\0';
-        if (access(source, F_OK) == 0) {
-            return colon + 1;
-        }
-        *colon = ':';
-    }
-    *last = '\0';
-    return last + 1;
-}
-
-static outcome refuse_missing(const char *path, const char *name)
-{
-    if (*name == '\0') {
-        note("name a tensor, as in %s:TENSOR", path);
-    } else {
-        note("%s has no tensor named '%s'", path, name);
-    }
-    checkpoint model;
-    safetensors file = {.path = NULL};
-    if (checkpoint_open(&model, path) == DONE && safetensors_open(&file, model.shards[0]) == DONE) {
-        list_tensors(&file, name);
-    }
-    if (model.shard_count > 1) {
-        note("that is the first of %zu shards", model.shard_count);
-    }
-    safetensors_close(&file);
-    checkpoint_close(&model);
-    return BAD_INPUT;
-}
-
-static outcome open_tensor(stored_tensor *stored, const char *source)
-{
-    char *path = format_text("%s", source);
-    const char *name = cut_source(path);
-    outcome result = DONE;
-    if (is_folder(path)) {
-        result = checkpoint_find(path, name, &stored->file, &stored->entry);
-    } else {
-        result = safetensors_open(&stored->file, path);
-        stored->entry = result == DONE ? find_tensor(&stored->file, name) : NULL;
-    }
-    if (result == DONE && stored->entry == NULL) {
-        result = refuse_missing(path, name);
-    }
-    free(path);
-    return result;
-}
-
-/* A shard boundary can fall between a weight and its scales. */
-static outcome find_companion(run_operand *operand, const char *suffix)
-{
-    const stored_tensor *weight = &operand->stored;
-    stored_tensor *scale = &operand->stored_scale;
-    char *name = format_text("%s%s", weight->entry->name, suffix);
-    outcome result = DONE;
-    if (find_tensor(&weight->file, name) != NULL) {
-        result = safetensors_open(&scale->file, weight->file.path);
-        scale->entry = result == DONE ? find_tensor(&scale->file, name) : NULL;
-    } else {
-        result = checkpoint_find_beside(weight->file.path, name, &scale->file, &scale->entry);
-    }
-    free(name);
-    return result;
-}
 
 static outcome refuse_tensor(const run_operand *operand, const stored_tensor *stored,
                              const char *requirement)
@@ -94,74 +17,62 @@ static outcome refuse_tensor(const run_operand *operand, const stored_tensor *st
     return BAD_INPUT;
 }
 
-static outcome find_scales(run_operand *operand)
+/* Opens the first tensor that has one of the names which `name_of` gives. */
+static outcome find_companion(const run_operand *operand, char *(*name_of)(const char *, size_t),
+                              stored_tensor *found)
 {
-    const char *name = operand->stored.entry->name;
-    outcome result = find_companion(operand, "_scale_inv");
-    if (result == DONE && operand->stored_scale.entry == NULL && ends_with(name, "weight")) {
-        result = find_companion(operand, "_scale");
-    }
-    const tensor *scale = operand->stored_scale.entry;
-    if (result == DONE && scale == NULL && ends_with(name, ".weight")) {
-        /* Without its scales, a checkpoint's weight would give a result that is quietly wrong. */
-        return refuse_tensor(
-            operand, &operand->stored,
-            "its weight_scale_inv is missing; name its scales with --a-scale or --b-scale");
-    }
-    if (result == DONE && scale == NULL) {
-        note("%s: found no '%s_scale_inv', so the values are used unscaled", operand->role, name);
-    } else if (result == DONE) {
-        note("%s: using the scales '%s', %s, from %s", operand->role, scale->name,
-             type_of_tensor(scale).text, operand->stored_scale.file.path);
+    outcome result = DONE;
+    char *name = NULL;
+    for (size_t attempt = 0; result == DONE && found->entry == NULL &&
+                             (name = name_of(operand->stored.entry->name, attempt)) != NULL;
+         attempt++) {
+        result = find_beside(&operand->stored, name, found);
+        free(name);
     }
     return result;
 }
 
-/* The power of two that cuts `extent` into `count` blocks: 0 for the whole axis, -1 for none. */
-static int64_t block_giving(int64_t extent, int64_t count)
+static outcome find_scales(run_operand *operand)
 {
-    if (count == 1 || (extent == 0 && count == 0)) {
-        return 0;
+    const tensor *entry = operand->stored.entry;
+    outcome result = find_companion(operand, scale_name, &operand->stored_scale);
+    if (result != DONE || operand->stored_scale.entry != NULL || is_packed(entry)) {
+        return result;
     }
-    for (int64_t block = 1; block < extent; block *= 2) {
-        if (ceil_div(extent, block) == count) {
-            return block;
-        }
+    if (ends_with(entry->name, ".weight") || entry->rank == 3) {
+        /* Without its scales, a checkpoint's weight would give a result that is quietly wrong. */
+        return refuse_tensor(operand, &operand->stored,
+                             "its weight_scale_inv is missing, as are weight_scale and scale; name "
+                             "its scales with --a-scale or --b-scale");
     }
-    return -1;
+    note("%s: found no '%s_scale_inv', so the values are used unscaled", operand->role,
+         entry->name);
+    return DONE;
 }
 
-/* The layout of the scales as they are stored. */
-static outcome infer_blocks(const run_operand *operand, bool transposed, gemmrt_scale *layout,
-                            int64_t counts[2])
+/* Packed integers can have zero points, another order or another width, which only the tensors
+ * beside them show. */
+static outcome check_packing(const run_operand *operand)
 {
-    const tensor *entry = operand->stored_scale.entry;
-    if (entry->dtype == GEMMRT_DTYPE_NONE || is_fp8(entry->dtype)) {
-        return refuse_tensor(operand, &operand->stored_scale, "scales are F32, BF16 or F16");
+    stored_tensor other = {.entry = NULL};
+    char *fault = NULL;
+    char *name = stated_shape_name(operand->stored.entry->name);
+    outcome result = find_companion(operand, modifier_name, &other);
+    if (other.entry != NULL) {
+        fault = format_text("gemmrt cannot apply its '%s'", other.entry->name);
+    } else if (result == DONE && name != NULL) {
+        result = find_beside(&operand->stored, name, &other);
+        int64_t cols = other.entry != NULL ? read_stated_cols(&other.file, other.entry) : 0;
+        if (cols != 0 && cols != operand->cols) {
+            fault = format_text("as 4-bit values that is K = %" PRId64 ", but '%s' gives %" PRId64,
+                                operand->cols, name, cols);
+        }
     }
-    transposed = transposed && entry->rank == 2;
-    counts[0] = entry->rank > 0 ? entry->shape[transposed ? 1 : 0] : 1;
-    counts[1] = entry->rank > 1 ? entry->shape[transposed ? 0 : 1] : 1;
-    if (entry->rank > 2 || (entry->rank == 1 && counts[0] != 1 && counts[0] != operand->rows)) {
-        return refuse_tensor(operand, &operand->stored_scale, "scales are [row blocks, K blocks]");
-    }
-    *layout = (gemmrt_scale){.dtype = entry->dtype,
-                             .block_mn = block_giving(operand->rows, counts[0]),
-                             .block_k = block_giving(operand->cols, counts[1]),
-                             .stride_mn = transposed ? 1 : counts[1],
-                             .stride_k = transposed ? counts[0] : 1};
-    if (layout->block_mn >= 0 && layout->block_k >= 0) {
-        return DONE;
-    }
-    bool rows_fit = layout->block_mn >= 0;
-    char *requirement =
-        format_text("scales are [row blocks, K blocks], and no power of two cuts %" PRId64
-                    " %s into %" PRId64 " blocks",
-                    rows_fit ? operand->cols : operand->rows, rows_fit ? "columns" : "rows",
-                    counts[rows_fit ? 1 : 0]);
-    refuse_tensor(operand, &operand->stored_scale, requirement);
-    free(requirement);
-    return BAD_INPUT;
+    result = fault != NULL ? refuse_tensor(operand, &operand->stored, fault) : result;
+    safetensors_close(&other.file);
+    free(fault);
+    free(name);
+    return result;
 }
 
 int64_t operand_value_bytes(const run_operand *operand)
@@ -174,73 +85,160 @@ int64_t operand_scale_bytes(const run_operand *operand)
     return gemmrt_scale_bytes(&operand->scale, operand->rows, operand->cols, 1);
 }
 
-static outcome load_scales(run_operand *operand, bool transposed)
+static bool has_its_own_scales(const run_operand *operand)
 {
-    gemmrt_scale stored = {.dtype = GEMMRT_DTYPE_NONE};
-    int64_t counts[2] = {0, 0};
+    bool own = false;
+    char *name = NULL;
+    for (size_t i = 0; !own && (name = scale_name(operand->stored.entry->name, i)) != NULL; i++) {
+        own = strcmp(name, operand->stored_scale.entry->name) == 0;
+        free(name);
+    }
+    return own;
+}
+
+/* Says which blocks it took. */
+static outcome read_scales(const run_operand *operand, const operand_request *request,
+                           const weight_form *form, scale_reading *found)
+{
+    const stored_tensor *stored = &operand->stored_scale;
+    const char *option = strcmp(operand->role, "A") == 0 ? "--a-block" : "--b-block";
+    if (scale_dtype_of(stored->entry) == GEMMRT_DTYPE_NONE) {
+        return refuse_tensor(operand, stored,
+                             "scales are F32, BF16 or F16, or e8m0 as F8_E8M0 or U8");
+    }
+    *found = read_weight_scale(form, stored->entry, false, request->block);
+    const char *axes = request->transposed ? ", with N before K" : "";
+    /* A checkpoint's own scales have the axes of their weight, whether they are named or found. */
+    if (request->transposed && has_its_own_scales(operand)) {
+        scale_reading turned = read_weight_scale(form, stored->entry, true, request->block);
+        if (turned.certainty >= found->certainty) {
+            *found = turned;
+            axes = ", with K before N";
+        }
+    }
+    if (found->certainty == SCALE_REFUSED) {
+        char *requirement =
+            format_text("%s %s%s%s", format_name(form->dtype), found->remark,
+                        form->dtype == GEMMRT_F4_E2M1 ? "" : "; state another block with ",
+                        form->dtype == GEMMRT_F4_E2M1 ? "" : option);
+        refuse_tensor(operand, stored, requirement);
+        free(requirement);
+        return BAD_INPUT;
+    }
+    int64_t rows = found->layout.block_mn;
+    int64_t cols = found->layout.block_k;
+    note("%s: using the scales '%s', %s, from %s, for blocks of %" PRId64 "x%" PRId64 "%s",
+         operand->role, stored->entry->name, type_of_tensor(stored->entry).text, stored->file.path,
+         rows > 0 ? rows : operand->rows, cols > 0 ? cols : operand->cols, axes);
+    if (found->certainty == SCALE_DOUBTFUL) {
+        note("%s: warning: %s; if this one is meant, state %s %" PRId64 "x%" PRId64, operand->role,
+             found->remark, option, rows, cols);
+    }
+    return DONE;
+}
+
+static outcome load_scales(run_operand *operand, const operand_request *request,
+                           const weight_form *form)
+{
+    scale_reading stored = {.certainty = SCALE_REFUSED};
     mapping mapped;
-    outcome result = infer_blocks(operand, transposed, &stored, counts);
+    outcome result = read_scales(operand, request, form, &stored);
     if (result == DONE) {
         result = map_tensor(&operand->stored_scale.file, operand->stored_scale.entry, &mapped);
     }
     if (result != DONE) {
         return result;
     }
-    operand->scale = describe_scales(operand->rows, operand->cols, stored.block_mn, stored.block_k);
-    operand->scales = allocate((size_t)operand_scale_bytes(operand), 1);
-    size_t size = gemmrt_dtype_size(stored.dtype);
-    for (int64_t row = 0; row < counts[0] && operand_scale_bytes(operand) > 0; row++) {
-        for (int64_t col = 0; col < counts[1]; col++) {
+    const gemmrt_scale *from = &stored.layout;
+    gemmrt_scale *to = &operand->scale;
+    gemmrt_dtype dtype = scale_dtype_of(operand->stored_scale.entry);
+    *to = describe_scales(operand->rows, operand->cols, from->block_mn, from->block_k);
+    if (is_4bit(form->dtype)) {
+        *to = gemmrt_scale_blocks(1, from->block_k, operand->cols);
+        to->dtype = dtype;
+    }
+    int64_t bytes = operand_scale_bytes(operand);
+    operand->scales = allocate((size_t)bytes, 1);
+    for (int64_t row = 0; row < stored.counts.rows && bytes > 0; row++) {
+        for (int64_t col = 0; col < stored.counts.cols; col++) {
             /* The mapping may be misaligned. */
             union {
                 float wide;
                 uint16_t narrow;
             } element = {0};
-            size_t index = (size_t)(row * stored.stride_mn + col * stored.stride_k);
-            memcpy(&element, (const char *)mapped.data + index * size, size);
-            operand->scales[row * operand->scale.stride_mn + col * operand->scale.stride_k] =
-                load_element(stored.dtype, &element, 0);
+            int64_t index = max(request->expert, 0) * from->stride_batch + row * from->stride_mn +
+                            col * from->stride_k;
+            memcpy(&element, (const char *)mapped.data + index * dtype_bytes(dtype),
+                   (size_t)dtype_bytes(dtype));
+            store_element(to->dtype, operand->scales, row * to->stride_mn + col * to->stride_k,
+                          load_element(dtype, &element, 0));
         }
     }
     unmap_tensor(&mapped);
     return DONE;
 }
 
-static outcome load_matrix(run_operand *operand, bool transposed)
+static const char *find_layout_fault(const operand_request *request, const weight_form *form,
+                                     bool is_a)
 {
-    const tensor *entry = operand->stored.entry;
-    if (entry->dtype == GEMMRT_DTYPE_NONE) {
-        return refuse_tensor(operand, &operand->stored,
-                             "operands are F16, BF16, F8_E4M3 or F8_E4M3FNUZ");
+    if (is_a && (form->stacked || is_4bit(form->dtype))) {
+        return "A has two axes, and 8 bits or more";
     }
-    if (entry->rank != 2 || entry->shape[0] > MAX_EXTENT || entry->shape[1] > MAX_EXTENT) {
-        return refuse_tensor(operand, &operand->stored, "operands have two axes, each below 2^31");
+    if (is_4bit(form->dtype) && request->transposed) {
+        return "4-bit weights are packed along K, so leave out --b-layout kn";
     }
-    operand->rows = entry->shape[transposed ? 1 : 0];
-    operand->cols = entry->shape[transposed ? 0 : 1];
-    operand->matrix = transposed ? gemmrt_col_major(entry->dtype, operand->rows)
-                                 : gemmrt_row_major(entry->dtype, operand->cols);
-    outcome result = map_tensor(&operand->stored.file, entry, &operand->mapped);
-    operand->values = operand->mapped.data;
-    return result;
+    if (request->expert >= 0 && !form->stacked) {
+        return "it has no axis of experts, so leave out --expert";
+    }
+    if (request->expert < 0 ? form->extents.matrices != 1
+                            : request->expert >= form->extents.matrices) {
+        return "its first axis counts experts; choose one of them, from 0, with --expert";
+    }
+    return NULL;
 }
 
-outcome operand_open(run_operand *operand, const char *role, const char *source,
-                     const char *scale_source, bool transposed)
+/* Turns `form` to [rows, K]. */
+static outcome load_matrix(run_operand *operand, const operand_request *request, weight_form *form)
+{
+    const char *fault = identify_weight(operand->stored.entry, operand->stored_scale.entry, form);
+    fault =
+        fault != NULL ? fault : find_layout_fault(request, form, strcmp(operand->role, "A") == 0);
+    if (fault != NULL) {
+        return refuse_tensor(operand, &operand->stored, fault);
+    }
+    if (request->transposed) {
+        form->extents = (stack){form->extents.matrices, form->extents.cols, form->extents.rows};
+    }
+    operand->rows = form->extents.rows;
+    operand->cols = form->extents.cols;
+    operand->matrix = request->transposed ? gemmrt_col_major(form->dtype, operand->rows)
+                                          : gemmrt_row_major(form->dtype, operand->cols);
+    tensor matrix = *operand->stored.entry;
+    matrix.bytes /= (uint64_t)form->extents.matrices;
+    matrix.offset += matrix.bytes * (uint64_t)max(request->expert, 0);
+    outcome result = map_tensor(&operand->stored.file, &matrix, &operand->mapped);
+    operand->values = operand->mapped.data;
+    return result == DONE && is_4bit(form->dtype) ? check_packing(operand) : result;
+}
+
+outcome operand_open(run_operand *operand, const char *role, const operand_request *request)
 {
     *operand = (run_operand){.role = role};
-    outcome result = open_tensor(&operand->stored, source);
-    if (result == DONE) {
-        result = load_matrix(operand, transposed);
+    weight_form form;
+    outcome result = open_tensor(&operand->stored, request->source);
+    if (result != DONE) {
+        return result;
     }
-    if (result == DONE && scale_source != NULL) {
-        result = open_tensor(&operand->stored_scale, scale_source);
-    } else if (result == DONE && is_fp8(operand->matrix.dtype)) {
+    if (request->scale_source != NULL) {
+        result = open_tensor(&operand->stored_scale, request->scale_source);
+    } else if (is_fp8(operand->stored.entry->dtype) || is_packed(operand->stored.entry)) {
         result = find_scales(operand);
     }
+    if (result == DONE) {
+        result = load_matrix(operand, request, &form);
+    }
     if (result == DONE && operand->stored_scale.entry != NULL) {
-        /* A checkpoint's own scales have the axes of their weight. */
-        result = load_scales(operand, transposed && scale_source == NULL);
+        result = load_scales(operand, request, &form);
     }
     return result;
 }
@@ -259,7 +257,7 @@ void operand_require_scale(run_operand *operand)
     if (operand->scales == NULL) {
         operand->scale = gemmrt_scale_per_tensor();
         operand->scales = allocate(1, sizeof(float));
-        operand->scales[0] = 1.0F;
+        store_element(GEMMRT_F32, operand->scales, 0, 1.0F);
     }
 }
 
@@ -276,7 +274,7 @@ outcome operand_convert(run_operand *operand, gemmrt_dtype encoding)
     desc.out.dtype = encoding;
     float *scales = allocate((size_t)operand_scale_bytes(operand), 1);
     int64_t inexact = 0;
-    operand->converted = allocate(operand->stored.entry->bytes, 1);
+    operand->converted = allocate((size_t)operand_value_bytes(operand), 1);
     outcome result = outcome_of(gemmrt_convert(&desc, operand->values, operand->scales,
                                                operand->converted, scales, &inexact),
                                 operand->role);

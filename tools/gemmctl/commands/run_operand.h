@@ -2,12 +2,17 @@
 #ifndef GEMMCTL_RUN_OPERAND_H
 #define GEMMCTL_RUN_OPERAND_H
 
-#include "formats/safetensors.h"
+#include "formats/source.h"
+#include "formats/weights.h"
 
-typedef struct stored_tensor {
-    safetensors file;
-    const tensor *entry; /* NULL if absent */
-} stored_tensor;
+/* What the command line says of an operand. */
+typedef struct operand_request {
+    const char *source;       /* FILE:TENSOR */
+    const char *scale_source; /* NULL for those that a checkpoint keeps beside it */
+    scale_block block;
+    bool transposed;
+    int64_t expert; /* -1 if none is named */
+} operand_request;
 
 typedef struct run_operand {
     const char *role; /* "A" or "B" */
@@ -20,13 +25,11 @@ typedef struct run_operand {
     mapping mapped;
     void *converted;    /* the values in another encoding */
     const void *values; /* mapped or converted */
-    float *scales;      /* widened, and laid out as every device likes them */
+    void *scales;       /* laid out as every device likes them; f32, but for 4-bit values */
 } run_operand;
 
-/* `source` and `scale_source` are FILE:TENSOR. Without the latter, an fp8 matrix gets the scales
- * that a checkpoint keeps beside it. Call operand_close whatever the outcome. */
-outcome operand_open(run_operand *operand, const char *role, const char *source,
-                     const char *scale_source, bool transposed);
+/* Call operand_close whatever the outcome. */
+outcome operand_open(run_operand *operand, const char *role, const operand_request *request);
 void operand_close(run_operand *operand);
 
 int64_t operand_value_bytes(const run_operand *operand);

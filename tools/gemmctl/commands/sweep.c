@@ -7,6 +7,7 @@ void begin_sweep(const options *given, const device *target, const device *peer)
 {
     task job = describe_task(&given->shapes.items[0], &given->layouts, target->facts);
     json_t *settings = json_object();
+    put_text(settings, "op", operation_of(given->layouts.operation)->name);
     char *words = job.operation->settings(&job, &given->layouts, settings);
     put_flag(settings, "batch_invariant", (given->plan.flags & GEMMRT_PLAN_BATCH_INVARIANT) != 0);
     put_flag(settings, "constant_weights", (given->plan.flags & GEMMRT_PLAN_CONSTANT_WEIGHTS) != 0);
@@ -30,9 +31,13 @@ json_t *shape_to_json(const shape *problem)
 {
     json_t *object = json_object();
     put_text(object, "shape", name_of_shape(problem).text);
-    put_integer(object, "m", problem->m);
-    put_integer(object, "n", problem->n);
-    put_integer(object, "k", problem->k);
+    put_integer(object, problem->top_k > 0 ? "tokens" : "m", problem->m);
+    put_integer(object, problem->top_k > 0 ? "hidden" : "n", problem->n);
+    put_integer(object, problem->top_k > 0 ? "intermediate" : "k", problem->k);
+    if (problem->top_k > 0) {
+        put_integer(object, "experts", problem->experts);
+        put_integer(object, "top_k", problem->top_k);
+    }
     if (problem->grouping != UNGROUPED) {
         put_text(object, "grouping", grouping_name(problem->grouping));
         put_integer(object, "groups", problem->groups);

@@ -90,11 +90,14 @@ static gemmrt_status time_briefly(sweep *state, contender *entry, double *micros
     }
     *microseconds = median(laps, count);
     state->fastest = fmin(state->fastest, *microseconds);
-    /* The first time settles the length for the rest. Fewer launches than sets would leave the
-     * inputs in the cache. */
+    /* The first time settles the length for the rest, which must not leave inputs in the cache. */
     if (state->brief_launches == 0) {
+        const workload *work = entry->work;
+        const gemmrt_device_info *facts = work->device.facts;
         double launches = ceil(BRIEF_REPLAY_MICROSECONDS / *microseconds);
-        state->brief_launches = (int)fmax(fmin(launches, plan.launches), plan.sets);
+        int cold =
+            facts->last_cache_bytes > 0 ? cold_set_count(facts, work->task.bytes_read) : plan.sets;
+        state->brief_launches = (int)fmax(fmin(launches, plan.launches), cold);
     }
     return GEMMRT_OK;
 }
@@ -286,7 +289,7 @@ static outcome save_best(const sweep *state)
     if (status == GEMMRT_OK) {
         status = gemmrt_tuning_save(plan, trial_microseconds(best), path);
     }
-    outcome result = outcome_of(status, NULL);
+    outcome result = outcome_of(status, NULL) == DONE ? DONE : FAILED;
     gemmrt_plan_destroy(plan);
     return result;
 }

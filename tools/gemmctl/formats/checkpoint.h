@@ -21,6 +21,14 @@ outcome checkpoint_find(const char *folder, const char *name, safetensors *file,
 outcome checkpoint_find_beside(const char *shard, const char *name, safetensors *file,
                                const tensor **found);
 
+/* Whether `path` is a file of the checkpoint that `shard` is part of. An earlier result is not. */
+bool is_beside_shard(const char *shard, bool folder_was_named, const char *path);
+
+/* What config.json says of the language model; NULL if there is none that can be read. */
+json_t *read_config(const char *checkpoint_path);
+
+/* `right` may be NULL. */
+bool same_file(const char *left, const char *right);
 bool is_folder(const char *path);
 bool ends_with(const char *text, const char *suffix);
 

@@ -1,165 +1,187 @@
 #include "model.h"
 
 #include "checkpoint.h"
-#include "common/float_formats.h"
+#include "common/formats.h"
+#include "layers.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* How tensor parallelism divides a layer's [N, K] weight. */
-typedef enum split { SPLIT_N, SPLIT_N_PADDED, SPLIT_K, REPLICATED, NOT_A_GEMM } split;
-
-/* By the last part of the layer's name; any other layer is split along N. */
-static const struct {
-    const char *layer;
-    split how;
-} splits[] = {
-    {"o_proj", SPLIT_K},
-    {"out_proj", SPLIT_K},
-    {"down_proj", SPLIT_K},
-    {"wo", SPLIT_K},
-    {"w2", SPLIT_K},
-    {"fc2", SPLIT_K},
-    {"dense", SPLIT_K},
-    {"dense_4h_to_h", SPLIT_K},
-    {"c_proj", SPLIT_K},
-    {"q_a_proj", REPLICATED},
-    {"kv_a_proj", REPLICATED},
-    {"kv_a_proj_with_mqa", REPLICATED},
-    {"wq_a", REPLICATED},
-    {"wkv_a", REPLICATED},
-    {"gate", REPLICATED},
-    {"router", REPLICATED},
-    {"eh_proj", REPLICATED},
-    {"shared_expert_gate", REPLICATED},
-    {"lm_head", SPLIT_N_PADDED},
-    {"head", SPLIT_N_PADDED},
-    {"output", SPLIT_N_PADDED},
-    {"embed_out", SPLIT_N_PADDED},
-    {"wte", NOT_A_GEMM},
-    {"wpe", NOT_A_GEMM},
-};
-
 typedef struct survey {
     const model_request *request;
-    shape_list layers; /* distinct, with M = 1 */
-    bool fp8_only;
-    size_t weights;
-    size_t unquantized_weights;
-    size_t stacked_experts;
+    json_t *config;
+    layer *layers;
+    size_t count;
+    shape_list shapes; /* distinct, with M = 1 */
 } survey;
 
-static split split_of(const char *name)
+/* 0 unless it is an extent. */
+static int64_t config_number(const survey *model, const char *key)
 {
-    const char *end = strrchr(name, '.');
-    const char *layer = end != NULL ? end : name;
-    while (layer > name && layer[-1] != '.') {
-        layer--;
-    }
-    size_t length = end != NULL ? (size_t)(end - layer) : 0;
-    if (strstr(name, ".indexer.") != NULL) {
-        return REPLICATED;
-    }
-    for (size_t i = 0; i < COUNT_OF(splits); i++) {
-        if (strlen(splits[i].layer) == length && strncmp(splits[i].layer, layer, length) == 0) {
-            return splits[i].how;
+    int64_t value = json_integer_value(json_object_get(model->config, key));
+    return value > 0 && value <= MAX_EXTENT ? value : 0;
+}
+
+static bool same_format(gemmrt_dtype a, gemmrt_dtype b)
+{
+    return a == b || (is_fp8(a) && is_fp8(b));
+}
+
+/* An MoE layer's sizes are those of its experts' down projection. */
+static bool is_wanted(const survey *model, const layer *weight)
+{
+    return !model->request->moe_layers || (weight->experts > 0 && weight->how == SPLIT_K);
+}
+
+/* The largest weight of that format, or of the format that most elements have. NULL if none. */
+static const layer *find_example(const survey *model, gemmrt_dtype format)
+{
+    double elements[FORMAT_COUNT] = {0};
+    const layer *largest[FORMAT_COUNT] = {NULL};
+    gemmrt_dtype most = GEMMRT_DTYPE_NONE;
+    for (const layer *weight = model->layers; weight < model->layers + model->count; weight++) {
+        gemmrt_dtype dtype = weight->dtype;
+        if (is_wanted(model, weight) &&
+            (format == GEMMRT_DTYPE_NONE || same_format(dtype, format))) {
+            elements[dtype] += (double)(weight->n * weight->k);
+            most = elements[dtype] > elements[most] ? dtype : most;
+            if (largest[dtype] == NULL ||
+                weight->n * weight->k > largest[dtype]->n * largest[dtype]->k) {
+                largest[dtype] = weight;
+            }
         }
     }
-    return strstr(layer, "embed") != NULL ? NOT_A_GEMM : SPLIT_N;
+    return largest[most];
 }
 
-static bool is_linear_weight(const tensor *entry)
+/* With more devices than key and value heads, engines give each device a whole head. Returns the
+ * rows that all the devices then hold together. */
+static int64_t with_replicated_heads(const survey *model, const layer *weight)
 {
-    return entry->rank == 2 && entry->dtype != GEMMRT_DTYPE_NONE && entry->bytes > 0 &&
-           entry->shape[0] <= MAX_EXTENT && entry->shape[1] <= MAX_EXTENT &&
-           (ends_with(entry->name, ".weight") || strcmp(entry->name, "weight") == 0) &&
-           split_of(entry->name) != NOT_A_GEMM;
+    int64_t ways = model->request->tensor_parallel;
+    int64_t kv_heads = config_number(model, "num_key_value_heads");
+    int64_t copies = weight->how == SPLIT_QKV ? 2 : 1;
+    int64_t heads = copies * kv_heads + (copies - 1) * config_number(model, "num_attention_heads");
+    if (kv_heads == 0 || kv_heads >= ways || weight->n % heads != 0 ||
+        strstr(weight->name, "vis") != NULL) {
+        return weight->n;
+    }
+    return weight->n + weight->n / heads * copies * (ways - kv_heads);
 }
 
-static outcome add_layer(survey *found, const tensor *weight)
+static outcome add_layer(survey *model, const layer *weight)
 {
-    int64_t ways = found->request->tensor_parallel;
-    split how = split_of(weight->name);
-    shape layer = dense_shape(1, weight->shape[0], weight->shape[1]);
-    if (how != REPLICATED) {
-        int64_t *extent = how == SPLIT_K ? &layer.k : &layer.n;
-        if (*extent % ways != 0 && how != SPLIT_N_PADDED) {
+    int64_t ways = model->request->tensor_parallel;
+    bool has_heads = weight->how == SPLIT_KV || weight->how == SPLIT_QKV;
+    shape divided =
+        dense_shape(1, has_heads ? with_replicated_heads(model, weight) : weight->n, weight->k);
+    if (weight->how != REPLICATED) {
+        int64_t *extent = weight->how == SPLIT_K ? &divided.k : &divided.n;
+        if (*extent % ways != 0 && weight->how != SPLIT_HEAD) {
             return REFUSE("--tp %" PRId64 " does not divide %s = %" PRId64 " of '%.200s'", ways,
-                          how == SPLIT_K ? "K" : "N", *extent, weight->name);
+                          weight->how == SPLIT_K ? "K" : "N", *extent, weight->name);
         }
         *extent = ceil_div(*extent, ways);
     }
-    found->weights++;
-    return has_shape(&found->layers, &layer) ? DONE : add_shape(&found->layers, layer);
+    if (has_shape(&model->shapes, &divided)) {
+        return DONE;
+    }
+    if (has_heads && ways > 1 && config_number(model, "num_key_value_heads") == 0) {
+        note("no config.json gives num_key_value_heads, so '%.200s' is divided evenly; an engine "
+             "keeps each head whole",
+             weight->name);
+    }
+    return add_shape(&model->shapes, divided);
 }
 
-static outcome survey_shard(survey *found, const char *path)
+static outcome survey_layers(survey *model, model_format *found)
 {
-    safetensors file;
-    outcome result = safetensors_open(&file, path);
-    for (size_t i = 0; result == DONE && i < file.count; i++) {
-        const tensor *entry = &file.tensors[i];
-        if (!is_linear_weight(entry)) {
-            found->stacked_experts += entry->rank == 3 && strstr(entry->name, "experts") != NULL &&
-                                      strstr(entry->name, "scale") == NULL;
-        } else if (found->fp8_only && !is_fp8(entry->dtype)) {
-            found->unquantized_weights++;
-        } else {
-            result = add_layer(found, entry);
+    const model_request *request = model->request;
+    const layer *example = find_example(model, request->format);
+    bool only_its_format = example != NULL && dtype_bits(example->dtype) <= 8;
+    if (example != NULL) {
+        *found = (model_format){example->dtype, example->scale};
+    }
+    size_t taken = 0;
+    size_t others = 0;
+    outcome result = DONE;
+    for (size_t i = 0; i < model->count && result == DONE; i++) {
+        const layer *weight = &model->layers[i];
+        if (is_wanted(model, weight) && only_its_format &&
+            !same_format(weight->dtype, found->dtype)) {
+            others++;
+        } else if (is_wanted(model, weight)) {
+            taken++;
+            result = add_layer(model, weight);
         }
     }
-    safetensors_close(&file);
-    return result;
-}
-
-static outcome survey_model(survey *found, const model_request *request, bool fp8_only)
-{
-    *found = (survey){.request = request, .fp8_only = fp8_only};
-    checkpoint model;
-    outcome result = checkpoint_open(&model, request->path);
-    for (size_t i = 0; result == DONE && i < model.shard_count; i++) {
-        result = survey_shard(found, model.shards[i]);
-    }
-    checkpoint_close(&model);
-    return result;
-}
-
-static void describe_survey(const survey *found)
-{
-    note("%s: linear weights: %zu; distinct shapes: %zu", found->request->path, found->weights,
-         found->layers.count);
-    if (found->unquantized_weights > 0) {
-        note("weights left out because they are not fp8: %zu", found->unquantized_weights);
-    }
-    if (found->stacked_experts > 0) {
-        note("stacked expert weights left out, because their axes differ by model: %zu; give "
-             "them as --shape contiguous:GxMxNxK",
-             found->stacked_experts);
-    }
-}
-
-outcome add_model_shapes(shape_list *list, const model_request *request)
-{
-    survey found;
-    outcome result = survey_model(&found, request, request->fp8);
-    if (result == DONE && found.weights == 0 && request->fp8) {
-        result = survey_model(&found, request, false);
-    }
-    if (result == DONE && found.weights == 0) {
-        result = REFUSE("%s has no linear layers: no floating-point matrix is named *.weight",
-                        request->path);
+    if (result == DONE && taken == 0) {
+        return REFUSE(
+            request->moe_layers
+                ? "%s has no MoE layers: no weight of experts is named down_proj or w2"
+                : "%s has no linear layers: no matrix that gemmrt reads is named *.weight",
+            request->path);
     }
     if (result == DONE) {
-        describe_survey(&found);
+        note("%s: linear weights: %zu; distinct shapes: %zu", request->path, taken,
+             model->shapes.count);
+    }
+    if (result == DONE && others > 0) {
+        note("weights left out because they are not %s: %zu", format_name(found->dtype), others);
+    }
+    return result;
+}
+
+static outcome add_moe_layer(shape_list *list, const survey *model, const shape *down,
+                             int64_t tokens)
+{
+    static const char *const keys[] = {"num_experts_per_tok",
+                                       "num_experts_per_token",
+                                       "experts_per_token",
+                                       "n_activated_experts",
+                                       "moe_topk",
+                                       "top_k_experts"};
+    int64_t top_k = model->request->top_k;
+    for (size_t i = 0; i < COUNT_OF(keys) && top_k == 0; i++) {
+        top_k = config_number(model, keys[i]);
+    }
+    if (top_k == 0) {
+        return REFUSE("%s: no config.json gives num_experts_per_tok; add --top-k",
+                      model->request->path);
+    }
+    int64_t experts = 0;
+    for (size_t i = 0; i < model->count; i++) {
+        experts = max(experts, model->layers[i].experts);
+    }
+    shape problem;
+    return moe_shape((int64_t[]){experts, top_k, down->n, down->k, tokens}, &problem) == DONE
+               ? add_shape(list, problem)
+               : BAD_INPUT;
+}
+
+outcome add_model_shapes(shape_list *list, const model_request *request, model_format *found)
+{
+    catalogue all;
+    survey model = {.request = request};
+    *found = (model_format){.dtype = GEMMRT_DTYPE_NONE};
+    outcome result = catalogue_open(&all, request->path);
+    if (result == DONE) {
+        model.config = read_config(request->path);
+        model.layers = find_layers(&all, model.config, &model.count);
+        result = survey_layers(&model, found);
     }
     for (size_t i = 0; i < request->m_count; i++) {
-        for (size_t j = 0; j < found.layers.count && result == DONE; j++) {
-            shape problem = found.layers.items[j];
-            problem.m = request->m_values[i];
-            result = add_shape(list, problem);
+        for (size_t j = 0; j < model.shapes.count && result == DONE; j++) {
+            const shape *weight = &model.shapes.items[j];
+            int64_t m = request->m_values[i];
+            result = request->moe_layers ? add_moe_layer(list, &model, weight, m)
+                                         : add_shape(list, dense_shape(m, weight->n, weight->k));
         }
     }
-    free(found.layers.items);
+    free(model.shapes.items);
+    free(model.layers);
+    json_decref(model.config);
+    catalogue_close(&all);
     return result;
 }

@@ -1,4 +1,4 @@
-/* The GEMM shapes of a checkpoint's linear layers, from its headers alone. */
+/* The shapes of a checkpoint's linear or MoE layers, from its headers and its config.json. */
 #ifndef GEMMCTL_MODEL_H
 #define GEMMCTL_MODEL_H
 
@@ -11,9 +11,19 @@ typedef struct model_request {
     int64_t tensor_parallel;
     int64_t m_values[MAX_M_VALUES];
     size_t m_count;
-    bool fp8; /* take only the fp8 weights, if there are any */
+    bool moe_layers;
+    int64_t top_k; /* 0 for the config's */
+    /* If it is quantised and some weights have it, only those count. None for the format that most
+     * of the weights have. */
+    gemmrt_dtype format;
 } model_request;
 
-outcome add_model_shapes(shape_list *list, const model_request *request);
+/* What the weights that counted are stored as. */
+typedef struct model_format {
+    gemmrt_dtype dtype;
+    gemmrt_scale scale; /* of no dtype if they have none */
+} model_format;
+
+outcome add_model_shapes(shape_list *list, const model_request *request, model_format *found);
 
 #endif

@@ -14,28 +14,30 @@ enum { LENGTH_BYTES = 8, LISTED_TENSORS = 40 };
 
 typedef struct stored_dtype {
     const char *name;
-    unsigned bytes;
+    unsigned bits;
     gemmrt_dtype dtype;
 } stored_dtype;
 
 /* A file may hold others too; their sizes go unchecked, and they cannot be operands. */
 static const stored_dtype stored_dtypes[] = {
-    {"F32", 4, GEMMRT_F32},
-    {"F16", 2, GEMMRT_F16},
-    {"BF16", 2, GEMMRT_BF16},
-    {"F8_E4M3", 1, GEMMRT_F8_E4M3FN},
-    {"F8_E4M3FNUZ", 1, GEMMRT_F8_E4M3FNUZ},
-    {"F8_E5M2", 1, GEMMRT_DTYPE_NONE},
-    {"F64", 8, GEMMRT_DTYPE_NONE},
-    {"BOOL", 1, GEMMRT_DTYPE_NONE},
-    {"I8", 1, GEMMRT_DTYPE_NONE},
-    {"U8", 1, GEMMRT_DTYPE_NONE},
-    {"I16", 2, GEMMRT_DTYPE_NONE},
-    {"U16", 2, GEMMRT_DTYPE_NONE},
-    {"I32", 4, GEMMRT_DTYPE_NONE},
-    {"U32", 4, GEMMRT_DTYPE_NONE},
-    {"I64", 8, GEMMRT_DTYPE_NONE},
-    {"U64", 8, GEMMRT_DTYPE_NONE},
+    {"F32", 32, GEMMRT_F32},
+    {"F16", 16, GEMMRT_F16},
+    {"BF16", 16, GEMMRT_BF16},
+    {"F8_E4M3", 8, GEMMRT_F8_E4M3FN},
+    {"F8_E4M3FNUZ", 8, GEMMRT_F8_E4M3FNUZ},
+    {"F8_E8M0", 8, GEMMRT_E8M0},
+    {"F4", 4, GEMMRT_F4_E2M1},
+    {"F8_E5M2", 8, GEMMRT_DTYPE_NONE},
+    {"F64", 64, GEMMRT_DTYPE_NONE},
+    {"BOOL", 8, GEMMRT_DTYPE_NONE},
+    {"I8", 8, GEMMRT_DTYPE_NONE},
+    {"U8", 8, GEMMRT_DTYPE_NONE},
+    {"I16", 16, GEMMRT_DTYPE_NONE},
+    {"U16", 16, GEMMRT_DTYPE_NONE},
+    {"I32", 32, GEMMRT_DTYPE_NONE},
+    {"U32", 32, GEMMRT_DTYPE_NONE},
+    {"I64", 64, GEMMRT_DTYPE_NONE},
+    {"U64", 64, GEMMRT_DTYPE_NONE},
 };
 
 static stored_dtype find_dtype(const char *name)
@@ -61,39 +63,40 @@ tensor_type type_of_tensor(const tensor *entry)
 {
     tensor_type type;
     size_t length = (size_t)snprintf(type.text, sizeof type.text, "%.32s [", entry->dtype_name);
-    for (size_t axis = 0; axis < entry->rank; axis++) {
+    for (size_t axis = 0; axis < entry->rank && axis < MAX_RANK; axis++) {
         length += (size_t)snprintf(type.text + length, sizeof type.text - length, "%s%" PRId64,
                                    axis > 0 ? ", " : "", entry->shape[axis]);
     }
-    snprintf(type.text + length, sizeof type.text - length, "]");
+    snprintf(type.text + length, sizeof type.text - length,
+             entry->rank > MAX_RANK ? ", ...]" : "]");
     return type;
 }
 
+/* Checks them all, and keeps the first `capacity`. */
 static bool read_counts(const json_t *array, int64_t *counts, size_t capacity)
 {
-    if (!json_is_array(array) || json_array_size(array) > capacity) {
-        return false;
-    }
     for (size_t i = 0; i < json_array_size(array); i++) {
         const json_t *item = json_array_get(array, i);
-        counts[i] = json_integer_value(item);
-        if (!json_is_integer(item) || counts[i] < 0) {
+        if (!json_is_integer(item) || json_integer_value(item) < 0) {
+            return false;
+        }
+        if (i < capacity) {
+            counts[i] = json_integer_value(item);
+        }
+    }
+    return json_is_array(array);
+}
+
+static bool fills_bytes(const json_t *shape, uint64_t element_bits, uint64_t bytes)
+{
+    uint64_t bits = element_bits;
+    for (size_t axis = 0; axis < json_array_size(shape); axis++) {
+        uint64_t extent = (uint64_t)json_integer_value(json_array_get(shape, axis));
+        if (__builtin_mul_overflow(bits, extent, &bits)) {
             return false;
         }
     }
-    return true;
-}
-
-/* UINT64_MAX if it overflows. */
-static uint64_t shape_bytes(const tensor *entry, uint64_t element_bytes)
-{
-    uint64_t bytes = element_bytes;
-    for (size_t axis = 0; axis < entry->rank; axis++) {
-        if (__builtin_mul_overflow(bytes, (uint64_t)entry->shape[axis], &bytes)) {
-            return UINT64_MAX;
-        }
-    }
-    return bytes;
+    return bits % 8 == 0 && bits / 8 == bytes;
 }
 
 static outcome read_entry(const char *path, const json_t *value, uint64_t data_start, tensor *entry)
@@ -106,9 +109,8 @@ static outcome read_entry(const char *path, const json_t *value, uint64_t data_s
         return REFUSE("%s: tensor '%.200s' has no dtype", path, entry->name);
     }
     if (!read_counts(shape, entry->shape, MAX_RANK)) {
-        return REFUSE("%s: the shape of tensor '%.200s' is not a list of at most %d extents of 0 "
-                      "or more",
-                      path, entry->name, MAX_RANK);
+        return REFUSE("%s: the shape of tensor '%.200s' is not a list of extents of 0 or more",
+                      path, entry->name);
     }
     if (json_array_size(offsets) != 2 || !read_counts(offsets, range, 2) || range[1] < range[0]) {
         return REFUSE("%s: the data_offsets of tensor '%.200s' are not [begin, end]", path,
@@ -119,7 +121,7 @@ static outcome read_entry(const char *path, const json_t *value, uint64_t data_s
     entry->rank = json_array_size(shape);
     entry->offset = data_start + (uint64_t)range[0];
     entry->bytes = (uint64_t)(range[1] - range[0]);
-    if (stored.bytes > 0 && shape_bytes(entry, stored.bytes) != entry->bytes) {
+    if (stored.bits > 0 && !fills_bytes(shape, stored.bits, entry->bytes)) {
         return REFUSE("%s: tensor '%.200s' is %s, which does not match the %" PRIu64
                       " bytes of its data_offsets",
                       path, entry->name, type_of_tensor(entry).text, entry->bytes);
@@ -197,6 +199,16 @@ static outcome read_exactly(const safetensors *file, void *to, size_t bytes, off
     return (size_t)got == bytes ? DONE : REFUSE("%s is truncated: it has no header", file->path);
 }
 
+/* JSON allows the character 0 in any string, and jansson does not. */
+static void replace_escaped_zeros(char *text)
+{
+    for (char *next = text; (next = strchr(next, '\\')) != NULL && next[1] != '\0'; next += 2) {
+        if (strncmp(next, "\\u0000", 6) == 0) {
+            next[5] = '1';
+        }
+    }
+}
+
 static outcome read_header(safetensors *file, uint64_t file_bytes)
 {
     uint64_t length = 0;
@@ -217,10 +229,11 @@ static outcome read_header(safetensors *file, uint64_t file_bytes)
                       ", and the file has %" PRIu64,
                       file->path, LENGTH_BYTES + length, file_bytes);
     }
-    char *text = allocate(length, 1);
+    char *text = allocate(length + 1, 1);
     outcome result = read_exactly(file, text, length, LENGTH_BYTES);
     if (result == DONE) {
         json_error_t error;
+        replace_escaped_zeros(text);
         file->header = json_loadb(text, length, JSON_REJECT_DUPLICATES, &error);
         result = file->header != NULL ? read_entries(file, LENGTH_BYTES + length, file_bytes)
                                       : REFUSE("%s: the header is not valid JSON at byte %d: %s",
@@ -254,6 +267,20 @@ void safetensors_close(safetensors *file)
     free(file->tensors);
     free(file->path);
     *file = (safetensors){.path = NULL};
+}
+
+bool is_result_file(const char *path)
+{
+    static const char opening[] = "{\"d\":{\"dtype\":";
+    char found[128] = ""; /* room for its header */
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0) {
+        return false;
+    }
+    bool read = pread(descriptor, found, sizeof found - 1, LENGTH_BYTES) > 0;
+    close(descriptor);
+    return read && strncmp(found, opening, strlen(opening)) == 0 && strstr(found, "]}}") != NULL &&
+           strstr(found, "},") == NULL;
 }
 
 const tensor *find_tensor(const safetensors *file, const char *name)

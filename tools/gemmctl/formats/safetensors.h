@@ -13,8 +13,8 @@ typedef struct tensor {
     const char *dtype_name;
     gemmrt_dtype dtype; /* none for one that gemmrt does not have */
     size_t rank;
-    int64_t shape[MAX_RANK];
-    uint64_t offset; /* in the file */
+    int64_t shape[MAX_RANK]; /* of more axes, the first */
+    uint64_t offset;         /* in the file */
     uint64_t bytes;
 } tensor;
 
@@ -55,9 +55,12 @@ void unmap_tensor(mapping *mapped);
 /* Refuses a path that a rename could not, or should not, replace. */
 outcome check_output_path(const char *path);
 
-/* Writes a file of one matrix, whole or not at all. */
-outcome write_matrix_file(const char *path, const char *name, gemmrt_dtype dtype, int64_t rows,
-                          int64_t cols, const void *data);
+/* Whether the file holds only d, as write_result_file leaves it. */
+bool is_result_file(const char *path);
+
+/* Writes a file of one matrix, d, whole or not at all. */
+outcome write_result_file(const char *path, gemmrt_dtype dtype, int64_t rows, int64_t cols,
+                          const void *data);
 
 const char *safetensors_dtype_name(gemmrt_dtype dtype);
 

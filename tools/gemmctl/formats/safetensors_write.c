@@ -4,7 +4,6 @@
 #include <endian.h>
 #include <errno.h>
 #include <libgen.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -24,9 +23,11 @@ outcome check_output_path(const char *path)
         return REFUSE("cannot write %s: it is not a regular file", path);
     }
     char *target = resolve(path);
-    outcome result = access(dirname(target), W_OK | X_OK) == 0
-                         ? DONE
-                         : REFUSE("cannot write %s: %s", path, strerror(errno));
+    outcome result = DONE;
+    if (access(dirname(target), W_OK | X_OK) != 0) {
+        result = errno == ENOENT || errno == ENOTDIR ? BAD_INPUT : FAILED;
+        note("cannot write %s: %s", path, strerror(errno));
+    }
     free(target);
     return result;
 }
@@ -65,11 +66,11 @@ static bool write_contents(int descriptor, const json_t *header, const void *dat
     return written;
 }
 
-outcome write_matrix_file(const char *path, const char *name, gemmrt_dtype dtype, int64_t rows,
-                          int64_t cols, const void *data)
+outcome write_result_file(const char *path, gemmrt_dtype dtype, int64_t rows, int64_t cols,
+                          const void *data)
 {
     size_t bytes = (size_t)(rows * cols) * gemmrt_dtype_size(dtype);
-    json_t *header = json_pack("{s:{s:s, s:[I,I], s:[i,I]}}", name, "dtype",
+    json_t *header = json_pack("{s:{s:s, s:[I,I], s:[i,I]}}", "d", "dtype",
                                safetensors_dtype_name(dtype), "shape", (json_int_t)rows,
                                (json_int_t)cols, "data_offsets", 0, (json_int_t)bytes);
     char *target = resolve(path);
@@ -77,11 +78,10 @@ outcome write_matrix_file(const char *path, const char *name, gemmrt_dtype dtype
 
     /* No signal may leave the temporary file behind. */
     defer_interrupts();
-    signal(SIGXFSZ, SIG_IGN);
     outcome result = DONE;
     int descriptor = mkstemp(temporary);
     if (descriptor < 0) {
-        result = REFUSE("cannot write %s: %s", path, strerror(errno));
+        result = FAIL("cannot write %s: %s", path, strerror(errno));
     } else {
         /* Some file systems have no modes, which is no reason to fail. */
         (void)fchmod(descriptor, mode_for(target));

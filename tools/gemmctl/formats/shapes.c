@@ -15,12 +15,14 @@ const char *grouping_name(grouping value)
 shape_name name_of_shape(const shape *problem)
 {
     shape_name name;
-    const int64_t extents[] = {problem->grouping != UNGROUPED ? problem->groups : 0, problem->m,
-                               problem->n, problem->k};
+    const int64_t product[5] = {problem->grouping != UNGROUPED ? problem->groups : 0, problem->m,
+                                problem->n, problem->k};
+    const int64_t layer[5] = {problem->experts, problem->top_k, problem->n, problem->k, problem->m};
+    const int64_t *extents = problem->top_k > 0 ? layer : product;
     int length = problem->grouping != UNGROUPED
                      ? sprintf(name.text, "%s:", grouping_name(problem->grouping))
                      : 0;
-    for (size_t i = 0; i < COUNT_OF(extents); i++) {
+    for (size_t i = 0; i < COUNT_OF(layer); i++) {
         length += extents[i] > 0 ? sprintf(name.text + length, "%" PRId64 "x", extents[i]) : 0;
     }
     name.text[length - 1] = '\0';
@@ -37,17 +39,18 @@ int widest_shape_name(const shape_list *list)
     return (int)widest;
 }
 
-size_t parse_extents(const char *text, const char *separators, int64_t *extents, size_t capacity)
+size_t parse_numbers(const char *text, const char *separators, int64_t least, int64_t *numbers,
+                     size_t capacity)
 {
     for (size_t count = 0; count < capacity; text++) {
-        int64_t value = 0;
+        int64_t value = isdigit((unsigned char)*text) ? 0 : -1;
         for (; isdigit((unsigned char)*text) && value <= MAX_EXTENT; text++) {
             value = value * 10 + (*text - '0');
         }
-        if (value < 1 || value > MAX_EXTENT) {
+        if (value < least || value > MAX_EXTENT) {
             return 0;
         }
-        extents[count++] = value;
+        numbers[count++] = value;
         if (*text == '\0') {
             return count;
         }
@@ -60,30 +63,50 @@ size_t parse_extents(const char *text, const char *separators, int64_t *extents,
 
 shape dense_shape(int64_t m, int64_t n, int64_t k)
 {
-    return (shape){UNGROUPED, 1, m, n, k};
+    return (shape){.grouping = UNGROUPED, .groups = 1, .m = m, .n = n, .k = k};
+}
+
+outcome moe_shape(const int64_t extents[5], shape *problem)
+{
+    *problem = dense_shape(extents[4], extents[2], extents[3]);
+    problem->experts = extents[0];
+    problem->top_k = extents[1];
+    if (problem->experts > GEMMRT_MOE_MAX_EXPERTS || problem->m > GEMMRT_MOE_MAX_TOKENS ||
+        problem->top_k > min(problem->experts, GEMMRT_MOE_MAX_TOP_K)) {
+        return REFUSE("%s, as " MOE_SPELLING ": a layer has at most %d experts and %d tokens, and "
+                      "chooses at most %d of its experts",
+                      name_of_shape(problem).text, GEMMRT_MOE_MAX_EXPERTS, GEMMRT_MOE_MAX_TOKENS,
+                      GEMMRT_MOE_MAX_TOP_K);
+    }
+    return DONE;
 }
 
 outcome parse_shape(const char *text, shape *problem)
 {
-    int64_t extents[4];
-    if (parse_extents(text, "xX", extents, 3) == 3) {
+    int64_t extents[5];
+    size_t count = parse_numbers(text, "xX", 1, extents, 5);
+    if (count == 5) {
+        return moe_shape(extents, problem);
+    }
+    if (count == 3) {
         *problem = dense_shape(extents[0], extents[1], extents[2]);
         return DONE;
     }
     for (grouping kind = MASKED; kind <= CONTIGUOUS; kind++) {
         size_t length = strlen(grouping_name(kind));
         if (strncmp(text, grouping_name(kind), length) == 0 && text[length] == ':' &&
-            parse_extents(text + length + 1, "xX", extents, 4) == 4) {
+            parse_numbers(text + length + 1, "xX", 1, extents, 4) == 4) {
             if (extents[0] * extents[1] > MAX_EXTENT) {
                 return REFUSE("shape '%s' has more than %" PRId64 " rows", text, MAX_EXTENT);
             }
-            *problem = (shape){kind, extents[0], extents[1], extents[2], extents[3]};
+            *problem = (shape){kind, extents[0], extents[1], extents[2], extents[3], 0, 0};
             return DONE;
         }
     }
-    return REFUSE("'%s' is not a shape: write MxNxK, masked:GxMxNxK or contiguous:GxMxNxK, with "
-                  "whole numbers from 1 to %" PRId64,
-                  text, MAX_EXTENT);
+    return REFUSE(
+        "'%s' is not a shape: write MxNxK, masked:GxMxNxK, contiguous:GxMxNxK or " MOE_SPELLING
+        ", with whole numbers from 1 to %" PRId64,
+        text, MAX_EXTENT);
 }
 
 bool has_shape(const shape_list *list, const shape *problem)
@@ -91,7 +114,8 @@ bool has_shape(const shape_list *list, const shape *problem)
     for (size_t i = 0; i < list->count; i++) {
         const shape *other = &list->items[i];
         if (other->m == problem->m && other->n == problem->n && other->k == problem->k &&
-            other->grouping == problem->grouping && other->groups == problem->groups) {
+            other->grouping == problem->grouping && other->groups == problem->groups &&
+            other->experts == problem->experts && other->top_k == problem->top_k) {
             return true;
         }
     }
@@ -110,23 +134,29 @@ outcome add_shape(shape_list *list, shape problem)
     return DONE;
 }
 
+static outcome add_suite_rows(shape_list *list, const char *row)
+{
+    outcome result = DONE;
+    shape_name spelling;
+    shape problem;
+    for (int used = 0; !result && sscanf(row, "%63s%n", spelling.text, &used) == 1; row += used) {
+        /* But for its commas, a row is spelt as on the command line. */
+        for (char *comma; (comma = strchr(spelling.text, ',')) != NULL;) {
+            *comma = isdigit((unsigned char)comma[-1]) ? 'x' : ':';
+        }
+        result =
+            parse_shape(spelling.text, &problem) == DONE ? add_shape(list, problem) : BAD_INPUT;
+    }
+    return result;
+}
+
 outcome add_suite(shape_list *list, const char *name)
 {
     static const char *const suites[][2] = {SUITE_TEXTS};
-    outcome result = DONE;
     for (size_t i = 0; i < COUNT_OF(suites); i++) {
-        const char *row = strcmp(suites[i][0], name) == 0 ? strchr(suites[i][1], ' ') : "";
-        shape_name spelling;
-        shape problem;
-        for (int used = 0; !result && sscanf(row, "%63s%n", spelling.text, &used) == 1;
-             row += used) {
-            /* But for its commas, a row is spelt as on the command line. */
-            for (char *comma; (comma = strchr(spelling.text, ',')) != NULL;) {
-                *comma = isdigit((unsigned char)comma[-1]) ? 'x' : ':';
-            }
-            result =
-                parse_shape(spelling.text, &problem) == DONE ? add_shape(list, problem) : BAD_INPUT;
+        if (strcmp(suites[i][0], name) == 0) {
+            return add_suite_rows(list, strchr(suites[i][1], ' '));
         }
     }
-    return result;
+    return REFUSE("--suite takes " SUITE_NAMES ", not '%s'", name);
 }

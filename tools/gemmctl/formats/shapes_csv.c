@@ -1,365 +1,379 @@
-/* Reads shapes from a table as people and spreadsheets save it. */
+/* Finds the header and the shapes of a table among its titles, comments and totals. */
 #include "shapes.h"
+#include "table.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <iconv.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-enum { AXES = 3, QUOTED_BYTES = 40 };
-static const char axis_names[AXES] = {'M', 'N', 'K'};
+enum { MAX_AXES = 5, QUOTED_BYTES = 40 };
 
-typedef struct table {
-    const char *name;
-    const char *next; /* the text that is still unread */
-    size_t line;      /* of `next` */
-    char delimiter;   /* a space stands for any run of blanks */
-    /* The latest row: `field_count` strings, one after the other. */
-    char fields[MAX_CSV_LINE_BYTES + 2];
+typedef struct axes {
+    size_t count;
+    const char *names[MAX_AXES];
+    const char *in_words;
+} axes;
+
+static const axes of_product = {3, {"M", "N", "K"}, "M, N and K"};
+static const axes of_layer = {5,
+                              {"experts", "top_k", "hidden", "intermediate", "tokens"},
+                              "experts, top_k, hidden, intermediate and tokens"};
+
+typedef struct header {
+    size_t named; /* axes */
+    size_t columns[MAX_AXES];
+    int matches[MAX_AXES];
     size_t field_count;
-    size_t row_line;
-    size_t columns[AXES];
-    size_t header_fields;
-} table;
+    size_t used_fields;
+    size_t line;
+    const char *rows; /* the text after it */
+} header;
 
-/* Replaces UTF-16 text, which has a byte-order mark, with its UTF-8. Returns the new length. */
-static size_t decode_utf16(char **text, size_t length)
+/* What a summary of some rows could hold. */
+typedef struct totals {
+    double count;
+    double sums[MAX_AXES];
+    double log_sums[MAX_AXES];
+} totals;
+
+typedef struct reader {
+    table csv;
+    const axes *axes;
+    header head;
+    totals of_all;
+    totals of_section; /* since the latest summary */
+} reader;
+
+/* "Top-K" and "topk" name top_k. */
+static bool names_axis(const char *field, const char *name)
 {
-    char *encoded = *text;
-    size_t room = 2 * length;
-    char *end = *text = allocate(room + 1, 1);
-    iconv_t decoder = iconv_open("UTF-8//IGNORE", "UTF-16");
-    iconv(decoder, &(char *){encoded}, &length, &end, &room);
-    iconv_close(decoder);
-    free(encoded);
-    return (size_t)(end - *text);
+    size_t word = strcspn(name, "_");
+    if (name[word] == '\0' || strncasecmp(field, name, word) != 0) {
+        return strcasecmp(field, name) == 0;
+    }
+    return names_axis(field + word + strspn(field + word, "_- "), name + word + 1);
 }
 
-/* Drops byte-order marks, and turns every line ending into \n and no-break spaces into spaces. */
-static void normalise(char *text)
+/* The latest row, if it were the header. */
+static header as_header(const reader *from)
 {
-    char *kept = text;
-    for (const char *next = text; *next != '\0';) {
-        if (strncmp(next, "\xEF\xBB\xBF", 3) == 0) {
-            next += 3;
-        } else if (strncmp(next, "\xC2\xA0", 2) == 0 || strncmp(next, "\xE2\x80\xAF", 3) == 0) {
-            next += *next == '\xC2' ? 2 : 3;
-            *kept++ = ' ';
-        } else if (*next == '\r') {
-            next += next[1] == '\n' ? 2 : 1;
-            *kept++ = '\n';
-        } else {
-            *kept++ = *next++;
+    const table *csv = &from->csv;
+    header found = {.field_count = csv->field_count,
+                    .used_fields = used_fields(csv),
+                    .line = csv->row_line,
+                    .rows = csv->next};
+    for (size_t axis = 0; axis < MAX_AXES && axis < from->axes->count; axis++) {
+        const char *field = csv->fields;
+        for (size_t i = 0; i < csv->field_count; i++, field = next_field(field)) {
+            if (names_axis(field, from->axes->names[axis])) {
+                found.columns[axis] = i;
+                found.matches[axis]++;
+            }
+        }
+        found.named += found.matches[axis] > 0;
+    }
+    return found;
+}
+
+static outcome accept_header(reader *from, const header *found)
+{
+    for (size_t axis = 0; axis < from->axes->count; axis++) {
+        if (found->matches[axis] > 1) {
+            return REFUSE("%s:%zu: %d columns are named %s; keep one", from->csv.name, found->line,
+                          found->matches[axis], from->axes->names[axis]);
         }
     }
-    *kept = '\0';
-}
-
-static outcome read_text(FILE *file, const char *name, char **text)
-{
-    *text = allocate(MAX_CSV_BYTES + 1, 1);
-    size_t length = fread(*text, 1, MAX_CSV_BYTES + 1, file);
-    if (ferror(file)) {
-        return REFUSE("cannot read %s: %s", name, strerror(errno));
-    }
-    if (length > MAX_CSV_BYTES) {
-        return REFUSE("%s is larger than the limit of %d MiB", name, MAX_CSV_BYTES >> 20);
-    }
-    if (strncmp(*text, "\xFE\xFF", 2) == 0 || strncmp(*text, "\xFF\xFE", 2) == 0) {
-        length = decode_utf16(text, length);
-    }
-    if (strlen(*text) < length) {
-        return REFUSE("%s is not a text file; save the table as CSV", name);
-    }
-    normalise(*text);
+    from->head = *found;
     return DONE;
 }
 
-static bool is_delimiter(const table *csv, char c)
+static size_t count_numbers(const table *csv)
 {
-    return c == csv->delimiter || (csv->delimiter == ' ' && c == '\t');
+    size_t count = 0;
+    const char *field = csv->fields;
+    for (size_t i = 0; i < csv->field_count; i++, field = next_field(field)) {
+        count += isdigit((unsigned char)field[strspn(field, "+-")]) != 0;
+    }
+    return count;
 }
 
-static bool is_padding(const table *csv, char c)
+/* Blank rows, rules, and titles: one field that does not begin like a number. */
+static bool is_decoration(const table *csv)
 {
-    return c == ' ' || (c == '\t' && csv->delimiter != '\t');
+    size_t filled = 0;
+    const char *field = csv->fields;
+    for (size_t i = 0; i < csv->field_count; i++, field = next_field(field)) {
+        filled +=
+            field[strspn(field, "-=+_: \xE2\x94\x80\x81\x95\x90")] != '\0'; /* and box lines */
+    }
+    return filled <= 1 && count_numbers(csv) == 0;
 }
 
-/* The closing quote of a field that starts before `limit`, or NULL. */
-static const char *closing_quote(const char *field, const char *limit)
+/* Split at spaces, a title such as "M x N x K sweep" or a comment would pass for a header. So each
+ * is only a candidate, until a row of numbers follows. */
+typedef struct candidates {
+    header latest;
+    header plain; /* the latest that is no comment */
+    bool open;    /* only decoration and comments have followed */
+} candidates;
+
+/* Returns the header of the latest row, if that is the first row of numbers. */
+static const header *follow_candidates(candidates *seen, const reader *from, bool is_comment)
 {
-    for (const char *next = field + 1; next < limit && *next != '\0'; next++) {
-        if (*next == '"' && next[1] != '"') {
-            return next;
-        }
-        next += *next == '"'; /* a doubled quote stands for one */
+    const table *csv = &from->csv;
+    header found = as_header(from);
+    if (found.named == from->axes->count) {
+        *seen = (candidates){found, is_comment ? seen->plain : found, true};
+    } else if (seen->open && !is_comment &&
+               (count_numbers(csv) >= from->axes->count ||
+                isdigit((unsigned char)csv->fields[0]))) {
+        return seen->plain.used_fields == used_fields(csv) ? &seen->plain : &seen->latest;
+    } else if (!is_comment && !is_decoration(csv)) {
+        seen->open = false;
     }
     return NULL;
 }
 
-/* Copies one field, without its quotes and padding, and returns the end of the copy. */
-static char *read_field(table *csv, char *to, const char *limit, bool *unclosed)
+static outcome refuse_headless(const reader *from, const header *near_miss)
 {
-    while (csv->next < limit && is_padding(csv, *csv->next)) {
-        csv->next++;
-    }
-    char *start = to;
-    const char *quote = *csv->next == '"' ? closing_quote(csv->next, limit) : NULL;
-    *unclosed |= *csv->next == '"' && quote == NULL;
-    if (quote != NULL) {
-        for (csv->next++; csv->next < quote; csv->next++) {
-            csv->line += *csv->next == '\n';
-            if (to > start || !is_padding(csv, *csv->next)) {
-                *to++ = *csv->next;
-            }
-        }
-        csv->next++;
-    }
-    while (csv->next < limit && *csv->next != '\n' && !is_delimiter(csv, *csv->next)) {
-        *to++ = *csv->next++;
-    }
-    while (to > start && isspace((unsigned char)to[-1])) {
-        to--;
-    }
-    *to++ = '\0';
-    return to;
-}
-
-/* `end` is the end of the text. An unclosed quote is reported only to a caller that asks. */
-static outcome read_row(table *csv, const char *end, bool *unclosed)
-{
-    const char *limit = end - csv->next > MAX_CSV_LINE_BYTES ? csv->next + MAX_CSV_LINE_BYTES : end;
-    char *to = csv->fields;
-    csv->row_line = csv->line;
-    for (csv->field_count = 1;; csv->field_count++, csv->next++) {
-        to = read_field(csv, to, limit, unclosed);
-        if (csv->next >= limit || *csv->next == '\n') {
-            break;
+    for (size_t axis = 0; axis < from->axes->count && near_miss->named > 0; axis++) {
+        if (near_miss->matches[axis] == 0) {
+            return REFUSE("%s:%zu: the header has no column named %s", from->csv.name,
+                          near_miss->line, from->axes->names[axis]);
         }
     }
-    if (*csv->next != '\0' && *csv->next != '\n') {
-        return REFUSE("%s:%zu: the line is longer than the limit of %d bytes", csv->name,
-                      csv->row_line, MAX_CSV_LINE_BYTES);
-    }
-    csv->next += *csv->next == '\n';
-    csv->line++;
-    return DONE;
+    return REFUSE("%s:1: no header from this line on names the columns %s; begin the file with "
+                  "those names",
+                  from->csv.name, from->axes->in_words);
 }
 
-static const char *next_field(const char *field)
+/* The header is the first line that names every axis; it decides the delimiter too. */
+static outcome read_header(reader *from)
 {
-    return field + strlen(field) + 1;
-}
-
-static const char *field_at(const table *csv, size_t column)
-{
-    if (column >= csv->field_count) {
-        return "";
-    }
-    const char *field = csv->fields;
-    for (size_t i = 0; i < column; i++) {
-        field = next_field(field);
-    }
-    return field;
-}
-
-/* The fields up to the last one that holds something. */
-static size_t used_fields(const table *csv)
-{
-    size_t used = 0;
-    const char *field = csv->fields;
-    for (size_t i = 0; i < csv->field_count; i++, field = next_field(field)) {
-        used = *field != '\0' ? i + 1 : used;
-    }
-    return used;
-}
-
-static bool names_axis(const char *field, size_t axis)
-{
-    return toupper((unsigned char)field[0]) == axis_names[axis] && field[1] == '\0';
-}
-
-/* Counts the fields that name each axis, and returns how many axes are named. */
-static int find_columns(const table *csv, size_t columns[AXES], int matches[AXES])
-{
-    int named = 0;
-    for (size_t axis = 0; axis < AXES; axis++) {
-        matches[axis] = 0;
-        const char *field = csv->fields;
-        for (size_t i = 0; i < csv->field_count; i++, field = next_field(field)) {
-            if (names_axis(field, axis)) {
-                columns[axis] = i;
-                matches[axis]++;
-            }
-        }
-        named += matches[axis] > 0;
-    }
-    return named;
-}
-
-static outcome accept_header(table *csv, const int matches[AXES])
-{
-    for (size_t axis = 0; axis < AXES; axis++) {
-        if (matches[axis] > 1) {
-            return REFUSE("%s:%zu: %d columns are named %c; keep one", csv->name, csv->row_line,
-                          matches[axis], axis_names[axis]);
-        }
-    }
-    csv->header_fields = csv->field_count;
-    return DONE;
-}
-
-/* The header is the first line that names all three axes; it decides the delimiter too. */
-static outcome read_header(table *csv, const char *end)
-{
-    size_t near_miss_line = 0;
-    char missing = 0;
-    for (size_t line = 1; csv->next < end; line++) {
-        const char *start = csv->next + (*csv->next == '#');
+    table *csv = &from->csv;
+    header near_miss = {.named = 0};
+    candidates seen = {.open = false};
+    const header *spaced = NULL;
+    for (size_t line = 1; csv->next < csv->end && spaced == NULL; line++) {
+        bool is_comment = csv->next[strspn(csv->next, " ")] == '#';
+        const char *start = is_comment ? strchr(csv->next, '#') + 1 : csv->next;
         const char *line_end = strchrnul(start, '\n');
         for (const char *delimiter = ",;\t| "; *delimiter != '\0'; delimiter++) {
-            bool unclosed = false;
-            int matches[AXES];
             csv->next = start;
             csv->line = line;
             csv->delimiter = *delimiter;
-            if (read_row(csv, line_end, &unclosed) != DONE) {
+            if (read_row(csv, line_end) != DONE) {
                 return BAD_INPUT;
             }
-            int named = find_columns(csv, csv->columns, matches);
-            /* Split at spaces, a title such as "M x N x K sweep" would pass for a header. */
-            bool row_follows = isdigit((unsigned char)line_end[strspn(line_end, "\n \t")]);
-            if (named == AXES && (*delimiter != ' ' || row_follows)) {
-                return accept_header(csv, matches);
+            header found = as_header(from);
+            if (found.named == from->axes->count && *delimiter != ' ') {
+                return accept_header(from, &found);
             }
-            for (size_t axis = 0; axis < AXES && named == AXES - 1 && missing == 0; axis++) {
-                near_miss_line = line;
-                missing = (char)(matches[axis] == 0 ? axis_names[axis] : 0);
+            if (found.named + 1 == from->axes->count && near_miss.named == 0) {
+                near_miss = found;
             }
         }
+        spaced = follow_candidates(&seen, from, is_comment);
     }
-    if (missing != 0) {
-        return REFUSE("%s:%zu: the header has no column named %c", csv->name, near_miss_line,
-                      missing);
+    if (spaced == NULL && (seen.latest.named == 0 || near_miss.named > 0)) {
+        return refuse_headless(from, &near_miss);
     }
-    return REFUSE("%s:1: no header from this line on names the columns M, N and K; begin the file "
-                  "with M,N,K",
-                  csv->name);
+    spaced = spaced != NULL ? spaced : &seen.latest;
+    csv->next = spaced->rows;
+    csv->line = spaced->line + 1;
+    return accept_header(from, spaced);
 }
 
-/* Digits, with a zero fraction as spreadsheets add it, or with marks between thousands. "4.000"
- * and "4.096" could each be read two ways, and are refused. */
-static bool parse_cell(const char *field, const char *group_marks, int64_t *extent)
+static const char *cell_of(const reader *from, size_t axis)
 {
-    char digits[24];
-    size_t length = 0;
-    field += *field == '+';
-    for (; length + 1 < sizeof digits; field++) {
-        if (isdigit((unsigned char)*field)) {
-            digits[length++] = *field;
-        } else if (*field == '\0' || strchr(group_marks, *field) == NULL || length == 0 ||
-                   strspn(field + 1, "0123456789") != 3) {
-            break;
-        }
-    }
-    digits[length] = '\0';
-    if (*field == '.' || *field == ',') {
-        size_t zeros = strspn(field + 1, "0");
-        field += zeros == 3 && length <= 3 ? 0 : zeros + 1;
-    }
-    return *field == '\0' && parse_extents(digits, "", extent, 1) == 1;
+    return field_at(&from->csv, from->head.columns[axis]);
 }
 
-static outcome parse_row(const table *csv, shape *problem)
+/* Returns how many axes were read before a cell that holds no extent. */
+static size_t parse_cells(const reader *from, int64_t *extents)
 {
-    if (used_fields(csv) > csv->header_fields) {
+    size_t axis = 0;
+    while (axis < from->axes->count &&
+           parse_cell(&from->csv, cell_of(from, axis), &extents[axis])) {
+        axis++;
+    }
+    return axis;
+}
+
+static outcome check_row(const reader *from, size_t parsed)
+{
+    const table *csv = &from->csv;
+    /* Between spaces, an empty cell or a name of two words shifts the columns that follow it. */
+    bool may_shift = false;
+    for (size_t axis = 0; axis < from->axes->count && csv->delimiter == ' '; axis++) {
+        may_shift = may_shift || from->head.columns[axis] >= from->axes->count;
+    }
+    size_t expected = csv->delimiter == ' ' ? from->head.used_fields : from->head.field_count;
+    if (used_fields(csv) > expected || (may_shift && used_fields(csv) != expected)) {
         return REFUSE("%s:%zu: the row has %zu fields and the header has %zu", csv->name,
-                      csv->row_line, used_fields(csv), csv->header_fields);
+                      csv->row_line, used_fields(csv), expected);
     }
-    int64_t extents[AXES];
-    for (size_t axis = 0; axis < AXES; axis++) {
-        const char *field = field_at(csv, csv->columns[axis]);
-        if (*field == '\0') {
-            return REFUSE("%s:%zu: %c is missing", csv->name, csv->row_line, axis_names[axis]);
-        }
-        if (!parse_cell(field, csv->delimiter == ',' ? ", '" : " '", &extents[axis])) {
-            return REFUSE(
-                "%s:%zu: %c is '%.*s'; write a whole number from 1 to %" PRId64 " in plain digits",
-                csv->name, csv->row_line, axis_names[axis], QUOTED_BYTES, field, MAX_EXTENT);
-        }
+    if (parsed == from->axes->count) {
+        return DONE;
     }
-    *problem = dense_shape(extents[0], extents[1], extents[2]);
-    return DONE;
+    const char *name = from->axes->names[parsed];
+    if (*cell_of(from, parsed) == '\0') {
+        return REFUSE("%s:%zu: %s is missing", csv->name, csv->row_line, name);
+    }
+    return REFUSE("%s:%zu: %s is '%.*s'; write a whole number from 1 to %" PRId64
+                  " with all its digits",
+                  csv->name, csv->row_line, name, QUOTED_BYTES, cell_of(from, parsed), MAX_EXTENT);
 }
 
-/* Blank rows, comments, rules, and titles: one field that does not begin like a number. */
-static bool holds_no_shape(const table *csv)
+/* A row that begins with # may also hold a spreadsheet's error, such as #REF!, or a serial number.
+ */
+static bool is_comment(const reader *from)
 {
-    if (csv->fields[0] == '#') {
-        return true;
+    const char *first = from->csv.fields;
+    if (first[0] != '#' || first[1] == ' ' || (first[1] == '\0' && from->csv.delimiter == ' ')) {
+        return first[0] == '#';
     }
-    size_t filled = 0;
-    bool numeric = false;
-    const char *field = csv->fields;
-    for (size_t i = 0; i < csv->field_count; i++, field = next_field(field)) {
-        filled += field[strspn(field, "-=: ")] != '\0';
-        numeric |= isdigit((unsigned char)field[strspn(field, "+-")]) != 0;
+    size_t values = 0;
+    bool first_is_axis = false;
+    for (size_t axis = 0; axis < from->axes->count; axis++) {
+        values += strspn(cell_of(from, axis), DIGITS "#") > 0;
+        first_is_axis = first_is_axis || from->head.columns[axis] == 0;
     }
-    return filled <= 1 && !numeric;
+    bool is_code = strpbrk(first, "abcdefghijklmnopqrstuvwxyz ") == NULL;
+    if (is_code && (strpbrk(first, "!?") != NULL || strcmp(first, "#N/A") == 0)) {
+        return false;
+    }
+    bool like_a_row = values + 1 >= from->axes->count;
+    if (like_a_row && is_code && !(first_is_axis && isdigit((unsigned char)first[1]))) {
+        return false;
+    }
+    if (like_a_row) {
+        note("%s:%zu: left out, as a comment", from->csv.name, from->csv.row_line);
+    }
+    return true;
 }
 
-/* A spreadsheet's closing row, whose figures would pass for a shape. */
-static bool is_summary(const table *csv)
+/* "sum" and "mean" are names of operations too. */
+typedef enum label { NO_LABEL, POSSIBLE_LABEL, CLEAR_LABEL } label;
+
+static label find_summary_label(const table *csv)
 {
-    static const char *const labels[] = {"total", "totals",  "grand total", "subtotal",
-                                         "sum",   "average", "mean",        "geomean"};
+    static const char *const words[] = {"sum",      "mean",    "total",   "totals",
+                                        "subtotal", "average", "geomean", "grand total"};
+    bool leads = true;
     const char *field = csv->fields;
     for (size_t i = 0; i < csv->field_count; i++, field = next_field(field)) {
         size_t length = strcspn(field, ":");
-        for (size_t j = 0; j < COUNT_OF(labels); j++) {
-            if (strlen(labels[j]) == length && strncasecmp(field, labels[j], length) == 0) {
-                return true;
+        for (size_t j = 0; j < COUNT_OF(words); j++) {
+            if (strlen(words[j]) == length && strncasecmp(field, words[j], length) == 0) {
+                return leads && j >= 2 ? CLEAR_LABEL : POSSIBLE_LABEL;
             }
         }
+        leads = leads && *field == '\0';
     }
-    return false;
+    return NO_LABEL;
 }
 
-static outcome read_rows(table *csv, const char *end, shape_list *list)
+static bool summarises(const totals *rows, const int64_t *extents, size_t count)
 {
+    bool sum = rows->count > 0, mean = sum, geomean = sum;
+    for (size_t axis = 0; axis < count && rows->count > 0; axis++) {
+        double value = (double)extents[axis];
+        sum = sum && value == rows->sums[axis];
+        mean = mean && fabs(value - rows->sums[axis] / rows->count) < 1;
+        geomean = geomean && fabs(value - exp(rows->log_sums[axis] / rows->count)) < 1;
+    }
+    return sum || mean || geomean;
+}
+
+static void add_to_totals(totals *rows, const int64_t *extents, size_t count)
+{
+    rows->count++;
+    for (size_t axis = 0; axis < count; axis++) {
+        rows->sums[axis] += (double)extents[axis];
+        rows->log_sums[axis] += log((double)extents[axis]);
+    }
+}
+
+static outcome read_shape(reader *from, shape_list *list, size_t *repeats)
+{
+    const table *csv = &from->csv;
+    size_t count = from->axes->count;
+    int64_t extents[MAX_AXES] = {0};
+    size_t parsed = parse_cells(from, extents);
+    label found = find_summary_label(csv);
+    if (found != NO_LABEL &&
+        (parsed < count ? found == CLEAR_LABEL || !isdigit((unsigned char)csv->fields[0])
+                        : summarises(&from->of_all, extents, count) ||
+                              summarises(&from->of_section, extents, count))) {
+        note("%s:%zu: left out, as a summary of other rows", csv->name, csv->row_line);
+        from->of_section = (totals){.count = 0};
+        return DONE;
+    }
+    if (found == CLEAR_LABEL) {
+        return REFUSE("%s:%zu: the row is labelled as a summary, but is no sum or mean of the rows "
+                      "above; delete it or change its label",
+                      csv->name, csv->row_line);
+    }
+    shape problem = dense_shape(extents[0], extents[1], extents[2]);
+    if (check_row(from, parsed) != DONE) {
+        return BAD_INPUT;
+    }
+    if (from->axes == &of_layer && moe_shape(extents, &problem) != DONE) {
+        return REFUSE("%s:%zu: that is the layer of this row", csv->name, csv->row_line);
+    }
+    add_to_totals(&from->of_all, extents, count);
+    add_to_totals(&from->of_section, extents, count);
+    bool repeats_one = has_shape(list, &problem);
+    *repeats += repeats_one;
+    return repeats_one ? DONE : add_shape(list, problem);
+}
+
+/* Tables that were joined have several headers, and some mark theirs with #. */
+static bool is_another_header(reader *from, header *found)
+{
+    table *csv = &from->csv;
+    *found = as_header(from);
+    if (csv->fields[0] != '#') {
+        return found->named == from->axes->count;
+    }
+    size_t lone_mark = csv->delimiter == ' ' && csv->fields[1] == '\0';
+    for (size_t axis = 0; axis < from->axes->count; axis++) {
+        if (names_axis(csv->fields + strspn(csv->fields, "# "), from->axes->names[axis])) {
+            found->named += found->matches[axis]++ == 0;
+        }
+        found->columns[axis] -= lone_mark;
+    }
+    found->used_fields -= lone_mark;
+    return found->named == from->axes->count && found->used_fields == from->head.used_fields;
+}
+
+static outcome read_rows(reader *from, shape_list *list)
+{
+    table *csv = &from->csv;
     size_t known = list->count;
     size_t rows = 0;
     size_t repeats = 0;
     outcome result = DONE;
-    while (csv->next < end && result == DONE) {
-        bool unclosed = false;
-        size_t columns[AXES];
-        int matches[AXES];
-        shape problem;
-        if (read_row(csv, end, &unclosed) != DONE) {
+    while (csv->next < csv->end && result == DONE) {
+        header found;
+        if (read_row(csv, csv->end) != DONE) {
             return BAD_INPUT;
         }
-        if (find_columns(csv, columns, matches) == AXES) { /* tables that were joined */
-            memcpy(csv->columns, columns, sizeof columns);
-            result = accept_header(csv, matches);
-        } else if (holds_no_shape(csv)) {
+        if (is_another_header(from, &found)) {
+            result = accept_header(from, &found);
+        } else if (csv->fields[0] == '#' ? is_comment(from) : is_decoration(csv)) {
             continue;
-        } else if (unclosed) {
+        } else if (csv->unclosed) {
             result = REFUSE("%s:%zu: a quote is never closed", csv->name, csv->row_line);
         } else if (++rows > MAX_SHAPES) {
             result = REFUSE("%s:%zu: more rows than the limit of %d", csv->name, csv->row_line,
                             MAX_SHAPES);
-        } else if (is_summary(csv)) {
-            note("%s:%zu: left out, as a summary of other rows", csv->name, csv->row_line);
-        } else if (parse_row(csv, &problem) != DONE) {
-            result = BAD_INPUT;
-        } else if (has_shape(list, &problem)) {
-            repeats++;
         } else {
-            result = add_shape(list, problem);
+            result = read_shape(from, list, &repeats);
         }
     }
     if (result == DONE && list->count == known && repeats == 0) {
@@ -372,20 +386,13 @@ static outcome read_rows(table *csv, const char *end, shape_list *list)
     return result;
 }
 
-outcome add_csv_file(shape_list *list, const char *path)
+outcome add_csv_file(shape_list *list, const char *path, bool of_moe_layers)
 {
-    FILE *file = fopen(path, "rb");
-    if (file == NULL) {
-        return REFUSE("cannot open %s: %s", path, strerror(errno));
-    }
-    char *text = NULL;
-    outcome result = read_text(file, path, &text);
-    fclose(file);
+    reader from = {.axes = of_moe_layers ? &of_layer : &of_product};
+    outcome result = table_open(&from.csv, path);
     if (result == DONE) {
-        const char *end = text + strlen(text);
-        table csv = {.name = path, .next = text};
-        result = read_header(&csv, end) == DONE ? read_rows(&csv, end, list) : BAD_INPUT;
+        result = read_header(&from) == DONE ? read_rows(&from, list) : BAD_INPUT;
     }
-    free(text);
+    free(from.csv.text);
     return result;
 }

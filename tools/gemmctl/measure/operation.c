@@ -1,12 +1,12 @@
 #include "operation.h"
 
-#include "common/formats.h"
-
 #include <math.h>
 
 static const operation *const operations[] = {
     [GEMMRT_OP_GEMM] = &gemm_operation,
     [GEMMRT_OP_QUANTIZE] = &quantize_operation,
+    [GEMMRT_OP_LINEAR] = &linear_operation,
+    [GEMMRT_OP_MOE] = &moe_operation,
 };
 
 task describe_task(const shape *problem, const layouts *chosen, const gemmrt_device_info *facts)
@@ -14,23 +14,6 @@ task describe_task(const shape *problem, const layouts *chosen, const gemmrt_dev
     task job = {.operation = operations[chosen->operation], .shape = *problem};
     job.operation->describe(&job, chosen, facts);
     return job;
-}
-
-gemmrt_scale describe_scales(int64_t rows, int64_t cols, int64_t block_mn, int64_t block_k)
-{
-    /* cuBLASLt and DeepGEMM want every row of scales on a 16-byte boundary. */
-    if (block_mn == 1) {
-        return gemmrt_scale_blocks_transposed(1, block_k, round_up(rows, 4));
-    }
-    gemmrt_scale scale = gemmrt_scale_blocks(block_mn, block_k, cols);
-    scale.stride_mn = round_up(scale.stride_mn, 4);
-    return scale;
-}
-
-gemmrt_scale describe_activation_scales(int64_t rows, int64_t cols, const layouts *chosen)
-{
-    return chosen->a_scales_row_major ? gemmrt_scale_blocks(1, SCALE_BLOCK, cols)
-                                      : describe_scales(rows, cols, 1, SCALE_BLOCK);
 }
 
 rates rates_of(const task *job, const gemmrt_device_info *facts, double microseconds)

@@ -3,22 +3,10 @@
 #define GEMMCTL_OPERATION_H
 
 #include "formats/shapes.h"
+#include "layouts.h"
 #include "pool.h"
 
-enum { SCALE_BLOCK = 128, MAX_INPUTS = 4 };
-
-typedef enum input_kind { INPUT_UNSET, INPUT_F16, INPUT_BF16, INPUT_FP8 } input_kind;
-typedef enum weight_packing { PACK_PREFERRED, PACK_STRIDED, PACK_SHUFFLED } weight_packing;
-
-/* What turns a shape into a task. */
-typedef struct layouts {
-    gemmrt_operation operation;
-    input_kind input;
-    gemmrt_dtype output; /* none for the default */
-    bool b_is_kn;
-    bool a_scales_row_major;
-    weight_packing packing;
-} layouts;
+enum { MAX_INPUTS = 8 };
 
 typedef struct operation operation;
 typedef struct workload workload;
@@ -32,6 +20,8 @@ typedef struct task {
     union {
         gemmrt_gemm_desc gemm;
         gemmrt_quantize_desc quantize;
+        gemmrt_linear_desc linear;
+        gemmrt_moe_desc moe;
     };
     pool_request inputs[MAX_INPUTS]; /* one set of them */
     gemmrt_matrix result;
@@ -54,8 +44,8 @@ struct operation {
     gemmrt_status (*candidates)(gemmrt_device *handle, const task *job,
                                 const gemmrt_plan_options *plan_options, gemmrt_search search,
                                 gemmrt_candidate_fn visit, void *context);
-    /* The indices that a launch reads, for the caller to free. May be NULL. */
-    int32_t *(*make_table)(const shape *problem, size_t *count);
+    /* What a launch reads that is not random, for the caller to free. May be NULL. */
+    void *(*make_table)(const shape *problem, const layouts *chosen, size_t *bytes);
     gemmrt_status (*execute)(const workload *work, int set, const gemmrt_plan *plan,
                              void *workspace, gemmrt_stream stream);
     /* Computes a sample of the first set's result, for `check`. May be NULL. */
@@ -63,15 +53,9 @@ struct operation {
     gemmrt_status (*check)(const workload *work, const reference *sample, verdict *found);
 };
 
-extern const operation gemm_operation, quantize_operation;
+extern const operation gemm_operation, quantize_operation, linear_operation, moe_operation;
 
 task describe_task(const shape *problem, const layouts *chosen, const gemmrt_device_info *facts);
-
-/* The f32 layout that every device runs fast: transposed if a block is one row, and padded. */
-gemmrt_scale describe_scales(int64_t rows, int64_t cols, int64_t block_mn, int64_t block_k);
-
-/* The 1x128 scales of `rows` by `cols` activations. */
-gemmrt_scale describe_activation_scales(int64_t rows, int64_t cols, const layouts *chosen);
 
 /* Rates that a time stands for. A share is NaN where the device's peak is unknown. */
 typedef struct rates {

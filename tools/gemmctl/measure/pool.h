@@ -13,12 +13,14 @@ typedef struct pool_request {
     bool positive; /* within a half of `magnitude`; else normal, with that deviation */
     float magnitude;
     int64_t bytes; /* -1 for more than can be addressed */
+    int64_t step;  /* bytes from one set to the next, if sets overlap; else 0 */
 } pool_request;
 
 /* Quantised values spread over their range, and their scales bring them back to about 1. */
 pool_request request_values(const gemmrt_matrix *matrix, int64_t rows, int64_t cols, int64_t batch);
 pool_request request_scales(const gemmrt_scale *scale, gemmrt_dtype of_values, int64_t rows,
                             int64_t cols, int64_t batch);
+pool_request request_bias(const gemmrt_matrix *bias, int64_t cols, int64_t batch);
 
 typedef struct pool {
     void *memory;

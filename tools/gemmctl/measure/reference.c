@@ -29,8 +29,7 @@ static void insert_index(int64_t *indices, size_t *count, int64_t index)
     }
 }
 
-/* Up to `capacity` distinct indices below `extent`, in rising order. Returns how many. */
-static size_t sample_indices(int64_t extent, int64_t *indices, size_t capacity)
+size_t sample_indices(int64_t extent, int64_t *indices, size_t capacity)
 {
     int64_t last_tile = (extent - 1) / 64 * 64;
     const int64_t edges[] = {0, extent - 1, last_tile, last_tile - 1, 127, 128, 63, 64, 255, 256};
@@ -58,25 +57,57 @@ static position locate_row(const shape *problem, int64_t active_row)
                       problem->grouping == MASKED ? active_row % problem->m : active_row};
 }
 
-float round_to(gemmrt_dtype dtype, float value)
+float quantize_block(const requantizer *to_fp8, double *values, int64_t count)
 {
-    float stored = 0; /* room for any dtype */
-    store_element(dtype, &stored, 0, value);
-    return load_element(dtype, &stored, 0);
+    const quantizer *controls = &to_fp8->controls;
+    float most = controls->max != 0 ? controls->max : fp8_max(to_fp8->encoding);
+    float largest = 0;
+    for (int64_t i = 0; i < count; i++) {
+        largest = fmaxf(largest, fabsf((float)values[i]));
+    }
+    float scale = largest > 0 ? largest / most : 1.0F;
+    if ((controls->flags & GEMMRT_QUANTIZE_POW2_SCALE) != 0) {
+        scale = (float)exp2(ceil(log2((double)scale)));
+    } else if ((controls->flags & GEMMRT_QUANTIZE_GIVEN_SCALE) != 0) {
+        scale = controls->given_scale;
+    }
+    for (int64_t i = 0; i < count; i++) {
+        float stored = 0; /* room for any dtype */
+        store_element(to_fp8->encoding, &stored, 0,
+                      fmaxf(-most, fminf((float)values[i] * (1.0F / scale), most)));
+        values[i] = load_element(to_fp8->encoding, &stored, 0);
+    }
+    return scale;
 }
 
-static void read_row(const factor *from, position at, int64_t cols, double *values)
+void requantize(const requantizer *to_fp8, double *values, int64_t count)
 {
-    bool scaled = from->scale->dtype != GEMMRT_DTYPE_NONE;
-    int64_t block = scaled ? from->scale->block_k : cols;
-    for (int64_t first = 0; first < cols; first += block) {
-        double scale =
-            scaled ? pool_value(from->scales, scale_index(from->scale, at.group, at.row, first))
-                   : 1;
-        for (int64_t col = first; col < min(first + block, cols); col++) {
-            values[col] =
-                scale * pool_value(from->values, matrix_index(from->matrix, at.group, at.row, col));
+    int64_t block = to_fp8->block > 0 ? to_fp8->block : count;
+    for (int64_t first = 0; first < count; first += block) {
+        int64_t end = min(first + block, count);
+        float scale = quantize_block(to_fp8, values + first, end - first);
+        for (int64_t i = first; i < end; i++) {
+            values[i] *= scale;
         }
+    }
+}
+
+void read_factor_row(const factor *from, int64_t entry, int64_t row, int64_t cols, double *values)
+{
+    gemmrt_scale layout = from->scale != NULL ? *from->scale : (gemmrt_scale){0};
+    layout.block_mn = layout.block_mn > 0 ? layout.block_mn : MAX_EXTENT;
+    layout.block_k = layout.block_k > 0 ? layout.block_k : cols;
+    for (int64_t first = 0; first < cols; first += layout.block_k) {
+        double scale = layout.dtype != GEMMRT_DTYPE_NONE
+                           ? pool_value(from->scales, scale_index(&layout, entry, row, first))
+                           : 1;
+        for (int64_t col = first; col < min(first + layout.block_k, cols); col++) {
+            values[col] =
+                scale * pool_value(from->values, matrix_index(from->matrix, entry, row, col));
+        }
+    }
+    if (from->to_fp8 != NULL) {
+        requantize(from->to_fp8, values, cols);
     }
 }
 
@@ -109,11 +140,11 @@ void expect_product(const task *job, const factor *a, const factor *b, reference
     int64_t loaded_group = -1;
     for (size_t i = 0; i < sample->row_count; i++) {
         position at = locate_row(&job->shape, sample->rows[i]);
-        read_row(a, at, k, row);
+        read_factor_row(a, at.group, at.row, k, row);
         for (size_t j = 0; j < sample->col_count; j++) {
             double *column = columns + j * (size_t)k;
             if (at.group != loaded_group) {
-                read_row(b, (position){at.group, sample->cols[j]}, k, column);
+                read_factor_row(b, at.group, sample->cols[j], k, column);
             }
             double sum = 0, magnitudes = 0;
             for (int64_t col = 0; col < k; col++) {

@@ -24,15 +24,32 @@ struct verdict {
     char fault[160]; /* empty if the result is right */
 };
 
-/* An operand's values and their scales. */
+typedef struct requantizer {
+    quantizer controls;
+    gemmrt_dtype encoding;
+    int64_t block; /* 0 for the whole row */
+} requantizer;
+
+/* Replaces the values with their fp8 values, by the header's definition, and returns the scale. */
+float quantize_block(const requantizer *to_fp8, double *values, int64_t count);
+
+/* Replaces a row with what its quantised form stands for. */
+void requantize(const requantizer *to_fp8, double *values, int64_t count);
+
+/* An operand's values. The last three may be NULL. */
 typedef struct factor {
     const gemmrt_matrix *matrix;
     const pool *values;
     const gemmrt_scale *scale;
     const pool *scales;
+    const requantizer *to_fp8;
 } factor;
 
-float round_to(gemmrt_dtype dtype, float value);
+void read_factor_row(const factor *from, int64_t entry, int64_t row, int64_t cols, double *values);
+
+/* Up to `capacity` distinct indices below `extent`, in rising order. Returns how many. */
+size_t sample_indices(int64_t extent, int64_t *indices, size_t capacity);
+
 void compute_reference(const workload *work, reference *sample);
 
 /* Operations' `expect` and `check`. Every element of a sampled row must have been written. */

@@ -3,14 +3,25 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MIN_SETS = 2, MAX_SETS = 96, MIN_LAUNCHES = 8, WARMUPS = 2, SLOW_HOST_REPLAYS = 3 };
-#define ROTATION_BYTES (160.0 * 1024 * 1024)
+enum { MIN_SETS = 2, USUAL_SETS = 512, MAX_SETS = 4096, TIMES_THE_CACHE = 3 };
+enum { MIN_LAUNCHES = 8, WARMUPS = 2, SLOW_HOST_REPLAYS = 3 };
+#define ROTATION_BYTES 0x1p30
+/* Each input has a pool of its own, and so may a peer. */
+#define MOST_OF_MEMORY 0.125
 #define HOST_REPLAY_MICROSECONDS 1e4
 #define SLOW_HOST_LAUNCH_MICROSECONDS 2e5
 
-int input_set_count(double set_bytes)
+int cold_set_count(const gemmrt_device_info *facts, double set_bytes)
 {
-    return (int)fmin(fmax(ceil(ROTATION_BYTES / set_bytes), MIN_SETS), MAX_SETS);
+    double sets = ceil(TIMES_THE_CACHE * (double)facts->last_cache_bytes / set_bytes);
+    return (int)fmin(fmax(sets, MIN_SETS), MAX_SETS);
+}
+
+int input_set_count(const gemmrt_device_info *facts, double set_bytes)
+{
+    double room = facts->memory_bytes > 0 ? MOST_OF_MEMORY * (double)facts->memory_bytes : INFINITY;
+    double sets = fmin(ceil(fmin(ROTATION_BYTES, room) / set_bytes), USUAL_SETS);
+    return (int)fmax(sets, cold_set_count(facts, set_bytes));
 }
 
 schedule full_schedule(const device *target, int sets, double host_microseconds)

@@ -27,7 +27,10 @@ typedef struct stopwatch {
     double microseconds; /* the median, after a race */
 } stopwatch;
 
-int input_set_count(double set_bytes);
+int input_set_count(const gemmrt_device_info *facts, double set_bytes);
+
+/* The fewest sets that overflow the device's last cache several times. */
+int cold_set_count(const gemmrt_device_info *facts, double set_bytes);
 
 /* `host_microseconds` is what one launch took by the host's clock. It shortens the schedule on a
  * CPU, where the whole one could take minutes. */

@@ -8,7 +8,13 @@
 static void carve(workload *work, const shape *problem)
 {
     work->task = describe_task(problem, &work->layouts, work->device.facts);
-    work->sets = input_set_count(work->task.bytes_read);
+    work->sets = input_set_count(work->device.facts, work->task.bytes_read);
+}
+
+static int64_t step_of(const pool_request *input)
+{
+    return round_up(clamp(input->step > 0 ? input->step : input->bytes, 0, MAX_BYTES),
+                    SET_ALIGNMENT);
 }
 
 /* Raises `inputs` and `output_bytes` to what the current shape needs. */
@@ -21,7 +27,8 @@ static outcome add_needs(const workload *work, pool_request *inputs, int64_t *ou
     for (size_t i = 0; i < MAX_INPUTS && addressable; i++) {
         int64_t bytes = clamp(job->inputs[i].bytes, 0, MAX_BYTES);
         addressable = bytes == job->inputs[i].bytes;
-        bytes = max(inputs[i].bytes, round_up(bytes, SET_ALIGNMENT) * work->sets);
+        bytes = max(inputs[i].bytes,
+                    round_up(bytes, SET_ALIGNMENT) + step_of(&job->inputs[i]) * (work->sets - 1));
         inputs[i] = job->inputs[i];
         total += inputs[i].bytes = bytes;
     }
@@ -81,14 +88,14 @@ gemmrt_status workload_select(workload *work, const shape *problem)
     if (work->task.operation->make_table == NULL) {
         return GEMMRT_OK;
     }
-    size_t count = 0;
-    int32_t *table = work->task.operation->make_table(problem, &count);
+    size_t bytes = 0;
+    void *table = work->task.operation->make_table(problem, &work->layouts, &bytes);
     gemmrt_free(work->device.handle, work->table);
     work->table = NULL;
-    gemmrt_status status = gemmrt_alloc(work->device.handle, count * sizeof *table, &work->table);
+    gemmrt_status status = gemmrt_alloc(work->device.handle, bytes, &work->table);
     if (status == GEMMRT_OK) {
-        status = gemmrt_copy(work->device.handle, work->table, table, count * sizeof *table,
-                             GEMMRT_HOST_TO_DEVICE, NULL);
+        status = gemmrt_copy(work->device.handle, work->table, table, bytes, GEMMRT_HOST_TO_DEVICE,
+                             NULL);
     }
     free(table);
     return status;
@@ -96,7 +103,7 @@ gemmrt_status workload_select(workload *work, const shape *problem)
 
 const void *input_of(const workload *work, size_t input, int set)
 {
-    int64_t step = round_up(work->task.inputs[input].bytes, SET_ALIGNMENT);
+    int64_t step = step_of(&work->task.inputs[input]);
     return step == 0 ? NULL : (const char *)work->pools[input].memory + step * set;
 }
 

@@ -1,6 +1,6 @@
-#include "common/addressing.h"
-#include "common/formats.h"
 #include "measure/reference.h"
+
+#include <stdlib.h>
 
 enum { A, B, A_SCALE, B_SCALE };
 enum { MASKED_CAPACITY = 256 };
@@ -10,16 +10,13 @@ static void describe_groups(const shape *problem, gemmrt_gemm_desc *desc)
     desc->flags = GEMMRT_GROUPED;
     desc->batch = problem->groups;
     desc->expected_group_rows = problem->m;
-    desc->b.stride_batch = desc->b.packing == GEMMRT_SHUFFLED
-                               ? round_up(desc->n, SHUFFLE_TILE) * desc->b.stride_row
-                               : desc->n * desc->k;
-    desc->b_scale.stride_batch = ceil_div(desc->n, SCALE_BLOCK) * desc->b_scale.stride_mn;
     if (problem->grouping == MASKED) {
         desc->a.stride_batch = desc->m * desc->k;
         desc->d.stride_batch = desc->m * desc->n;
     }
     if (problem->grouping == MASKED && desc->a_scale.dtype != GEMMRT_DTYPE_NONE) {
-        desc->a_scale.stride_batch = round_up(desc->m, 4) * ceil_div(desc->k, SCALE_BLOCK);
+        desc->a_scale.stride_batch =
+            round_up(desc->m, 4) * count_blocks(desc->k, desc->a_scale.block_k);
     }
 }
 
@@ -29,21 +26,12 @@ static void describe(task *job, const layouts *chosen, const gemmrt_device_info 
     int64_t groups = problem->groups, n = problem->n, k = problem->k;
     int64_t m =
         problem->grouping == MASKED ? max(problem->m, MASKED_CAPACITY) : groups * problem->m;
-    gemmrt_dtype wide = chosen->input == INPUT_F16 ? GEMMRT_F16 : GEMMRT_BF16;
-    gemmrt_dtype fp8 = is_fp8(facts->native_fp8) ? facts->native_fp8 : GEMMRT_F8_E4M3FN;
-    gemmrt_dtype input = chosen->input == INPUT_FP8 ? fp8 : wide;
     gemmrt_gemm_desc *desc = &job->gemm;
-    *desc = gemmrt_make_gemm_desc(m, n, k, input, chosen->output ? chosen->output : wide);
-    bool prefers_shuffled = is_fp8(input) && facts->preferred_packing == GEMMRT_SHUFFLED;
-    if (chosen->b_is_kn) {
-        desc->b = gemmrt_col_major(input, n);
-    } else if (chosen->packing == PACK_PREFERRED ? prefers_shuffled
-                                                 : chosen->packing == PACK_SHUFFLED) {
-        desc->b = gemmrt_shuffled(input, k);
-    }
+    *desc = gemmrt_make_gemm_desc(m, n, k, chosen->weights, chosen->output);
+    describe_weights(chosen, facts, (stack){groups, n, k}, &desc->b, &desc->b_scale);
+    gemmrt_dtype input = desc->a.dtype = desc->b.dtype;
     if (is_fp8(input)) {
         desc->a_scale = describe_activation_scales(m, k, chosen);
-        desc->b_scale = describe_scales(n, k, SCALE_BLOCK, SCALE_BLOCK);
     }
     if (problem->grouping != UNGROUPED) {
         describe_groups(problem, desc);
@@ -55,21 +43,18 @@ static void describe(task *job, const layouts *chosen, const gemmrt_device_info 
     job->result = desc->d;
     job->output_bytes = gemmrt_matrix_bytes(&desc->d, m, n, groups);
     job->arithmetic = input;
-
-    double results = (double)(groups * problem->m * n);
-    double values = (double)((problem->m + n) * k);
-    double scales = (double)((problem->m + ceil_div(n, SCALE_BLOCK)) * ceil_div(k, SCALE_BLOCK));
-    job->flops = 2 * results * (double)k;
-    job->bytes_read = (double)groups * (is_fp8(input) ? values + 4 * scales : 2 * values);
-    job->bytes_written = results * (double)dtype_bytes(desc->d.dtype);
+    job->flops = 2 * (double)(groups * problem->m * n) * (double)k;
+    job->bytes_read = (double)groups * (matrix_traffic(&desc->a, &desc->a_scale, problem->m, k) +
+                                        matrix_traffic(&desc->b, &desc->b_scale, n, k));
+    job->bytes_written = matrix_traffic(&desc->d, NULL, groups * problem->m, n);
 }
 
 static char *settings(const task *job, const layouts *chosen, json_t *object)
 {
     const gemmrt_gemm_desc *desc = &job->gemm;
     bool shuffled = desc->b.packing == GEMMRT_SHUFFLED;
-    const char *scales = chosen->a_scales_row_major ? ", row-major 1x128 and 128x128 scales"
-                                                    : ", transposed 1x128 and 128x128 scales";
+    const char *order =
+        chosen->a_scales_row_major ? ", row-major scales of A" : ", transposed scales of A";
     put_text(object, "dtype", gemmrt_dtype_name(desc->a.dtype));
     put_text(object, "out_dtype", gemmrt_dtype_name(desc->d.dtype));
     put_text(object, "b_layout", chosen->b_is_kn ? "kn" : "nk");
@@ -77,9 +62,13 @@ static char *settings(const task *job, const layouts *chosen, json_t *object)
         put_text(object, "b_packing", shuffled ? "shuffled" : "strided");
         put_text(object, "a_scales", chosen->a_scales_row_major ? "row-major" : "transposed");
     }
-    return format_text("%s to %s, B as %s%s%s", gemmrt_dtype_name(desc->a.dtype),
-                       gemmrt_dtype_name(desc->d.dtype), chosen->b_is_kn ? "[K,N]" : "[N,K]",
-                       shuffled ? " shuffled" : "", is_fp8(desc->a.dtype) ? scales : "");
+    char *scales = scale_settings(chosen, object);
+    char *words =
+        format_text("%s to %s, B as %s%s%s%s", gemmrt_dtype_name(desc->a.dtype),
+                    gemmrt_dtype_name(desc->d.dtype), chosen->b_is_kn ? "[K,N]" : "[N,K]",
+                    shuffled ? " shuffled" : "", scales, is_fp8(desc->a.dtype) ? order : "");
+    free(scales);
+    return words;
 }
 
 static gemmrt_status plan(gemmrt_device *handle, const task *job,
@@ -96,10 +85,11 @@ static gemmrt_status candidates(gemmrt_device *handle, const task *job,
 }
 
 /* Each group's first row, then each group's row count. */
-static int32_t *make_table(const shape *problem, size_t *count)
+static void *make_table(const shape *problem, const layouts *chosen, size_t *bytes)
 {
-    *count = 2 * (size_t)problem->groups;
-    int32_t *extents = allocate(*count, sizeof *extents);
+    (void)chosen;
+    *bytes = 2 * (size_t)problem->groups * sizeof(int32_t);
+    int32_t *extents = allocate(*bytes, 1);
     for (int64_t group = 0; group < problem->groups; group++) {
         extents[group] = (int32_t)(group * problem->m);
         extents[problem->groups + group] = (int32_t)problem->m;
@@ -127,8 +117,8 @@ static gemmrt_status execute(const workload *work, int set, const gemmrt_plan *p
 static void expect(const workload *work, reference *sample)
 {
     const gemmrt_gemm_desc *desc = &work->task.gemm;
-    factor a = {&desc->a, &work->pools[A], &desc->a_scale, &work->pools[A_SCALE]};
-    factor b = {&desc->b, &work->pools[B], &desc->b_scale, &work->pools[B_SCALE]};
+    factor a = {&desc->a, &work->pools[A], &desc->a_scale, &work->pools[A_SCALE], NULL};
+    factor b = {&desc->b, &work->pools[B], &desc->b_scale, &work->pools[B_SCALE], NULL};
     expect_product(&work->task, &a, &b, sample);
 }
 

@@ -4,7 +4,6 @@
 #include "measure/reference.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
 static int64_t scales_offset(const shape *matrix)
@@ -18,13 +17,15 @@ static void describe(task *job, const layouts *chosen, const gemmrt_device_info 
     gemmrt_quantize_desc *desc = &job->quantize;
     *desc = gemmrt_make_quantize_desc(rows, cols, GEMMRT_BF16, facts->native_fp8);
     desc->scale = describe_activation_scales(rows, cols, chosen);
+    desc->flags = chosen->quantizer.flags;
+    desc->max = chosen->quantizer.max;
     job->inputs[0] = request_values(&desc->in, rows, cols, 1);
     /* The copy that is timed beside it needs room too. */
     job->output_bytes =
         max(job->inputs[0].bytes,
             scales_offset(&job->shape) + gemmrt_scale_bytes(&desc->scale, rows, cols, 1));
-    job->bytes_read = 2.0 * (double)(rows * cols);
-    job->bytes_written = (double)(rows * (cols + 4 * ceil_div(cols, SCALE_BLOCK)));
+    job->bytes_read = matrix_traffic(&desc->in, NULL, rows, cols);
+    job->bytes_written = matrix_traffic(&desc->out, &desc->scale, rows, cols);
 }
 
 static char *settings(const task *job, const layouts *chosen, json_t *object)
@@ -34,7 +35,10 @@ static char *settings(const task *job, const layouts *chosen, json_t *object)
     put_text(object, "dtype", "bf16");
     put_text(object, "out_dtype", encoding);
     put_text(object, "a_scales", scales);
-    return format_text("bf16 to %s, %s 1x128 scales", encoding, scales);
+    char *controls = quantizer_settings(&chosen->quantizer, object);
+    char *words = format_text("bf16 to %s, %s 1x128 scales%s", encoding, scales, controls);
+    free(controls);
+    return words;
 }
 
 static gemmrt_status plan(gemmrt_device *handle, const task *job,
@@ -60,18 +64,18 @@ static int64_t find_wrong_column(const workload *work, int64_t row, const void *
                                  const float *scales)
 {
     const gemmrt_quantize_desc *desc = &work->task.quantize;
-    for (int64_t first = 0; first < desc->cols; first += SCALE_BLOCK) {
-        int64_t end = min(first + SCALE_BLOCK, desc->cols);
-        float largest = 0;
-        for (int64_t col = first; col < end; col++) {
-            largest = fmaxf(largest, fabsf(pool_value(work->pools, row * desc->cols + col)));
+    const requantizer to_fp8 = {work->layouts.quantizer, desc->out.dtype, USUAL_BLOCK};
+    for (int64_t first = 0; first < desc->cols; first += USUAL_BLOCK) {
+        int64_t count = min(USUAL_BLOCK, desc->cols - first);
+        double block[USUAL_BLOCK];
+        for (int64_t i = 0; i < count; i++) {
+            block[i] = pool_value(work->pools, row * desc->cols + first + i);
         }
-        float scale = largest > 0 ? largest / fp8_max(desc->out.dtype) : 1.0F;
-        for (int64_t col = first; col < end; col++) {
-            float scaled = pool_value(work->pools, row * desc->cols + col) * (1.0F / scale);
-            if (scales[scale_index(&desc->scale, 0, row, col)] != scale ||
-                load_element(desc->out.dtype, values, col) != round_to(desc->out.dtype, scaled)) {
-                return col;
+        float scale = quantize_block(&to_fp8, block, count);
+        for (int64_t i = 0; i < count; i++) {
+            if (scales[scale_index(&desc->scale, 0, row, first)] != scale ||
+                load_element(desc->out.dtype, values, first + i) != block[i]) {
+                return first + i;
             }
         }
     }
