@@ -588,7 +588,7 @@ GEMMRT_API gemmrt_status gemmrt_quantize_features(const gemmrt_quantize_desc *de
                                                   const gemmrt_plan_options *options,
                                                   gemmrt_features *features);
 
-/* ---- Linear layers -------------------------------------------------------------------------- */
+/* ---- Linear layers ------------------------------------------------------------------------ */
 
 /* Of linear and moe: fp8 weights are widened exactly, and the activations are not quantised. 16-bit
  * and 4-bit weights are always treated so. The controls of quantisation must then be 0. */
@@ -600,8 +600,7 @@ GEMMRT_API gemmrt_status gemmrt_quantize_features(const gemmrt_quantize_desc *de
  * gemmrt_gemm. The plan may need a workspace for the quantised x. */
 typedef struct gemmrt_linear_desc {
     uint32_t size;
-    uint32_t
-        flags; /* GEMMRT_WIDEN_WEIGHTS, GEMMRT_QUANTIZE_POW2_SCALE, GEMMRT_QUANTIZE_GIVEN_SCALE */
+    uint32_t flags; /* GEMMRT_WIDEN_WEIGHTS, GEMMRT_QUANTIZE_POW2_SCALE or _GIVEN_SCALE */
     int64_t m;
     int64_t n;
     int64_t k;
@@ -679,7 +678,7 @@ GEMMRT_API gemmrt_status gemmrt_linear_features(const gemmrt_linear_desc *desc,
                                                 const gemmrt_plan_options *options,
                                                 gemmrt_features *features);
 
-/* ---- Mixture-of-experts layers -------------------------------------------------------------- */
+/* ---- Mixture-of-experts layers ------------------------------------------------------------ */
 
 /* With gate g and up u; s is the sigmoid, and L is `limit`. A parameter that the form lacks must be
  * 0. The last bits may differ between devices. */
