@@ -79,7 +79,7 @@ static void tables_as_people_save_them(void **state)
         "| M | N | K |\n|---|--:|---|\n| 16 | 4096 | 512 |\n| 1 | 2 | 3 |\n",
         "layer;M;N;K\nup;16;4\302\240096;512\ndown;1;2;3\nTotal;17;4098;515\n",
         "M,N,K\n16,4096,512\n16,4096,512\nK,N,M\n3,2,1\n",
-        "id,M,N,K\n#REF!,16,4096,512\n# old,9,9,9\n#old,9,9,9\n#N/A,1,2,3\n",
+        "id,M,N,K\n#REF!,16,4096,512\n# old,9,9,9\n#OLD,9,9,9\n#N/A,1,2,3\n",
         "id,M,N,K\n#1,16,4096,512\n#2,1,2,3\n####\n",
         "M,N,K\n16,4096,512\n#9,9,9\n#K,N,M\n3,2,1\n",
         "op,M,N,K\nsum,16,4096,512\nmean,1,2,3\nSum,17,4098,515\nAverage,8.5,2049,257.5\n",

@@ -228,8 +228,8 @@ static outcome check_row(const reader *from, size_t parsed)
                   csv->name, csv->row_line, name, QUOTED_BYTES, cell_of(from, parsed), MAX_EXTENT);
 }
 
-/* A row that begins with # may also hold a spreadsheet's error, such as #REF!, or a serial number.
- */
+/* A row that begins with # may also hold a serial number, or what a spreadsheet shows for an error
+ * (#REF!, #N/A) or for a number that is too wide (#####). */
 static bool is_comment(const reader *from)
 {
     const char *first = from->csv.fields;
@@ -242,12 +242,14 @@ static bool is_comment(const reader *from)
         values += strspn(cell_of(from, axis), DIGITS "#") > 0;
         first_is_axis = first_is_axis || from->head.columns[axis] == 0;
     }
+    size_t length = strlen(first);
     bool is_code = strpbrk(first, "abcdefghijklmnopqrstuvwxyz ") == NULL;
-    if (is_code && (strpbrk(first, "!?") != NULL || strcmp(first, "#N/A") == 0)) {
-        return false;
-    }
+    bool is_error =
+        is_code && (strchr("!?", first[length - 1]) != NULL || (first[1] == 'N' && length <= 4));
     bool like_a_row = values + 1 >= from->axes->count;
-    if (like_a_row && is_code && !(first_is_axis && isdigit((unsigned char)first[1]))) {
+    bool is_too_wide = length >= 4 && strspn(first, "#") == length && values == from->axes->count;
+    bool is_serial = like_a_row && !first_is_axis && isdigit((unsigned char)first[1]);
+    if (is_error || is_too_wide || is_serial) {
         return false;
     }
     if (like_a_row) {
