@@ -7,7 +7,7 @@
 /* Of one instruction of one wave, with all four SIMDs busy at the full clock. */
 #define VALU_TIME 0.0005
 /* To quantise a step of 8 rows, and to find its maxima beforehand. */
-#define QUANTIZE_INSTRUCTIONS 100.0
+#define QUANTIZE_INSTRUCTIONS 88.0
 #define MEASURE_INSTRUCTIONS 25.0
 /* To fetch a step of a fragment of the weights, with its scales. */
 #define FETCH_INSTRUCTIONS 25.0

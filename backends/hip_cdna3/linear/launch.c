@@ -3,9 +3,6 @@
 #include "hip_cdna3/linear/cost.h"
 #include "hip_cdna3/linear/plan.h"
 
-/* Up to this M, the time is that of reading the weights, and no plan reads them twice. */
-enum { DECODE_ROWS = 32 };
-
 static projection projection_of(const gemmrt_linear_desc *desc)
 {
     bool quantizes = (desc->flags & GEMMRT_WIDEN_WEIGHTS) == 0;
@@ -56,7 +53,7 @@ static assessment assess(const gemmrt_plugin_device *device, const gemmrt_reques
     return (assessment){
         .note = layout != NULL ? layout : notes[kernel->family],
         .general = general,
-        .discouraged = general ? layout == NULL : problem.m <= DECODE_ROWS && tiles.most > 1,
+        .discouraged = general ? layout == NULL : cuts_few_rows(problem.m, kernel->tile_m),
         .microseconds = projection_microseconds(device, request->options, &problem, kernel, &tiles),
     };
 }

@@ -81,7 +81,6 @@ static const char *scale_obstacle(const projection *problem)
     return NULL;
 }
 
-/* The same for every fast kernel, so that the choice under batch invariance is one of two. */
 const char *projection_needs_general(const projection *problem)
 {
     enum { MOST_TILE_ROWS = 256 };
@@ -116,10 +115,13 @@ const char *projection_obstacle(const projection *problem, const gemmrt_plan_opt
     if (layout != NULL && kernel->family != PROJECTION_general) {
         return layout;
     }
-    /* The wide kernels add up K in one order, whatever their tile. */
-    if ((options->flags & GEMMRT_PLAN_BATCH_INVARIANT) != 0 && layout == NULL &&
-        kernel->family != PROJECTION_wide) {
-        return "it divides K among waves, which is not batch invariant";
+    /* The wide kernels add up K in one order, whatever their tile. Where they take a single row,
+     * no other kernel may take more. */
+    projection one_row = *problem;
+    one_row.m = 1;
+    if ((options->flags & GEMMRT_PLAN_BATCH_INVARIANT) != 0 && kernel->family != PROJECTION_wide &&
+        projection_needs_general(&one_row) == NULL) {
+        return layout != NULL ? layout : "it divides K among waves, which is not batch invariant";
     }
     return tiles_down * tiles_across(problem, kernel) < INT32_MAX / 4
                ? NULL

@@ -55,6 +55,12 @@ static inline bool is_fast_block(int64_t block_k)
     return block_k >= CDNA3_GROUP_K && CDNA3_STEP_K % block_k == 0;
 }
 
+/* Up to 32 rows, the time is that of reading the weights, and no default plan reads them twice. */
+static inline bool cuts_few_rows(int64_t rows, int tile_rows)
+{
+    return rows <= 32 && rows > tile_rows;
+}
+
 static inline int64_t tiles_across(const projection *problem, const cdna3_kernel *kernel)
 {
     return ceil_div(problem->n, kernel->tile_n);

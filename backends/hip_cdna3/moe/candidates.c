@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_PAIRS = 16, NAME_BYTES = 64 };
+enum { MOST_OF_A_FORMAT = 8, MOST_PAIRS = MOST_OF_A_FORMAT * MOST_OF_A_FORMAT, NAME_BYTES = 64 };
 
 /* Microseconds for each slot that the one routing workgroup sorts. */
 #define SLOT_TIME 0.0005
@@ -49,8 +49,8 @@ static double layer_microseconds(const gemmrt_plugin_device *device, const gemmr
 static const char *obstacle(const gemmrt_request *request, const moe_layer *layer,
                             moe_config kernels)
 {
-    if (layer->slots * max(layer->up.k, layer->down.k) / CDNA3_RUN >= INT32_MAX) {
-        return "the slots have 2^34 values or more";
+    if (layer->slots * max(layer->up.k, layer->down.k) / CDNA3_WAVE >= INT32_MAX / 2) {
+        return "the slots have 2^36 values or more";
     }
     int64_t tiles = layer->tiles.most;
     const char *found = projection_obstacle(&layer->up, request->options, kernels.up, tiles);
@@ -76,7 +76,7 @@ static assessment assess(const gemmrt_plugin_device *device, const gemmrt_reques
     return (assessment){
         .note = layout != NULL ? layout : launches,
         .general = general,
-        .discouraged = general && layout == NULL,
+        .discouraged = general ? layout == NULL : cuts_few_rows(layer.up.m, layer.tile_rows),
         .workspace_bytes = layer.workspace.bytes,
         .microseconds = layer_microseconds(device, request, &layer, kernels),
     };

@@ -111,7 +111,8 @@ moe_layer arrange_layer(const gemmrt_moe_desc *desc, moe_config kernels)
 {
     moe_layer layer = pose_layer(desc);
     int64_t block = layer.down.x_scale.block_k;
-    bool in_epilogue = kernels.up->family == PROJECTION_wide && is_fast_block(block);
+    bool in_epilogue = kernels.up->family == PROJECTION_wide && is_fast_block(block) &&
+                       2 * block <= kernels.up->tile_n;
     layer.quantizes_apart = is_fp8(layer.down.x.dtype) && !in_epilogue;
     if (layer.quantizes_apart) {
         layer.up.out = own_rows(GEMMRT_F32, desc->intermediate);

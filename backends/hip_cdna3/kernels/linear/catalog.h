@@ -19,10 +19,12 @@
     X(int4_f16, F16, INT4, 32, 12)                                                                 \
     X(int4_bf16, BF16, INT4, 32, 19)
 
-/* The kernels of a format whose weights are widened. The narrowest needs most steps in flight. */
-#define CDNA3_WIDENING_KERNELS(X, format, depth)                                                   \
+/* Fewer bits need more steps in flight, and leave room for more workgroups. */
+#define CDNA3_WIDENING_KERNELS(X, format, depth, residents)                                        \
     X(narrow, format, 16, 16, 8, depth, 2)                                                         \
+    X(narrow, format, 32, 16, 8, 1, 1)                                                             \
     X(narrow, format, 32, 32, 8, 1, 1)                                                             \
+    X(wide, format, 32, 128, 4, 1, residents)                                                      \
     X(wide, format, 64, 256, 8, 1, 1)
 
 #define CDNA3_UNSCALED_KERNELS(X, format)                                                          \
@@ -42,12 +44,12 @@
     X(wide, fp8x32, 64, 256, 8, 1, 1)                                                              \
     CDNA3_UNSCALED_KERNELS(X, f16)                                                                 \
     CDNA3_UNSCALED_KERNELS(X, bf16)                                                                \
-    CDNA3_WIDENING_KERNELS(X, fp8_f16, 1)                                                          \
-    CDNA3_WIDENING_KERNELS(X, fp8_bf16, 1)                                                         \
-    CDNA3_WIDENING_KERNELS(X, mxfp4_f16, 2)                                                        \
-    CDNA3_WIDENING_KERNELS(X, mxfp4_bf16, 2)                                                       \
-    CDNA3_WIDENING_KERNELS(X, int4_f16, 2)                                                         \
-    CDNA3_WIDENING_KERNELS(X, int4_bf16, 2)                                                        \
+    CDNA3_WIDENING_KERNELS(X, fp8_f16, 1, 2)                                                       \
+    CDNA3_WIDENING_KERNELS(X, fp8_bf16, 1, 2)                                                      \
+    CDNA3_WIDENING_KERNELS(X, mxfp4_f16, 2, 3)                                                     \
+    CDNA3_WIDENING_KERNELS(X, mxfp4_bf16, 2, 3)                                                    \
+    CDNA3_WIDENING_KERNELS(X, int4_f16, 2, 3)                                                      \
+    CDNA3_WIDENING_KERNELS(X, int4_bf16, 2, 3)                                                     \
     X(general, any, 16, 32, 8, 1, 2)
 
 #endif

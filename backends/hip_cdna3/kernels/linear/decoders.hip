@@ -101,8 +101,10 @@ struct WidenInt4 {
     static DEVICE uint32_t by_mantissa(uint32_t nibbles, int byte)
     {
         using Pair = Vector<_Float16, 2>;
+        uint32_t bias = 0x64006400;
+        asm("" : "+v"(bias)); // an instruction takes one constant, and the mask is another
         uint32_t twice = __builtin_amdgcn_perm(0, nibbles, byte * 0x01010101);
-        Pair biased = __builtin_bit_cast(Pair, (twice & 0x00F0000F) | 0x64006400);
+        Pair biased = __builtin_bit_cast(Pair, (twice & 0x00F0000F) | bias);
         return __builtin_bit_cast(
             uint32_t, __builtin_elementwise_fma(biased, Pair{1, 0.0625}, Pair{-1032, -72}));
     }
@@ -110,15 +112,14 @@ struct WidenInt4 {
     // gfx942 has no bf16 arithmetic.
     static DEVICE uint32_t by_conversion(uint32_t nibbles, int byte)
     {
-        return pack_exact<To>(int8_t(less_eight(nibbles) >> 8 * byte),
-                              int8_t(less_eight(nibbles >> 4) >> 8 * byte));
+        return pack_exact<To>(less_eight(nibbles, byte), less_eight(nibbles >> 4, byte));
     }
 
-    // Each byte's low nibble minus 8, with no borrow between the bytes.
-    static DEVICE uint32_t less_eight(uint32_t nibbles)
+    // A byte's low nibble minus 8. All four bytes share the subtraction, which borrows from none.
+    static DEVICE float less_eight(uint32_t nibbles, int byte)
     {
         uint32_t bytes = ((nibbles & 0x0F0F0F0F) + 0x78787878) ^ 0x80808080;
         asm("" : "+v"(bytes)); // or each byte gets arithmetic of its own
-        return bytes;
+        return float(int(__builtin_amdgcn_sbfe(bytes, 8 * byte, 8)));
     }
 };

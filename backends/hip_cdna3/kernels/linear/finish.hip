@@ -4,7 +4,6 @@
 
 #include "moe/gate.hip"
 #include "multiply.hip"
-#include "scales.hip"
 #include "tiles.hip"
 
 // `Parts` sums, each over a part of K, are added in order.
@@ -23,8 +22,12 @@ class Finisher
     {
         const Params &params = kernel_params<Params>();
         uint32_t row = Columns<TileN>(params, tile).nearest_row(Thread().index % TileN);
-        scale = load_scale(params.column_scale, tile.rows.expert, row, 0);
-        bias = -0.0F;
+        const cdna3_scale &scales = params.column_scale;
+        if (scales.values.address != 0) {
+            uint32_t block = divide(row, scales.block_rows);
+            scale = load_scale(address_of(scales.values, tile.rows.expert, block, 0),
+                               scales.values.dtype);
+        }
         if (params.bias.address != 0) {
             bias = load_float(address_of(params.bias, tile.rows.expert, 0, row), params.bias.dtype);
         }
@@ -61,8 +64,8 @@ class Finisher
     }
 
   private:
-    float scale;
-    float bias;
+    float scale = 1.0F;
+    float bias = -0.0F;
 
     static DEVICE Run read(Rows rows, uint32_t row, uint32_t run)
     {

@@ -2,6 +2,7 @@
 #include "catalog.h"
 #include "general.hip"
 #include "projection.hip"
+#include "quantized_x.hip"
 
 // How each format multiplies.
 namespace formats

@@ -3,17 +3,6 @@
 
 #include "matrix.hip"
 
-// One scale on its own, or 1 if there are none.
-DEVICE float load_scale(const cdna3_scale &scale, uint32_t expert, uint32_t row, uint32_t k)
-{
-    if (scale.values.address == 0) {
-        return 1.0F;
-    }
-    uint64_t address =
-        address_of(scale.values, expert, divide(row, scale.block_rows), divide(k, scale.block_k));
-    return load_scale(address, scale.values.dtype);
-}
-
 // A scale is cut from the dword around it, which is moved back where it would pass the last scale.
 class ScaleReader
 {
