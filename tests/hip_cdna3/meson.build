@@ -78,6 +78,7 @@ foreach program, runs : {
   'planner': [['planner', [], []]],
   'quantize': [['quantize', [], []]],
   'composed': [['composed', [], []]],
+  'layers': [['layers', [], []]],
   'gemm': [['gemm', [], ['slow']]],
   'counts': [['counts', [], ['slow']]],
   'deepseek': [['deepseek_plain', ['plain'], ['slow']], ['deepseek_shuffled', ['shuffled'], ['slow']]],
