@@ -43,6 +43,7 @@ sim_lib = shared_library(
     'isa/vector_compare.c',
     'isa/vector_float.c',
     'isa/vector_integer.c',
+    'isa/wait_states.c',
     'machine/addressing.c',
     'machine/code_object.c',
     'machine/control_ops.c',

@@ -59,6 +59,7 @@ typedef enum {
     SIM_FAULT_SCOPE,         /* data passed through memory without the right scope or order */
     SIM_FAULT_HANG,
     SIM_FAULT_TRAP,
+    SIM_FAULT_WAIT_STATES, /* from sim_check_wait_states only */
 } sim_fault_kind;
 
 typedef struct {
@@ -69,6 +70,10 @@ typedef struct {
 /* The first fault ends its launch. As on a GPU, the launch call itself succeeds; every later wait,
  * copy and launch fails, until sim_reset. */
 sim_fault sim_get_fault(void);
+
+/* Checks every path of a code object's kernel, or with NULL of all its kernels, without running
+ * any. */
+sim_fault sim_check_wait_states(const void *image, const char *kernel_name);
 
 /* ---- Counters ---- */
 
@@ -103,6 +108,7 @@ typedef struct {
     uint64_t lds_bytes;
     uint64_t bytes_loaded; /* by each lane that is in range, and by scalar loads */
     uint64_t bytes_stored;
+    uint64_t narrow_stores;   /* instructions that store less than 16 bytes a lane */
     sim_load_lead wide_loads; /* 16 bytes a lane */
     sim_load_lead narrow_loads;
 } sim_counts;
@@ -117,6 +123,10 @@ typedef struct {
      * half of its outer loop's is preferred. All zero if no loop repeated. */
     sim_counts hot_loop;
     uint64_t hot_loop_iterations; /* summed over waves */
+    /* These are the most of any wave. Its epilogue is all after its last MFMA or barrier. */
+    uint64_t scalar_waits_before_vector_load;
+    uint64_t epilogue_instructions;
+    uint64_t epilogue_scalar_loads;
 } sim_report;
 
 enum { SIM_REPORTS_KEPT = 16 };

@@ -17,6 +17,9 @@ bool decode_program(const uint8_t *code, size_t size, uint64_t address, program 
  * modelled. */
 bool parse_operands(const char *text, instruction *in);
 
+/* False, with the pair of instructions in `message`, if some path lacks a wait state. */
+bool check_wait_states(const program *code, char *message, size_t size);
+
 /* Takes one DPP modifier, such as "row_shr" with the value "1". False if it is none. */
 bool parse_dpp_modifier(const char *name, const char *value, dpp_control *dpp);
 

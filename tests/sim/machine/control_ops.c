@@ -57,6 +57,8 @@ static void wait_for_counts(wave *w, instruction *in)
         retire(w, QUEUE_LDS, lgkmcnt);
     }
     if (lgkmcnt == 0) {
+        const wait_queue *scalar = &w->queues[QUEUE_SMEM];
+        w->early_scalar_waits += scalar->issued > scalar->retired && !w->queues[QUEUE_VMEM].issued;
         retire(w, QUEUE_SMEM, 0);
     }
 }
@@ -65,6 +67,7 @@ static void barrier(wave *w, instruction *in)
 {
     (void)in;
     w->status = WAVE_AT_BARRIER;
+    restart_epilogue(w);
 }
 
 static void end_program(wave *w, instruction *in)

@@ -108,6 +108,21 @@ static void run_workgroup(const dispatch *launch, uint64_t id, uint32_t lds_byte
     }
 }
 
+static void keep_most(uint64_t *most, uint64_t count)
+{
+    *most = count > *most ? count : *most;
+}
+
+static void count_ends(sim_report *report)
+{
+    for (const wave *w = group.waves; w < group.waves + group.wave_count; w++) {
+        keep_most(&report->scalar_waits_before_vector_load, w->early_scalar_waits);
+        keep_most(&report->epilogue_instructions, w->clock - w->epilogue_start.clock);
+        keep_most(&report->epilogue_scalar_loads,
+                  w->queues[QUEUE_SMEM].issued - w->epilogue_start.scalar_loads);
+    }
+}
+
 static void run_grid(const dispatch *launch, sim_report *report)
 {
     const sim_settings *settings = group.settings;
@@ -119,6 +134,7 @@ static void run_grid(const dispatch *launch, sim_report *report)
             report->workgroups_run++;
             report->waves_run += group.wave_count;
             run_workgroup(launch, id, report->launch.lds_bytes);
+            count_ends(report);
         }
     }
 }

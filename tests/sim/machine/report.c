@@ -23,6 +23,9 @@ static void add_instruction(sim_counts *sum, const instruction *in)
     if (in->class == SIM_CLASS_MFMA) {
         sum->mfma_cycles += t->executions * (uint64_t)in->op->size;
     }
+    if (in->class == SIM_CLASS_VMEM && t->bytes_stored && in->op->size < 16) {
+        sum->narrow_stores += t->executions;
+    }
     sum->lds_cycles += t->lds_cycles;
     sum->lds_conflict_cycles += t->lds_conflict_cycles;
     sum->lds_bytes += t->lds_bytes;

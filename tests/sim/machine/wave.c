@@ -108,7 +108,10 @@ static void step(wave *w, instruction *in)
     } else {
         in->op->compute(in, &w->registers);
     }
-    w->mfmas += in->class == SIM_CLASS_MFMA;
+    if (in->class == SIM_CLASS_MFMA) {
+        w->mfmas++;
+        restart_epilogue(w);
+    }
     if (in->class == SIM_CLASS_LDS) { /* a permute, which moves a dword for each lane */
         issue(w, in, QUEUE_LDS);
         in->tally.lds_cycles += 2;

@@ -68,6 +68,10 @@ struct wave {
     enum { WAVE_RUNNING, WAVE_AT_BARRIER, WAVE_ENDED } status;
     instruction *current, *next;
     uint64_t clock, mfmas;
+    uint64_t early_scalar_waits; /* before the first vector load */
+    struct {
+        uint64_t clock, scalar_loads;
+    } epilogue_start;                  /* at the latest MFMA or barrier */
     const instruction *undefined_load; /* the latest, as a hint in messages */
 };
 
@@ -86,6 +90,12 @@ _Noreturn void raise_fault(const wave *w, sim_fault_kind kind, const char *forma
 static inline moment now(const wave *w)
 {
     return (moment){w->clock, w->group->epoch, w->index};
+}
+
+static inline void restart_epilogue(wave *w)
+{
+    w->epilogue_start.clock = w->clock;
+    w->epilogue_start.scalar_loads = w->queues[QUEUE_SMEM].issued;
 }
 
 /* Runs until a barrier or the end. */

@@ -170,10 +170,11 @@ void start_wave(const dispatch *launch, workgroup *group, uint32_t index)
     w->next = launch->kernel->code.instructions;
     w->current = NULL;
     w->undefined_load = NULL;
-    w->clock = w->mfmas = 0;
+    w->clock = w->mfmas = w->early_scalar_waits = 0;
     for (int i = 0; i < QUEUE_COUNT; i++) {
         w->queues[i].issued = w->queues[i].retired = 0;
     }
+    restart_epilogue(w);
     for (int reg = 0; reg < REGISTER_COUNT; reg++) {
         w->state[reg] = STATE_FRESH;
     }

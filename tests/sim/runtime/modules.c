@@ -158,6 +158,39 @@ static hipError_t launch_kernel(dispatch *launch, void *stream, void **params, v
     return enqueue(stream, &(command){run_launch, .launch = launch});
 }
 
+static sim_fault check_kernel(kernel *k)
+{
+    sim_fault fault = {SIM_FAULT_OPCODE, ""};
+    size_t used = (size_t)snprintf(fault.message, sizeof fault.message, "in %s, ", k->name);
+    if (!decode_program(k->image->bytes + k->code_offset, k->code_size, k->code_offset, &k->code) ||
+        k->code.unknown[0]) {
+        snprintf(fault.message + used, sizeof fault.message - used, "cannot decode%s",
+                 k->code.unknown);
+    } else {
+        bool sound = check_wait_states(&k->code, fault.message + used, sizeof fault.message - used);
+        fault.kind = sound ? SIM_FAULT_NONE : SIM_FAULT_WAIT_STATES;
+    }
+    return fault;
+}
+
+sim_fault sim_check_wait_states(const void *image, const char *kernel_name)
+{
+    sim_fault fault = {SIM_FAULT_OPCODE, "no such kernel can be loaded"};
+    code_object loaded;
+    lock_runtime();
+    if (load_code_object(image, &loaded) == LOADED) {
+        for (kernel *k = loaded.kernels; k < loaded.kernels + loaded.kernel_count; k++) {
+            if ((!kernel_name || strcmp(kernel_name, k->name) == 0) &&
+                (fault = check_kernel(k)).kind != SIM_FAULT_NONE) {
+                break;
+            }
+        }
+        unload_code_object(&loaded);
+    }
+    unlock_runtime();
+    return fault;
+}
+
 hipError_t hipModuleLoadData(void **module, const void *image)
 {
     HIP_CALL(load_module(module, image));

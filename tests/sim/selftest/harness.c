@@ -3,18 +3,28 @@
 uint8_t *kernel_image;
 static void *module;
 
+uint8_t *read_image(const char *path)
+{
+    enum { MOST_BYTES = 4 << 20 };
+    FILE *file = fopen(path, "rb");
+    if (!file) {
+        return NULL;
+    }
+    uint8_t *image = malloc(MOST_BYTES);
+    size_t size = image ? fread(image, 1, MOST_BYTES, file) : 0;
+    fclose(file);
+    if (size == 0 || size == MOST_BYTES) {
+        free(image);
+        return NULL;
+    }
+    return image;
+}
+
 int load_kernels(void **state)
 {
     (void)state;
-    enum { MOST_BYTES = 4 << 20 };
-    FILE *file = fopen(KERNELS_FILE, "rb");
-    if (!file) {
-        return -1;
-    }
-    kernel_image = malloc(MOST_BYTES);
-    size_t size = kernel_image ? fread(kernel_image, 1, MOST_BYTES, file) : 0;
-    fclose(file);
-    return size && size < MOST_BYTES && !hipModuleLoadData(&module, kernel_image) ? 0 : -1;
+    kernel_image = read_image(KERNELS_FILE);
+    return kernel_image && !hipModuleLoadData(&module, kernel_image) ? 0 : -1;
 }
 
 int unload_kernels(void **state)

@@ -24,6 +24,9 @@ typedef struct {
 
 extern uint8_t *kernel_image;
 
+/* A file in memory that the caller frees, or NULL. */
+uint8_t *read_image(const char *path);
+
 int load_kernels(void **state);
 int unload_kernels(void **state);
 int reset_simulator(void **state);

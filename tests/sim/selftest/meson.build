@@ -5,8 +5,10 @@ selftest_kernels = custom_target(
   output: 'selftest.co',
   depend_files: files(
     'expressions.h',
+    'hazards.h',
     'kernels/broken.hip',
     'kernels/counted.hip',
+    'kernels/hazards.hip',
     'kernels/instructions.hip',
     'kernels/prelude.hip',
     'lane_moves.h',
@@ -25,12 +27,19 @@ selftest_harness = static_library(
   dependencies: [sim_dep, support_dep],
 )
 
-foreach name : ['arithmetic', 'checks', 'counters', 'lanes', 'matrix', 'runtime']
+foreach name : ['arithmetic', 'checks', 'counters', 'lanes', 'matrix', 'runtime', 'wait_states']
   program = executable(
     'test_' + name,
     'test_' + name + '.c',
     link_with: selftest_harness,
     dependencies: [sim_dep, support_dep],
   )
-  test('simulator ' + name, program, depends: selftest_kernels, suite: 'simulator', timeout: 120)
+  test(
+    'simulator ' + name,
+    program,
+    args: name == 'wait_states' ? hip_cdna3_code_objects : [],
+    depends: selftest_kernels,
+    suite: 'simulator',
+    timeout: 120,
+  )
 endforeach

@@ -67,6 +67,17 @@ static void the_hot_loop_is_the_inner_one(void **state)
     assert_int_equal(loop->narrow_loads.loads, 0);
 }
 
+TEST(both_ends_of_a_wave_are_counted)
+{
+    static const uint32_t in[LANES];
+    const sim_report *report =
+        run_kernel((test_launch){"both_ends", 1, .threads = LANES}, in, sizeof in, NULL, 0);
+    assert_int_equal(report->scalar_waits_before_vector_load, 3);
+    assert_int_equal(report->epilogue_instructions, 6);
+    assert_int_equal(report->epilogue_scalar_loads, 1);
+    assert_int_equal(report->total.narrow_stores, 1);
+}
+
 static void every_width_moves_its_bytes(void **state)
 {
     (void)state;
@@ -201,6 +212,7 @@ int main(void)
         SIM_TEST(wide_reads_conflict_by_lane_group),
         SIM_TEST(narrow_reads_conflict_by_stride),
         SIM_TEST(the_hot_loop_is_the_inner_one),
+        SIM_TEST(both_ends_of_a_wave_are_counted),
         SIM_TEST(every_width_moves_its_bytes),
         SIM_TEST(one_workgroup_of_a_huge_grid_costs_little),
         SIM_TEST(undefined_results_can_be_dropped),

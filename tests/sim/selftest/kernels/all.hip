@@ -1,3 +1,4 @@
 #include "broken.hip"
 #include "counted.hip"
+#include "hazards.hip"
 #include "instructions.hip"

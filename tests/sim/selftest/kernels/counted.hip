@@ -29,6 +29,18 @@ KERNEL(nested_loops)
         "v27", "v28", "v29");
 }
 
+// Two waits for scalar loads, after the one for the arguments; then six instructions follow the
+// barrier.
+KERNEL(both_ends)
+{
+#define SCALAR_LOAD "s_load_dword s20, %1, 0\n s_waitcnt lgkmcnt(0)\n"
+    ASM(SCALAR_LOAD SCALAR_LOAD
+        "s_waitcnt lgkmcnt(0)\n global_load_dword v20, %0, %1\n" SCALAR_LOAD
+        "s_barrier\n" SCALAR_LOAD
+        "s_waitcnt vmcnt(0)\n s_nop 0\n global_store_dword %0, v20, %1" ::"v"(4 * THREAD),
+        "s"(in) : "s20", "v20");
+}
+
 // Workgroup g copies the 64 dwords that start at g << choice.
 KERNEL(copy_rows)
 {
