@@ -7,10 +7,13 @@
 #define LAUNCH_TIME 2.0
 #define MEMORY_LATENCY 0.5
 #define MFMA_TIME 0.0035 /* of a whole compute unit, at the clock that its power limit allows */
+#define SIMD_TIME 0.0027 /* of one instruction on one of its four SIMDs */
 
 /* Bytes in a microsecond. */
 #define UNIT_BANDWIDTH 60e3 /* between one compute unit and its L2 cache */
 #define MEMORY_BANDWIDTH 4e6
+/* Writing a product adds to the time of multiplying at this rate, by AITER's times for short K. */
+#define OUTPUT_BANDWIDTH 2.5e6
 
 /* A load whose adjacent lanes lie in different cache lines takes this much longer. */
 #define SCATTERED_LOAD 1.75

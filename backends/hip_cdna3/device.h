@@ -23,6 +23,7 @@ typedef struct cdna3_kernel {
     gemmrt_dtype input;
     int tile_m;
     int tile_n;
+    bool fine_scales;
 } cdna3_kernel;
 
 /* The build embeds kernels/OPERATION/NAME.hip as the array NAME_code, for kit_load_kernel. `params`

@@ -55,7 +55,6 @@ cdna3_schedule make_schedule(const gemmrt_plugin_device *device, const gemmrt_pl
         .band_height = make_divisor(band_height),
         .last_band_height = make_divisor(down - last_band * band_height),
         .xcds = make_divisor(tiles->by_xcd ? device->xcds : 1),
-        .last_band = (uint32_t)last_band,
     };
 }
 

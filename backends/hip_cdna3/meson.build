@@ -35,7 +35,7 @@ endif
 hip_cdna3_code_objects = []
 embedded_code = []
 foreach source : [
-  'gemm/gemm_fp8', 'gemm/gemm_half', 'gemm/gemm_general', 'quantize/quantize',
+  'gemm/gemm_fp8', 'gemm/gemm_fine', 'gemm/gemm_half', 'gemm/gemm_general', 'quantize/quantize',
   'linear/projections', 'moe/moe',
 ]
   name = fs.name(source)

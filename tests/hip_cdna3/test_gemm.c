@@ -1,6 +1,7 @@
 /* Every GEMM kernel on the simulator, at the edges that follow from how the kernels are built. */
 #include "sampling.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 static const gemmrt_dtype input_dtypes[] = {FP8, GEMMRT_F16, GEMMRT_BF16};
@@ -127,6 +128,96 @@ static void test_scales_of_fast_kernels(void **state)
     }
 }
 
+static gemmrt_scale scale_of(gemmrt_dtype dtype, int64_t rows, int64_t cols, int64_t k)
+{
+    gemmrt_scale scale = gemmrt_scale_blocks(rows, cols, k);
+    scale.dtype = dtype;
+    return scale;
+}
+
+static void test_narrow_scales_and_fine_blocks(void **state)
+{
+    (void)state;
+    enum { K = 304 };
+    const gemmrt_scale pairs[][2] = {
+        {scale_of(GEMMRT_F32, 1, 128, K), scale_of(GEMMRT_E8M0, 128, 128, K)},
+        {scale_of(GEMMRT_F32, 1, 128, K), scale_of(GEMMRT_BF16, 64, 128, K)},
+        {scale_of(GEMMRT_F32, 1, 128, K), scale_of(GEMMRT_F16, 128, 256, K)},
+        {scale_of(GEMMRT_E8M0, 1, 128, K), scale_of(GEMMRT_E8M0, 128, 128, K)},
+        {scale_of(GEMMRT_E8M0, 1, 32, K), scale_of(GEMMRT_E8M0, 32, 32, K)},
+        {scale_of(GEMMRT_F32, 1, 32, K), scale_of(GEMMRT_E8M0, 1, 32, K)},
+        {scale_of(GEMMRT_F16, 3, 64, K), scale_of(GEMMRT_BF16, 7, 96, K)},
+        {{0}, scale_of(GEMMRT_F32, 1, 128, K)},
+        {scale_of(GEMMRT_BF16, 1, 32, K), gemmrt_scale_per_row()},
+        {gemmrt_scale_per_row(), scale_of(GEMMRT_E8M0, 1, K, K)},
+    };
+    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+        gemmrt_gemm_desc desc =
+            block_scaled_desc(35, 136, K, i % 2 ? SHUFFLED_WEIGHTS : PLAIN_WEIGHTS);
+        desc.a_scale = pairs[i][0];
+        desc.b_scale = pairs[i][1];
+        assert_fast(&desc);
+    }
+}
+
+/* A lane holds B's scale for one of 64 steps at a time. */
+static void test_more_steps_than_lanes(void **state)
+{
+    (void)state;
+    gemmrt_gemm_desc desc = desc_for(FP8, 1, 8, INT64_C(128) * 131);
+    const char *const kernels[] = {"tiled_fp8_64x64", "direct_fp8_32x128", "direct_fp8_128x256"};
+    for (size_t i = 0; i <= COUNT_OF(kernels); i++) {
+        desc = i < COUNT_OF(kernels) ? desc : desc_for(FP8, 1, 8, INT64_C(128) * (8 * 65 + 3));
+        product self = product_create(&desc);
+        product_run(&self, i < COUNT_OF(kernels) ? kernels[i] : "stream_fp8_16x16");
+        product_check(&self);
+        product_destroy(&self);
+    }
+}
+
+static void test_plain_output(void **state)
+{
+    (void)state;
+    for (gemmrt_dtype output = GEMMRT_F32; output <= GEMMRT_BF16; output++) {
+        gemmrt_gemm_desc desc = block_scaled_desc(
+            133, 264, 16, output == GEMMRT_F16 ? SHUFFLED_WEIGHTS : PLAIN_WEIGHTS);
+        desc.batch = 2;
+        desc.a.stride_batch = desc.m * desc.k;
+        desc.d = (gemmrt_matrix){output, GEMMRT_STRIDED, 280, 1, 40000};
+        assert_fast(&desc);
+    }
+}
+
+/* A NaN with a full payload must not carry into the sign as it is rounded. */
+static void test_rounding_to_bf16(void **state)
+{
+    (void)state;
+    const uint32_t sums[CDNA3_RUN] = {0x7FFFFFFF, 0xFFFFFFFF, 0x3F808000, 0x3F818000,
+                                      0xBF808001, 0x7F7FFFFF, 0xFF800000, 0x00018000};
+    uint8_t ones[CDNA3_RUN][16] = {0};
+    for (int i = 0; i < CDNA3_RUN; i++) {
+        ones[i][0] = float_to_e4m3fnuz(1.0F);
+    }
+    gemmrt_gemm_desc desc = gemmrt_make_gemm_desc(CDNA3_RUN, CDNA3_RUN, 16, FP8, GEMMRT_BF16);
+    desc.a_scale = gemmrt_scale_per_row();
+    enum { D_BYTES = CDNA3_RUN * CDNA3_RUN * 2 };
+    void *memory[] = {device_copy_of(ones, sizeof ones), device_copy_of(sums, sizeof sums),
+                      device_alloc(D_BYTES)};
+    gemmrt_gemm_args args = gemmrt_make_gemm_args(memory[0], memory[0], memory[2]);
+    args.a_scale = memory[1];
+    gemmrt_plan_options options = {.size = sizeof options, .kernel = "tiled_fp8_64x64"};
+    assert_ok(gemmrt_gemm(device, &desc, &options, &args));
+    uint16_t(*d)[CDNA3_RUN] = host_copy_of(memory[2], D_BYTES);
+    for (int i = 0; i < CDNA3_RUN; i++) {
+        float sum = bits_to_float(sums[i]);
+        assert_true(isnan(sum) ? isnan(bf16_to_float(d[i][i])) : d[i][i] == float_to_bf16(sum));
+    }
+    free(d);
+    for (size_t i = 0; i < COUNT_OF(memory); i++) {
+        gemmrt_free(device, memory[i]);
+    }
+}
+
 static void test_general_kernel(void **state)
 {
     (void)state;
@@ -137,8 +228,8 @@ static void test_general_kernel(void **state)
     desc.b_scale = gemmrt_scale_blocks(7, 64, 131);
     assert_general(&desc, "K is not a multiple of 16 bytes");
     desc = desc_for(FP8, 37, 70, 144);
-    desc.b_scale.dtype = GEMMRT_BF16;
-    assert_general(&desc, "a scale is not f32");
+    desc.b_scale = gemmrt_scale_blocks(128, 48, 144);
+    assert_general(&desc, "not a multiple of 32");
     desc = desc_for(GEMMRT_F16, 37, 70, 80);
     desc.a_scale = gemmrt_scale_blocks(1, 32, 80);
     assert_general(&desc, "16-bit inputs are scaled");
@@ -236,8 +327,11 @@ static void test_batch_invariance(void **state)
 {
     (void)state;
     enum { M = 70, N = 40, K = 1168, ROW_BYTES = N * sizeof(float) };
-    for (size_t i = 0; i < COUNT_OF(input_dtypes); i++) {
-        gemmrt_gemm_desc desc = desc_for(input_dtypes[i], M, N, K);
+    for (size_t i = 0; i <= COUNT_OF(input_dtypes); i++) {
+        gemmrt_gemm_desc desc = desc_for(input_dtypes[i % COUNT_OF(input_dtypes)], M, N, K);
+        if (i == COUNT_OF(input_dtypes)) {
+            desc.b_scale = scale_of(GEMMRT_BF16, 1, 64, K);
+        }
         desc.d.dtype = GEMMRT_F32;
         product self = product_create(&desc);
         self.options.flags = GEMMRT_PLAN_BATCH_INVARIANT;
@@ -255,7 +349,7 @@ static void test_batch_invariance(void **state)
         gemmrt_free(device, alone.d.memory);
 
         kernel_names list = product_candidates(&self, GEMMRT_SEARCH_ALL);
-        assert_true(list.count >= 4);
+        assert_true(list.count >= 3);
         for (int j = 0; j < list.count; j++) {
             product_run(&self, list.names[j]);
             void *row = host_copy_of(self.d.memory + (ptrdiff_t)(M - 1) * ROW_BYTES, ROW_BYTES);
@@ -307,6 +401,10 @@ int main(void)
         cmocka_unit_test(test_every_count_of_steps_and_splits),
         cmocka_unit_test(test_epilogue_batches_and_padding),
         cmocka_unit_test(test_scales_of_fast_kernels),
+        cmocka_unit_test(test_narrow_scales_and_fine_blocks),
+        cmocka_unit_test(test_more_steps_than_lanes),
+        cmocka_unit_test(test_plain_output),
+        cmocka_unit_test(test_rounding_to_bf16),
         cmocka_unit_test(test_general_kernel),
         cmocka_unit_test(test_groups),
         cmocka_unit_test(test_unit_budget),

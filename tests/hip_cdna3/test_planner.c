@@ -79,9 +79,40 @@ static void test_padded_weights_keep_the_plan(void **state)
         desc.b.stride_row += 256;
         assert_string_equal(default_plan(desc).name, dense.name);
         desc.a_scale = gemmrt_scale_per_row();
-        desc.b_scale = shape % 2 ? gemmrt_scale_per_row() : gemmrt_scale_per_tensor();
+        desc.b_scale = gemmrt_scale_per_tensor();
         assert_string_equal(default_plan(desc).name, dense.name);
+        desc.b_scale = gemmrt_scale_per_row(); /* which the epilogue applies, at its own cost */
+        assert_true(default_plan(desc).microseconds < 2.0 * dense.microseconds);
+        assert_int_not_equal(default_plan(desc).kernel->family, FAMILY_general);
     }
+}
+
+/* With a short K the time is mostly that of the output. The times are from AITER's tuned tables
+ * (ROCm/aiter): the best for any 304-CU part, and that for the MI300X. */
+static void test_short_k_is_in_line_with_aiter(void **state)
+{
+    (void)state;
+    const struct {
+        int64_t m, n, k;
+        double best, mi300x;
+    } published[] = {
+        {256, 7168, 256, 5.4, 5.4},    {1024, 7168, 256, 12.7, 14.8}, {4096, 7168, 256, 40.9, 47.0},
+        {16384, 7168, 256, 144, 179},  {256, 4096, 512, 5.5, 5.5},    {1024, 4096, 512, 13.1, 15.3},
+        {4096, 4096, 512, 40.2, 44.1}, {16384, 4096, 512, 121, 144},
+    };
+    for (size_t i = 0; i < COUNT_OF(published); i++) {
+        double time = default_plan(block_scaled_desc(published[i].m, published[i].n, published[i].k,
+                                                     PLAIN_WEIGHTS))
+                          .microseconds;
+        assert_true(time > 0.85 * published[i].best && time < 1.15 * published[i].mi300x);
+    }
+}
+
+static void test_large_shuffled_weights_go_straight_to_registers(void **state)
+{
+    (void)state;
+    assert_string_equal(default_plan(block_scaled_desc(8192, 7168, 2048, SHUFFLED_WEIGHTS)).name,
+                        "direct_fp8_128x256");
 }
 
 static void test_workspace_limit(void **state)
@@ -160,6 +191,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(test_suite_fills_the_device),
         cmocka_unit_test(test_no_cliff_as_m_grows),
         cmocka_unit_test(test_padded_weights_keep_the_plan),
+        cmocka_unit_test(test_short_k_is_in_line_with_aiter),
+        cmocka_unit_test(test_large_shuffled_weights_go_straight_to_registers),
         cmocka_unit_test(test_workspace_limit),
         cmocka_unit_test(test_refusals),
     };

@@ -71,7 +71,8 @@ static const char *fast_obstacle(const gemmrt_request *request)
     const char *reason = NULL;
     for (const cdna3_kernel *kernel = gemm_kernels; kernel < gemm_kernels + GEMM_KERNEL_COUNT;
          kernel++) {
-        if (uses(request, kernel) && kernel->family != FAMILY_general) {
+        if (uses(request, kernel) && kernel->family != FAMILY_general &&
+            kernel->fine_scales == has_fine_scales(desc)) {
             const char *found = obstacle(request, (config){kernel, 1});
             if (found == NULL) {
                 return NULL;

@@ -1,7 +1,7 @@
 /* Loads and launches the GEMM kernels. */
 #include "hip_cdna3/gemm/plan.h"
 
-extern const unsigned char gemm_half_code[], gemm_fp8_code[], gemm_general_code[];
+extern const unsigned char gemm_half_code[], gemm_fp8_code[], gemm_fine_code[], gemm_general_code[];
 
 static uint64_t address_if_present(const cdna3_matrix *matrix, const void *pointer)
 {
@@ -18,6 +18,17 @@ static void bind_epilogue(cdna3_epilogue *epilogue, const gemmrt_gemm_args *args
     epilogue->beta = args->beta;
 }
 
+/* Alpha and beta come with the call, and may add terms that the plan did not have. */
+static void bind_plain_output(cdna3_gemm_params *gemm)
+{
+    const cdna3_epilogue *epilogue = &gemm->epilogue;
+    gemm->plain.address = epilogue->d.address;
+    if (epilogue->alpha != 1.0F || epilogue->c.address != 0 || epilogue->bias.address != 0 ||
+        epilogue->column_scale.address != 0 || epilogue->d.address % CDNA3_CHUNK_BYTES != 0) {
+        gemm->plain.dtype = GEMMRT_DTYPE_NONE;
+    }
+}
+
 static gemmrt_status launch(const void *memory, const void *call)
 {
     const gemm_plan *plan = memory;
@@ -25,19 +36,22 @@ static gemmrt_status launch(const void *memory, const void *call)
     cdna3_gemm_params gemm = plan->gemm;
     gemm.schedule.group_starts = device_address(args->group_starts);
     gemm.schedule.group_rows = device_address(args->group_rows);
-    gemm.a.address = device_address(args->a);
-    gemm.b.address = device_address(args->b);
-    gemm.a_scale.values.address = device_address(args->a_scale);
-    gemm.b_scale.values.address = address_if_present(&gemm.b_scale.values, args->b_scale);
+    cdna3_inputs *inputs = &gemm.inputs;
+    inputs->operands.a.address = device_address(args->a);
+    inputs->operands.b.address = device_address(args->b);
+    inputs->scales.a.values.address = device_address(args->a_scale);
+    inputs->scales.b.values.address = address_if_present(&inputs->scales.b.values, args->b_scale);
     const cdna3_kernel *kernel = plan->config.kernel;
     hip_function function = plan->functions[kernel - gemm_kernels];
     if (plan->config.splits == 1) {
         bind_epilogue(&gemm.epilogue, args);
+        bind_plain_output(&gemm);
         return cdna3_launch(kernel, function, gemm.schedule.workgroups, &gemm, args->stream);
     }
 
     cdna3_reduce_params reduce = plan->reduce;
-    gemm.epilogue.d.address = reduce.partials.address = device_address(args->workspace);
+    gemm.epilogue.d.address = reduce.partials.sums.address = device_address(args->workspace);
+    bind_plain_output(&gemm);
     bind_epilogue(&reduce.epilogue, args);
     KIT_TRY(cdna3_launch(kernel, function, gemm.schedule.workgroups, &gemm, args->stream));
     return cdna3_launch(&gemm_kernels[KERNEL_REDUCE], plan->functions[KERNEL_REDUCE],
@@ -49,6 +63,7 @@ static gemmrt_status load(gemmrt_plugin_device *device, void *functions)
     for (int i = 0; i < GEMM_KERNEL_COUNT; i++) {
         const cdna3_kernel *kernel = &gemm_kernels[i];
         const void *code = is_fp8(kernel->input) ? gemm_fp8_code : gemm_half_code;
+        code = kernel->fine_scales ? gemm_fine_code : code;
         code = kernel->family >= FAMILY_general ? gemm_general_code : code;
         KIT_TRY(kit_load_kernel(device, code, kernel->name, (hip_function *)functions + i));
     }

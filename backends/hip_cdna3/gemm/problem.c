@@ -10,10 +10,11 @@ gemmrt_status gemm_features(const gemmrt_plugin_device *device, gemmrt_dtype dty
                               "hip_cdna3 multiplies f16, bf16 and e4m3fnuz; gemmrt_convert turns "
                               "e4m3fn into e4m3fnuz exactly");
     }
+    const gemmrt_features scales = KIT_USUAL_SCALES | GEMMRT_FEATURE_SCALE_B_1X128 |
+                                   GEMMRT_FEATURE_SCALE_16BIT | GEMMRT_FEATURE_SCALE_E8M0;
     *fast = KIT_ANY_SCHEDULE | KIT_ANY_EPILOGUE |
-            (is_fp8(dtype) ? KIT_USUAL_SCALES | GEMMRT_FEATURE_SHUFFLED : 0);
-    *supported = *fast | KIT_ANY_LAYOUT | GEMMRT_FEATURE_SCALE_B_1X128 |
-                 GEMMRT_FEATURE_SCALE_16BIT | GEMMRT_FEATURE_SCALE_E8M0;
+            (is_fp8(dtype) ? scales | GEMMRT_FEATURE_SHUFFLED : 0);
+    *supported = *fast | scales | KIT_ANY_LAYOUT;
     return GEMMRT_OK;
 }
 
@@ -68,6 +69,22 @@ static const char *b_obstacle(const gemmrt_gemm_desc *desc, const cdna3_kernel *
     return NULL;
 }
 
+static bool cuts_k_steps(const gemmrt_scale *scale, int64_t k)
+{
+    return scale->block_k < k && scale->block_k % CDNA3_STEP_BYTES != 0;
+}
+
+bool has_fine_scales(const gemmrt_gemm_desc *desc)
+{
+    const gemmrt_scale *a = &desc->a_scale;
+    const gemmrt_scale *b = &desc->b_scale;
+    /* The narrowest waves that leave K whole have 32 columns. */
+    bool cuts_waves = b->block_mn < desc->n && b->block_mn % 32 != 0 && !has_column_scale(desc);
+    bool narrow = a->dtype != GEMMRT_DTYPE_NONE && a->dtype != GEMMRT_F32;
+    return is_fp8(desc->a.dtype) &&
+           (cuts_k_steps(a, desc->k) || cuts_k_steps(b, desc->k) || cuts_waves || narrow);
+}
+
 static const char *scale_obstacle(const gemmrt_gemm_desc *desc, const gemmrt_scale *scale,
                                   int64_t rows_in_tile)
 {
@@ -77,14 +94,11 @@ static const char *scale_obstacle(const gemmrt_gemm_desc *desc, const gemmrt_sca
     if (!is_fp8(desc->a.dtype)) {
         return "16-bit inputs are scaled";
     }
-    if (scale->dtype != GEMMRT_F32) {
-        return "a scale is not f32";
+    if (scale->block_k < desc->k && scale->block_k % CDNA3_FINE_K != 0) {
+        return "a scale block's length in K is not a multiple of 32";
     }
-    if (scale->block_k < desc->k && scale->block_k % CDNA3_STEP_BYTES != 0) {
-        return "a scale block's length in K is not a multiple of 128";
-    }
-    if (!within_reach(rows_in_tile, scale->stride_mn, sizeof(float)) ||
-        !within_reach((desc->k - 1) / scale->block_k, scale->stride_k, sizeof(float))) {
+    if (!within_reach(rows_in_tile, scale->stride_mn, dtype_bytes(scale->dtype)) ||
+        !within_reach((desc->k - 1) / scale->block_k, scale->stride_k, dtype_bytes(scale->dtype))) {
         return "a tile's scales span 1 GiB or more";
     }
     return NULL;
@@ -104,13 +118,15 @@ static int wave_cols(const cdna3_kernel *kernel)
 
 static const char *b_scale_obstacle(const gemmrt_gemm_desc *desc, const cdna3_kernel *kernel)
 {
+    const gemmrt_scale *scale = &desc->b_scale;
     if (has_column_scale(desc)) {
         return NULL;
     }
-    if (desc->b_scale.block_mn < desc->n && desc->b_scale.block_mn % wave_cols(kernel) != 0) {
+    if (!kernel->fine_scales && scale->block_mn < desc->n &&
+        scale->block_mn % wave_cols(kernel) != 0) {
         return "B's scale changes within the columns of a wave";
     }
-    return scale_obstacle(desc, &desc->b_scale, 0);
+    return scale_obstacle(desc, scale, kernel->fine_scales ? kernel->tile_n : 0);
 }
 
 const char *layout_obstacle(const gemmrt_gemm_desc *desc, uint32_t alignment,
@@ -141,6 +157,10 @@ const char *layout_obstacle(const gemmrt_gemm_desc *desc, uint32_t alignment,
         if (obstacles[i] != NULL) {
             return obstacles[i];
         }
+    }
+    if (kernel->fine_scales != has_fine_scales(desc)) {
+        return kernel->fine_scales ? "the scales allow a faster kernel"
+                                   : "the scales need an fp8x32 kernel";
     }
     return NULL;
 }

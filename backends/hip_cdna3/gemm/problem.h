@@ -22,6 +22,17 @@ static inline bool has_column_scale(const gemmrt_gemm_desc *desc)
            desc->b_scale.dtype != GEMMRT_E8M0;
 }
 
+static inline bool has_terms(const gemmrt_gemm_desc *desc)
+{
+    return desc->c.dtype != GEMMRT_DTYPE_NONE || desc->bias.dtype != GEMMRT_DTYPE_NONE ||
+           has_column_scale(desc);
+}
+
+/* Whether the scales are for the fp8x32 kernels, which scale each 32 k. It depends on nothing but
+ * their blocks and dtypes, and the general kernel follows it, so that a problem has one order of
+ * summing. */
+bool has_fine_scales(const gemmrt_gemm_desc *desc);
+
 gemmrt_status gemm_features(const gemmrt_plugin_device *device, gemmrt_dtype dtype,
                             gemmrt_features *supported, gemmrt_features *fast);
 

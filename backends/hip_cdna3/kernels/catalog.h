@@ -21,7 +21,8 @@
     X(tiled, fp8, 128, 128, 4, 1, 2)                                                               \
     X(tiled, fp8, 96, 128, 4, 1, 2)                                                                \
     X(tiled, fp8, 64, 128, 4, 2, 2)                                                                \
-    X(tiled, fp8, 64, 64, 4, 2, 4)                                                                 \
+    X(tiled, fp8, 64, 64, 4, 2, 3)                                                                 \
+    X(direct, fp8, 128, 256, 4, 1, 2)                                                              \
     X(direct, fp8, 64, 256, 4, 2, 2)                                                               \
     X(direct, fp8, 64, 128, 4, 3, 2)                                                               \
     X(direct, fp8, 32, 128, 4, 3, 3)                                                               \
@@ -31,13 +32,20 @@
     X(stream, fp8, 32, 32, 8, 2, 1)                                                                \
     X(stream, fp8, 32, 64, 4, 2, 2)
 
+#define CDNA3_FINE_KERNELS(X)                                                                      \
+    X(tiled, fp8x32, 64, 128, 4, 1, 2)                                                             \
+    X(tiled, fp8x32, 64, 64, 4, 1, 3)                                                              \
+    X(stream, fp8x32, 16, 32, 8, 2, 1)                                                             \
+    X(stream, fp8x32, 32, 32, 8, 2, 1)
+
 #define CDNA3_HALF_KERNELS(X) CDNA3_16BIT_KERNELS(X, f16) CDNA3_16BIT_KERNELS(X, bf16)
 
 #define CDNA3_GENERAL_KERNELS(X)                                                                   \
     X(general, fp8, 64, 64, 4, 1, 2)                                                               \
     X(general, f16, 64, 64, 4, 1, 2) X(general, bf16, 64, 64, 4, 1, 2)
 
-#define CDNA3_GEMM_KERNELS(X) CDNA3_FP8_KERNELS(X) CDNA3_HALF_KERNELS(X) CDNA3_GENERAL_KERNELS(X)
+#define CDNA3_GEMM_KERNELS(X)                                                                      \
+    CDNA3_FP8_KERNELS(X) CDNA3_FINE_KERNELS(X) CDNA3_HALF_KERNELS(X) CDNA3_GENERAL_KERNELS(X)
 
 enum {
     /* The waves of a tiled or general kernel form this many rows. */

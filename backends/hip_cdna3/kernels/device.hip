@@ -17,6 +17,17 @@ using Chunk = Vector<uint32_t, 4>;
 using Float4 = Vector<float, 4>;
 using Run = Vector<float, CDNA3_RUN>;
 
+template <bool First, class A, class B>
+struct Choice {
+    using Type = B;
+};
+template <class A, class B>
+struct Choice<true, A, B> {
+    using Type = A;
+};
+template <bool First, class A, class B>
+using Either = typename Choice<First, A, B>::Type;
+
 template <class T>
 DEVICE T min(T a, T b)
 {
@@ -59,6 +70,45 @@ DEVICE void prefetch_params()
     asm volatile("" : : "s"(all), "s"(words)); // no load may wait to reuse the address's register
 }
 
+// A part of the argument in scalar registers, after one wait. Left alone, the compiler loads each
+// field where it is first used, and waits for each. A word of each cache line in the `Following`
+// bytes is asked for too, so that reading those later does not miss.
+template <int Following = 0, class Part>
+DEVICE Part load_together(const Part &part)
+{
+    using Piece = Vector<uint32_t, 8>;
+    constexpr int line_bytes = 64;
+    constexpr int count = (sizeof part + sizeof(Piece) - 1) / sizeof(Piece);
+    static_assert(count <= 7 && Following <= (count == 4 ? 8 * line_bytes : 0));
+    Piece p[7] = {};
+    __builtin_memcpy(p, &part, sizeof part);
+    uint32_t next[8] = {};
+#pragma unroll
+    for (int i = 0; i * line_bytes < Following; i++) {
+        next[i] = reinterpret_cast<const uint32_t *>(&part + 1)[i * line_bytes / 4];
+    }
+    // One statement must take them all.
+    if constexpr (count == 1) {
+        asm volatile("" : "+s"(p[0]));
+    } else if constexpr (count == 2) {
+        asm volatile("" : "+s"(p[0]), "+s"(p[1]));
+    } else if constexpr (count == 3) {
+        asm volatile("" : "+s"(p[0]), "+s"(p[1]), "+s"(p[2]));
+    } else if constexpr (count == 4) {
+        asm volatile(""
+                     : "+s"(p[0]), "+s"(p[1]), "+s"(p[2]), "+s"(p[3])
+                     : "s"(next[0]), "s"(next[1]), "s"(next[2]), "s"(next[3]), "s"(next[4]),
+                       "s"(next[5]), "s"(next[6]), "s"(next[7]));
+    } else {
+        asm volatile(""
+                     : "+s"(p[0]), "+s"(p[1]), "+s"(p[2]), "+s"(p[3]), "+s"(p[4]), "+s"(p[5]),
+                       "+s"(p[6]));
+    }
+    Part copy;
+    __builtin_memcpy(&copy, p, sizeof copy);
+    return copy;
+}
+
 // Puts a value that all lanes share in a scalar register.
 DEVICE uint32_t uniform(uint32_t value)
 {
@@ -84,6 +134,21 @@ DEVICE T from_lane(T value, uint32_t lane)
 {
     int bits = __builtin_amdgcn_ds_bpermute(int(lane * 4), __builtin_bit_cast(int, value));
     return __builtin_bit_cast(T, bits);
+}
+
+// The value of lane `Lane` in each row of 16 lanes. It costs nothing as the operand of a product.
+template <int Lane = 0>
+DEVICE float from_lane_of_row(float value, int lane)
+{
+    if constexpr (Lane < 15) {
+        if (lane != Lane) {
+            return from_lane_of_row<Lane + 1>(value, lane);
+        }
+    }
+    constexpr int row_broadcast = 0x150;
+    int bits = __builtin_bit_cast(int, value);
+    return __builtin_bit_cast(
+        float, __builtin_amdgcn_update_dpp(0, bits, row_broadcast + Lane, 0xF, 0xF, true));
 }
 
 // The sum over this lane and those before it.

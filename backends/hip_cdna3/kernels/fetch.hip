@@ -78,6 +78,43 @@ class ChunkFetcher
     int k_in_step[Count];
 };
 
+// The same in one register, for loads that are whole bands of 16 rows apart. The buffer ends where
+// the tile's data does, so a row past the last reads as zeros, or as other bytes of the tile.
+class BandFetcher
+{
+  public:
+    DEVICE BandFetcher(const cdna3_matrix &source, uint32_t batch, uint32_t first_row, int rows,
+                       KRange k_range, uint32_t lane_row, uint32_t lane_chunk)
+        : origin(address_of(source, batch, first_row, 0)), stride(uint32_t(source.stride_row)),
+          k_pitch(source.shuffled ? CDNA3_FRAGMENT : 1), k_end(k_range.end),
+          k_in_step(int(lane_chunk * CDNA3_CHUNK_BYTES))
+    {
+        uint32_t row_in_tile = lane_row & (k_pitch - 1);
+        offset = (lane_row - row_in_tile) * stride +
+                 (lane_chunk * k_pitch + row_in_tile) * CDNA3_CHUNK_BYTES;
+        bytes = rows > 0 ? int(((rows - 1) & -k_pitch) * stride + k_end * k_pitch) : 0;
+    }
+
+    // The chunk that lies `rows` rows and `chunks` chunks after the lane's own, in the step at k.
+    DEVICE Chunk fetch(uint32_t rows, int chunks, int k) const
+    {
+        k = min(k + chunks * CDNA3_CHUNK_BYTES, k_end);
+        int skipped = k * int(k_pitch);
+        auto buffer = raw_buffer(origin + uint32_t(skipped), uint32_t(max(bytes - skipped, 0)));
+        uint32_t own = k_in_step < k_end - k ? offset : OUT_OF_RANGE;
+        return __builtin_amdgcn_raw_buffer_load_b128(buffer, own + rows * stride, 0, 0);
+    }
+
+  private:
+    uint64_t origin;
+    uint32_t stride;
+    uint32_t k_pitch;
+    int k_end;
+    int k_in_step;
+    uint32_t offset;
+    int bytes;
+};
+
 // Calls step(stage, k) for k = begin, begin + stride, ... with the stage cycling through constants,
 // so that the stages stay in registers. The last steps have their own code: with an exit in the
 // middle of the loop, the compiler would wait for loads a step early.

@@ -15,6 +15,10 @@ struct fp8 {
     }
 };
 
+// fp8 whose scales change every 32 k, or from one row of B to the next.
+struct fp8x32 : fp8 {
+};
+
 struct f16 {
     using Element = uint16_t;
     static constexpr bool scaled = false;

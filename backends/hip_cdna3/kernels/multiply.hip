@@ -31,6 +31,7 @@ struct Fragments {
 };
 
 constexpr int MFMAS_PER_STEP = 4;
+constexpr int FINE_BLOCKS = CDNA3_STEP_BYTES / CDNA3_FINE_K;
 
 // Lane l of sums[i][j] holds row 16 i + l % 16, at the four columns from 16 j + 4 (l / 16).
 template <int Down, int Across>
@@ -55,12 +56,15 @@ struct Accumulators {
     }
 
     // Adds scale(i, j, column) * a * b. Each FMA runs in the shadow of an MFMA, two fragments
-    // behind it, by when its input needs no wait states.
-    template <class Input, class Scale, class Between>
+    // behind it, by when its input needs no wait states. The fragments are taken in bands of `Band`
+    // rows, down each column of a band.
+    template <class Input, int Band = 1, class Scale, class Between>
     DEVICE void add_scaled(const Fragments<Down> &a, const Fragments<Across> &b, Scale scale,
                            Between between)
     {
         constexpr int lag = 2;
+        auto row = [](int t) { return t / (Band * Across) * Band + t % Band; };
+        auto col = [](int t) { return t / Band % Across; };
         Float4 partial[count] = {};
 #pragma unroll
         for (int t = 0; t < count + lag; t++) {
@@ -70,12 +74,12 @@ struct Accumulators {
 #pragma unroll
             for (int slot = 0; slot < MFMAS_PER_STEP; slot++) {
                 if (t < count) {
-                    partial[t] = Input::mfma(b.operand(t % Across, slot),
-                                             a.operand(t / Across, slot), partial[t]);
+                    partial[t] =
+                        Input::mfma(b.operand(col(t), slot), a.operand(row(t), slot), partial[t]);
                 }
                 if (t >= lag) {
-                    int i = (t - lag) / Across;
-                    int j = (t - lag) % Across;
+                    int i = row(t - lag);
+                    int j = col(t - lag);
                     sums[i][j][slot] =
                         __builtin_fmaf(partial[t - lag][slot], scale(i, j, slot), sums[i][j][slot]);
                 }
@@ -84,15 +88,42 @@ struct Accumulators {
         }
     }
 
-    // As the fast kernels use it: fp8 with one scale for each row, and 16-bit inputs unscaled.
-    template <class Input, class Between>
-    DEVICE void add_step(const Fragments<Down> &a, const Fragments<Across> &b,
-                         const float (&row_scales)[Down], Between between)
+    // The same with scale(i, j, column, block) for each block of 32 k. An MFMA spans two blocks, so
+    // it runs once for each, with zeros for the other's part of A.
+    template <class Input, class Scale, class Between>
+    DEVICE void add_finely_scaled(const Fragments<Down> &a, const Fragments<Across> &b,
+                                  uint32_t lane, Scale scale, Between between)
     {
-        if constexpr (Input::scaled) {
-            add_scaled<Input>(a, b, [&](int i, int, int) { return row_scales[i]; }, between);
-        } else {
-            add<Input>(a, b, between);
+        constexpr int lag = 2;
+        Float4 partial[FINE_BLOCKS * count] = {};
+        Chunk masked[Down];
+#pragma unroll
+        for (int t = 0; t < FINE_BLOCKS * count + lag; t++) {
+            if (t < FINE_BLOCKS * count && t % FINE_BLOCKS == 0) {
+                between(t / FINE_BLOCKS);
+            }
+            int block = t / count;
+            if (block < FINE_BLOCKS && t % count < Down) {
+                masked[t % Down] =
+                    int(lane / 32) == block % 2 ? a.chunks[2 * (t % Down) + block / 2] : 0;
+            }
+#pragma unroll
+            for (int half = 0; half < 2; half++) {
+                if (block < FINE_BLOCKS) {
+                    Word64 own = half ? masked[t % Down].hi : masked[t % Down].lo;
+                    partial[t] = Input::mfma(b.operand(t / Down % Across, block / 2 * 2 + half),
+                                             own, partial[t]);
+                }
+#pragma unroll
+                for (int col = 2 * half; col < 2 * half + 2 && t >= lag; col++) {
+                    int i = (t - lag) % Down;
+                    int j = (t - lag) / Down % Across;
+                    sums[i][j][col] =
+                        __builtin_fmaf(partial[t - lag][col], scale(i, j, col, (t - lag) / count),
+                                       sums[i][j][col]);
+                }
+                keep_order();
+            }
         }
     }
 };

@@ -9,6 +9,7 @@ enum {
     CDNA3_FRAGMENT = 16,    /* rows and columns of one MFMA */
     CDNA3_CHUNK_BYTES = 16, /* what a lane loads at once */
     CDNA3_STEP_BYTES = 128, /* how much of each row a K step takes */
+    CDNA3_FINE_K = 32,      /* the shortest scale block of a fast kernel */
     CDNA3_RUN = 8,          /* adjacent outputs that a lane finishes together */
     /* Fast kernels reach a tile's operands by 32-bit offsets below this. */
     CDNA3_OFFSET_LIMIT = 1 << 30,
@@ -38,8 +39,6 @@ typedef struct cdna3_schedule {
     cdna3_divisor band_height;
     cdna3_divisor last_band_height;
     cdna3_divisor xcds;
-    uint32_t last_band;
-    uint32_t reserved;
 } cdna3_schedule;
 
 typedef struct cdna3_matrix {
@@ -69,26 +68,54 @@ typedef struct cdna3_epilogue {
     uint32_t reserved;
 } cdna3_epilogue;
 
-typedef struct cdna3_gemm_params {
-    cdna3_schedule schedule;
+/* A D that is just the sums, in aligned rows of whole runs. */
+typedef struct cdna3_plain_output {
+    uint64_t address;
+    int64_t stride_batch;
+    int64_t stride_split;
+    uint32_t stride_row;
+    uint32_t dtype; /* none if the epilogue is needed */
+} cdna3_plain_output;
+
+/* What a kernel reads, all at once, before its first load. */
+typedef struct cdna3_operands {
     cdna3_matrix a;
     cdna3_matrix b;
-    cdna3_scale a_scale;
-    cdna3_scale b_scale;
-    cdna3_epilogue epilogue;
     uint32_t n;
     uint32_t k;
     uint32_t split_bytes; /* of a row of A, in each split: whole K steps */
-    uint32_t reserved;
+    uint32_t scaled_k;    /* the most elements that the general kernel sums before it scales them */
+} cdna3_operands;
+
+/* What it reads next, while that load is on its way. */
+typedef struct cdna3_scales {
+    cdna3_scale a;
+    cdna3_scale b;
+} cdna3_scales;
+
+typedef struct cdna3_inputs {
+    cdna3_operands operands;
+    cdna3_scales scales;
+} cdna3_inputs;
+
+typedef struct cdna3_gemm_params {
+    cdna3_schedule schedule;
+    cdna3_inputs inputs;
+    cdna3_plain_output plain;
+    cdna3_epilogue epilogue;
 } cdna3_gemm_params;
+
+typedef struct cdna3_partials {
+    cdna3_matrix sums; /* f32, with rows padded to whole runs */
+    int64_t stride_split;
+    uint32_t splits;
+    uint32_t cols;
+} cdna3_partials;
 
 typedef struct cdna3_reduce_params {
     cdna3_schedule schedule;
-    cdna3_matrix partials; /* f32, with rows padded to whole runs */
+    cdna3_partials partials;
     cdna3_epilogue epilogue;
-    int64_t stride_split;
-    uint32_t splits;
-    uint32_t reserved;
 } cdna3_reduce_params;
 
 #endif

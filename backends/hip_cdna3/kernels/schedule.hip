@@ -9,7 +9,17 @@ struct Work {
     uint32_t first_row;
     uint32_t rows; // at least 1
     uint32_t tile_col;
+    uint32_t next_item; // of this workgroup; 0 if there is none
 };
+
+// Ends the wave here if the item was its last, which saves it the way out of the loops around it.
+DEVICE void end_if_last(const Work &work)
+{
+    asm volatile("s_cmp_lg_u32 %0, 0\n s_cbranch_scc1 1f\n s_endpgm\n1:"
+                 :
+                 : "s"(work.next_item)
+                 : "scc", "memory");
+}
 
 DEVICE void place_dense(const cdna3_schedule &schedule, uint32_t item, Work &work)
 {
@@ -27,8 +37,9 @@ DEVICE void place_dense(const cdna3_schedule &schedule, uint32_t item, Work &wor
 
     uint32_t band = divide(tile, schedule.band_tiles);
     uint32_t in_band = tile - band * schedule.band_tiles.value;
-    const cdna3_divisor &height =
-        band == schedule.last_band ? schedule.last_band_height : schedule.band_height;
+    bool cut_short = tile - in_band + schedule.band_tiles.value > schedule.tiles.value;
+    cdna3_divisor height =
+        cut_short ? cdna3_divisor(schedule.last_band_height) : cdna3_divisor(schedule.band_height);
     work.tile_col = divide(in_band, height);
     uint32_t tile_row = band * schedule.band_height.value + in_band - work.tile_col * height.value;
     work.first_row = tile_row * schedule.tile_rows.value;
@@ -101,20 +112,22 @@ template <class Params, class Process>
 DEVICE void for_each_work_item(Process process)
 {
     static_assert(__builtin_offsetof(Params, schedule) == 0);
-    prefetch_params<Params>();
     GroupSearch groups;
     for (uint32_t item = __builtin_amdgcn_workgroup_id_x();;) {
-        const auto &schedule = kernel_params<cdna3_schedule>();
+        const auto schedule =
+            load_together<sizeof(Params) - sizeof(cdna3_schedule)>(kernel_params<cdna3_schedule>());
         Work work;
         if (schedule.group_rows == 0) {
             place_dense(schedule, item, work);
         } else if (!groups.place(schedule, item, work)) {
             return;
         }
+        item += schedule.workgroups;
+        item = item < schedule.items ? item : 0;
+        asm volatile("" : "+s"(item)); // so that the schedule's registers are free meanwhile
+        work.next_item = item;
         process(work);
-        const auto &again = kernel_params<cdna3_schedule>();
-        item += again.workgroups;
-        if (item >= again.items) {
+        if (item == 0) {
             return;
         }
         sync_workgroup(); // the next item reuses the LDS

@@ -44,37 +44,177 @@ class RunFinisher
     }
 };
 
+// A wave stores 16 rows at a time. The padding keeps them out of each other's banks.
 template <int Across>
-constexpr int WAVE_SCRATCH_BYTES = CDNA3_FRAGMENT * SumRows<Across * CDNA3_FRAGMENT>::row_bytes;
+constexpr int WAVE_SCRATCH_BYTES =
+    CDNA3_FRAGMENT * (SumRows<Across * CDNA3_FRAGMENT>::row_bytes + CDNA3_CHUNK_BYTES);
 
-// Stores a wave's tile, which begins `wave_row` rows into the work item. Each wave has its own part
-// of `lds`. The loops stay rolled, so that the epilogue's branches exist once.
-template <class Finisher, int Down, int Across>
-DEVICE void store_wave_tile(const Accumulators<Down, Across> &tile, char *lds, const Work &work,
-                            uint32_t wave_row, uint32_t first_col)
+// The epilogue of a GEMM, for the part of a work item from `first_row` (in the item) and
+// `first_col` on. It is made while the first loads are on their way, and a plain D needs no
+// argument after that.
+class GemmEpilogue
 {
-    using Rows = SumRows<Across * CDNA3_FRAGMENT>;
-    const auto &params = kernel_params<cdna3_gemm_params>();
-    Thread thread;
-    Rows rows{lds + thread.wave * WAVE_SCRATCH_BYTES<Across>};
-    uint32_t run = thread.lane % Rows::runs_per_row;
-    Finisher finisher(params.epilogue, work, first_col + run * CDNA3_RUN);
+  public:
+    DEVICE GemmEpilogue(const cdna3_operands &operands, const Work &item, uint32_t row,
+                        uint32_t col)
+        : work(item), first_row(row), first_col(col)
+    {
+        const cdna3_plain_output d = load_together(kernel_params<cdna3_gemm_params>().plain);
+        dtype = d.dtype;
+        stride = d.stride_row;
+        uint32_t size = dtype == GEMMRT_F32 ? 4 : 2;
+        origin = d.address + work.batch * d.stride_batch + work.split * d.stride_split +
+                 uint64_t(work.first_row + row) * stride + uint64_t(col) * size;
+        bytes = max(int(work.rows - row), 0) * stride;
+        row_bytes = max(int(operands.n - col), 0) * size;
+        asm volatile("" : "+s"(origin), "+s"(bytes), "+s"(row_bytes), "+s"(dtype), "+s"(stride));
+    }
 
-#pragma nounroll
-    for (uint32_t done = 0; done < Down * CDNA3_FRAGMENT && wave_row + done < work.rows;
-         done += CDNA3_WAVE / Rows::runs_per_row) {
-#pragma unroll
-        for (uint32_t i = 0; i < Down; i++) {
-            if (done == i * CDNA3_FRAGMENT) {
-                rows.write(0, thread.lane, tile.sums[i]);
-            }
-            sync_wave();
-        }
-        uint32_t row = done + thread.lane / Rows::runs_per_row;
-        Run sums = rows.read(row % CDNA3_FRAGMENT, run);
-        sync_wave();
-        if (wave_row + row < work.rows) {
-            finisher.finish(wave_row + row, sums);
+    // Where a lane puts its sums in the LDS, where it takes a chunk of a row back, and where that
+    // goes in D. A kernel with registers to spare finds them before its main loop.
+    struct Places {
+        uint32_t written;
+        uint32_t read;
+        uint32_t stored;
+    };
+
+    template <int Across>
+    DEVICE Places places() const
+    {
+        Thread thread;
+        uint32_t size = dtype == GEMMRT_F32 ? 4 : 2;
+        uint32_t row_shift = __builtin_ctz(Across * size);
+        uint32_t pitch = (Across * size + 1) * CDNA3_CHUNK_BYTES;
+        uint32_t row = thread.lane >> row_shift;
+        uint32_t byte = (thread.lane - (row << row_shift)) * CDNA3_CHUNK_BYTES;
+        uint32_t scratch = thread.wave * WAVE_SCRATCH_BYTES<Across>;
+        Places found = {scratch + thread.lane % CDNA3_FRAGMENT * pitch +
+                            thread.lane / CDNA3_FRAGMENT * 4 * size,
+                        scratch + row * pitch + byte, offset_of(row, byte)};
+        asm volatile("" : "+v"(found.written), "+v"(found.read), "+v"(found.stored));
+        return found;
+    }
+
+    template <int Down, int Across>
+    DEVICE void store_tile(const Accumulators<Down, Across> &tile, char *lds, Places at) const
+    {
+        // Tested one by one, which takes fewer branches than the tree that a switch becomes.
+        auto is = [own = dtype](uint32_t wanted) mutable {
+            asm volatile("" : "+s"(own));
+            return own == wanted;
+        };
+        if (is(GEMMRT_F16)) {
+            store_plain<2>(tile, lds, at, [](Float4 sums) {
+                return __builtin_convertvector(sums, Vector<_Float16, 4>);
+            });
+        } else if (is(GEMMRT_BF16)) {
+            store_plain<2>(tile, lds, at, [](Float4 sums) {
+                return Word64{pack_bf16(sums.x, sums.y), pack_bf16(sums.z, sums.w)};
+            });
+        } else if (is(GEMMRT_F32)) {
+            store_plain<4>(tile, lds, at, [](Float4 sums) { return sums; });
+        } else {
+            Thread thread;
+            store_with_terms(tile, lds + thread.wave * WAVE_SCRATCH_BYTES<Across>, thread.lane);
         }
     }
-}
+
+    // One run of a row that exists.
+    DEVICE void store_run(uint32_t row, uint32_t col, Run sums) const
+    {
+        if (dtype == GEMMRT_DTYPE_NONE) {
+            RunFinisher(kernel_params<cdna3_gemm_params>().epilogue, work, first_col + col)
+                .finish(first_row + row, sums);
+        } else if (dtype == GEMMRT_F32) {
+            const Float4 halves[] = {sums.lo, sums.hi};
+            store_chunk(offset_of(row, 4 * col), __builtin_bit_cast(Chunk, halves[0]));
+            store_chunk(offset_of(row, 4 * col + CDNA3_CHUNK_BYTES),
+                        __builtin_bit_cast(Chunk, halves[1]));
+        } else {
+            store_chunk(offset_of(row, 2 * col), narrow(sums, dtype));
+        }
+    }
+
+  private:
+    Work work;
+    uint32_t first_row;
+    uint32_t first_col;
+    uint32_t dtype;
+    uint32_t stride;
+    uint64_t origin;
+    uint32_t bytes;     // up to the end of the item's rows
+    uint32_t row_bytes; // up to the end of a row
+
+    DEVICE uint32_t offset_of(uint32_t row, uint32_t byte) const
+    {
+        return byte < row_bytes ? row * stride + byte : OUT_OF_RANGE;
+    }
+
+    DEVICE void store_chunk(uint32_t offset, Chunk chunk) const
+    {
+        __builtin_amdgcn_raw_buffer_store_b128(chunk, raw_buffer(origin, bytes), offset, 0, 0);
+    }
+
+    // The sums are rounded before they pass through the LDS. Each 16 rows are stored while the next
+    // are on their way back.
+    template <int Size, int Down, int Across, class Round>
+    DEVICE void store_plain(const Accumulators<Down, Across> &tile, char *lds, Places at,
+                            Round round) const
+    {
+        using Quad = decltype(round(Float4()));
+        constexpr int chunks_per_row = Across * Size;
+        constexpr int pitch = (chunks_per_row + 1) * CDNA3_CHUNK_BYTES;
+        constexpr int rows_per_store = CDNA3_WAVE / chunks_per_row;
+        constexpr int stores = CDNA3_FRAGMENT / rows_per_store;
+        Chunk chunks[Down][stores];
+#pragma unroll
+        for (int i = 0; i <= Down; i++) {
+#pragma unroll
+            for (int j = 0; j < Across && i < Down; j++) {
+                lds_at<Quad>(lds + 4 * j * sizeof(Quad), at.written) = round(tile.sums[i][j]);
+            }
+            sync_wave();
+#pragma unroll
+            for (int s = 0; s < stores && i < Down; s++) {
+                chunks[i][s] = lds_at<Chunk>(lds + s * rows_per_store * pitch, at.read);
+            }
+            sync_wave();
+#pragma unroll
+            for (int s = 0; s < stores && i > 0; s++) {
+                store_chunk(at.stored, chunks[i - 1][s]);
+                at.stored += rows_per_store * stride;
+            }
+        }
+        end_if_last(work);
+    }
+
+    // The loops stay rolled, so that the finisher's branches exist once.
+    template <int Down, int Across>
+    DEVICE void store_with_terms(const Accumulators<Down, Across> &tile, char *lds,
+                                 uint32_t lane) const
+    {
+        using Rows = SumRows<Across * CDNA3_FRAGMENT>;
+        Rows rows{lds};
+        uint32_t run = lane % Rows::runs_per_row;
+        RunFinisher finisher(kernel_params<cdna3_gemm_params>().epilogue, work,
+                             first_col + run * CDNA3_RUN);
+
+#pragma nounroll
+        for (uint32_t done = 0; done < Down * CDNA3_FRAGMENT && first_row + done < work.rows;
+             done += CDNA3_WAVE / Rows::runs_per_row) {
+#pragma unroll
+            for (uint32_t i = 0; i < Down; i++) {
+                if (done == i * CDNA3_FRAGMENT) {
+                    rows.write(0, lane, tile.sums[i]);
+                }
+                sync_wave();
+            }
+            uint32_t row = done + lane / Rows::runs_per_row;
+            Run sums = rows.read(row % CDNA3_FRAGMENT, run);
+            sync_wave();
+            if (first_row + row < work.rows) {
+                finisher.finish(first_row + row, sums);
+            }
+        }
+    }
+};

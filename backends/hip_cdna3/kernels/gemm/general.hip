@@ -5,7 +5,7 @@
 #include "catalog.h"
 #include "epilogue.hip"
 
-template <class Input, class Finisher, int TileM, int TileN, int Waves, int Depth>
+template <class Input, class Epilogue, int TileM, int TileN, int Waves, int Depth>
 class general
 {
     using Element = typename Input::Element;
@@ -27,19 +27,21 @@ class general
 
     static DEVICE void run(char *lds, const Work &work)
     {
-        const auto &params = kernel_params<cdna3_gemm_params>();
+        const cdna3_inputs inputs = load_together(kernel_params<cdna3_gemm_params>().inputs);
+        const cdna3_operands &operands = inputs.operands;
         Thread thread;
         uint32_t wave_row = thread.wave % CDNA3_WAVE_ROWS * wave_rows;
         Span rows = {work.first_row + wave_row, work.first_row + work.rows};
-        Span cols = {work.tile_col * TileN + thread.wave / CDNA3_WAVE_ROWS * wave_cols, params.n};
+        Span cols = {work.tile_col * TileN + thread.wave / CDNA3_WAVE_ROWS * wave_cols, operands.n};
         if (rows.begin >= rows.end || cols.begin >= cols.end) {
             return;
         }
         Tile tile;
-        for (uint32_t k = 0; k < params.k;) {
-            k = add_piece(tile, work.batch, rows, cols, k, thread.lane);
+        for (uint32_t k = 0; k < operands.k;) {
+            k = add_piece(tile, inputs, work.batch, rows, cols, k, thread.lane);
         }
-        store_wave_tile<Finisher>(tile, lds, work, wave_row, cols.begin);
+        const Epilogue epilogue(operands, work, wave_row, cols.begin);
+        epilogue.store_tile(tile, lds, epilogue.template places<across>());
     }
 
   private:
@@ -106,26 +108,26 @@ class general
     }
 
     // Adds the piece that begins at k, and returns its end.
-    static DEVICE uint32_t add_piece(Tile &tile, uint32_t batch, Span rows, Span cols, uint32_t k,
-                                     uint32_t lane)
+    static DEVICE uint32_t add_piece(Tile &tile, const cdna3_inputs &inputs, uint32_t batch,
+                                     Span rows, Span cols, uint32_t k, uint32_t lane)
     {
-        const auto &params = kernel_params<cdna3_gemm_params>();
-        Span piece = {k, min(min(k / step * step + step, params.k),
-                             min(block_end(params.a_scale, k), block_end(params.b_scale, k)))};
-        Fragments<down> a = gather<down>(params.a, batch, rows, piece, lane);
-        Fragments<across> b = gather<across>(params.b, batch, cols, piece, lane);
-        if (!Input::scaled && !params.a_scale.values.address && !params.b_scale.values.address) {
+        const auto &[operands, scales] = inputs;
+        Span piece = {k, min(min((k | (operands.scaled_k - 1)) + 1, operands.k),
+                             min(block_end(scales.a, k), block_end(scales.b, k)))};
+        Fragments<down> a = gather<down>(operands.a, batch, rows, piece, lane);
+        Fragments<across> b = gather<across>(operands.b, batch, cols, piece, lane);
+        if (!Input::scaled && !scales.a.values.address && !scales.b.values.address) {
             tile.template add<Input>(a, b, [](int) {});
             return piece.end;
         }
 
         // Each lane loads the scale of one column, and passes it to the lanes that need it.
-        float own_col = scale_of(params.b_scale, batch, cols, lane % wave_cols, k);
+        float own_col = scale_of(scales.b, batch, cols, lane % wave_cols, k);
         float row_scales[down];
         float col_scales[across][4];
 #pragma unroll
         for (int i = 0; i < down; i++) {
-            row_scales[i] = scale_of(params.a_scale, batch, rows, a.row(lane, 2 * i), k);
+            row_scales[i] = scale_of(scales.a, batch, rows, a.row(lane, 2 * i), k);
         }
 #pragma unroll
         for (int i = 0; i < 4 * across; i++) {

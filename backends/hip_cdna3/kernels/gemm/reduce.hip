@@ -7,20 +7,20 @@
 // A workgroup is one wave on one row, so that even a small D spreads over many compute units.
 DEVICE void reduce_splits(const Work &work)
 {
-    const auto &params = kernel_params<cdna3_reduce_params>();
+    const cdna3_partials partials = load_together(kernel_params<cdna3_reduce_params>().partials);
     uint32_t col = work.tile_col * CDNA3_WAVE_COLS + Thread().lane * CDNA3_RUN;
-    if (col >= params.epilogue.cols) {
+    if (col >= partials.cols) {
         return;
     }
-    uint64_t address = address_of(params.partials, work.batch, work.first_row, col);
+    uint64_t address = address_of(partials.sums, work.batch, work.first_row, col);
     constexpr uint32_t in_flight = 8;
     Run sums = 0.0F;
-    for (uint32_t first = 0; first < params.splits; first += in_flight) {
+    for (uint32_t first = 0; first < partials.splits; first += in_flight) {
         Run parts[in_flight] = {};
 #pragma unroll
         for (uint32_t i = 0; i < in_flight; i++) {
-            if (first + i < params.splits) {
-                parts[i] = load_global<Run>(address + (first + i) * params.stride_split);
+            if (first + i < partials.splits) {
+                parts[i] = load_global<Run>(address + (first + i) * partials.stride_split);
             }
         }
 #pragma unroll
@@ -28,5 +28,5 @@ DEVICE void reduce_splits(const Work &work)
             sums += part;
         }
     }
-    RunFinisher(params.epilogue, work, col).finish(0, sums);
+    RunFinisher(kernel_params<cdna3_reduce_params>().epilogue, work, col).finish(0, sums);
 }

@@ -3,16 +3,16 @@
 #pragma once
 
 #include "epilogue.hip"
-#include "operands.hip"
+#include "scales.hip"
 
-template <class Input, class Finisher, int TileM, int TileN, int Waves, int Depth>
+template <class Input, class Epilogue, int TileM, int TileN, int Waves, int Depth>
 class stream
 {
     static constexpr int down = TileM / CDNA3_FRAGMENT;
     static constexpr int across = TileN / CDNA3_FRAGMENT;
     using Rows = SumRows<TileN>;
     using Tile = Accumulators<down, across>;
-    using Scales = ScaleFetcher<Input, down>;
+    using Scales = ScalesOf<Input, down, across>;
     static_assert(TileM * Rows::runs_per_row <= Waves * CDNA3_WAVE, "a thread finishes one run");
 
     struct Stage {
@@ -26,52 +26,55 @@ class stream
 
     static DEVICE void run(char *lds, const Work &work)
     {
+        const cdna3_operands operands = load_operands();
         Tile tile;
-        multiply(tile, work);
-        sum_and_store(tile, Rows{lds}, work);
+        const Epilogue epilogue = multiply(tile, operands, work);
+        sum_and_store(tile, Rows{lds}, epilogue, work);
     }
 
   private:
-    static DEVICE void multiply(Tile &tile, const Work &work)
+    static DEVICE Epilogue multiply(Tile &tile, const cdna3_operands &operands, const Work &work)
     {
         constexpr int stride = Waves * CDNA3_STEP_BYTES;
-        const auto &params = kernel_params<cdna3_gemm_params>();
         Thread thread;
-        KRange k_range = k_range_of<Input>(params, work);
+        KRange k_range = k_range_of<Input>(operands, work);
         int begin = k_range.begin + int(thread.wave * CDNA3_STEP_BYTES);
-        if (begin >= k_range.end) {
-            return;
-        }
         uint32_t first_col = work.tile_col * TileN;
-        ChunkFetcher<2 * down> a(params.a, work.batch, work.first_row, work.rows, k_range);
-        ChunkFetcher<2 * across> b(params.b, work.batch, first_col, params.n - first_col, k_range);
-        Scales scales(params, work, thread.lane % CDNA3_FRAGMENT, first_col, k_range);
+        ChunkFetcher<2 * down> a(operands.a, work.batch, work.first_row, work.rows, k_range);
+        ChunkFetcher<2 * across> b(operands.b, work.batch, first_col, operands.n - first_col,
+                                   k_range);
         a.aim_at_fragments(thread.lane);
         b.aim_at_fragments(thread.lane);
-
-        auto fetch = [&](Stage &stage, int k) {
+        auto fetch_operands = [&](Stage &stage, int k) {
             b.fetch_all(stage.b.chunks, k);
             a.fetch_all(stage.a.chunks, k);
-            scales.fetch(stage.scales, k);
-            keep_order();
         };
         Stage stages[Depth];
+        fetch_operands(stages[0], begin);
+        Scales scales(work, {0, first_col, operands.n, {begin, k_range.end}, stride}, thread.lane);
 #pragma unroll
         for (int i = 0; i < Depth; i++) {
-            fetch(stages[i], begin + i * stride);
+            if (i > 0) {
+                fetch_operands(stages[i], begin + i * stride);
+            }
+            scales.fetch(stages[i].scales, begin + i * stride);
+            keep_order();
         }
+        const Epilogue epilogue(operands, work, 0, first_col);
+        scales.start();
         for_each_step<Depth>(begin, k_range.end, stride, [&](int index, int k) {
             Stage &stage = stages[index];
-            float row_scales[down];
-            scales.combine(stage.scales, row_scales);
-            tile.template add_step<Input>(stage.a, stage.b, row_scales, [](int) {});
-            fetch(stage, k + Depth * stride);
+            scales.multiply(tile, stage.a, stage.b, scales.combine(stage.scales, k), [](int) {});
+            fetch_operands(stage, k + Depth * stride);
+            scales.fetch(stage.scales, k + Depth * stride);
+            keep_order();
         });
+        return epilogue;
     }
 
-    static DEVICE void sum_and_store(const Tile &tile, Rows rows, const Work &work)
+    static DEVICE void sum_and_store(const Tile &tile, Rows rows, const Epilogue &epilogue,
+                                     const Work &work)
     {
-        const auto &params = kernel_params<cdna3_gemm_params>();
         Thread thread;
 #pragma unroll
         for (int i = 0; i < down; i++) {
@@ -87,8 +90,7 @@ class stream
             for (int wave = 1; wave < Waves; wave++) {
                 sums += rows.read(wave * TileM + row, run);
             }
-            uint32_t col = work.tile_col * TileN + run * CDNA3_RUN;
-            Finisher(params.epilogue, work, col).finish(row, sums);
+            epilogue.store_run(row, run * CDNA3_RUN, sums);
         }
     }
 };

@@ -12,12 +12,12 @@
 #include "catalog.h"
 #include "copiers.hip"
 #include "epilogue.hip"
-#include "operands.hip"
+#include "scales.hip"
 
 constexpr int TEAM_WAVES = 4;
 constexpr int TEAM_THREADS = TEAM_WAVES * CDNA3_WAVE;
 
-template <class Input, class Finisher, int TileM, int TileN, int Waves, int Depth,
+template <class Input, class Epilogue, int TileM, int TileN, int Waves, int Depth,
           template <int, int> class CopierOfB>
 class TiledKernel
 {
@@ -32,7 +32,7 @@ class TiledKernel
 
     using CopyA = RowCopier<TileM, Waves * CDNA3_WAVE>;
     using CopyB = CopierOfB<team_cols, TEAM_THREADS>;
-    using Scales = ScaleFetcher<Input, down>;
+    using Scales = ScalesOf<Input, down, across>;
 
     // The operands of the step after the one that the scales belong to.
     struct Stage {
@@ -47,14 +47,15 @@ class TiledKernel
 
     static DEVICE void run(char *lds, const Work &work)
     {
-        TiledKernel kernel(kernel_params<cdna3_gemm_params>(), lds, work);
-        kernel.fill_pipeline();
+        const cdna3_operands operands = load_operands();
+        TiledKernel kernel(operands, lds, work);
+        const Epilogue epilogue = kernel.fill_pipeline(operands, work);
+        const auto places = epilogue.template places<across>();
         kernel.fall_behind(1);
         for_each_step<Depth>(kernel.k_range.begin, kernel.k_range.end, CDNA3_STEP_BYTES,
                              [&](int stage, int k) { kernel.step(kernel.stages[stage], k); });
         kernel.fall_behind(0);
-        store_wave_tile<Finisher>(kernel.tile, lds, work, kernel.wave_row,
-                                  kernel.team_col + kernel.wave_col);
+        epilogue.store_tile(kernel.tile, lds, places);
     }
 
   private:
@@ -69,32 +70,39 @@ class TiledKernel
     uint32_t a_buffer = 0; // the offset of the one being read
     CopyA copy_a;
     CopyB copy_b;
+    Stage first;
     Scales scales;
     Stage stages[Depth];
     Accumulators<down, across> tile;
 
-    DEVICE TiledKernel(const cdna3_gemm_params &params, char *lds, const Work &work)
+    DEVICE TiledKernel(const cdna3_operands &operands, char *lds, const Work &work)
         : team(teams > 1 ? thread.wave / TEAM_WAVES : 0),
           team_col(work.tile_col * TileN + team * team_cols),
           wave_row(thread.wave % CDNA3_WAVE_ROWS * wave_rows),
           wave_col(thread.wave % TEAM_WAVES / CDNA3_WAVE_ROWS * wave_cols),
-          k_range(k_range_of<Input>(params, work)), a_lds(lds),
+          k_range(k_range_of<Input>(operands, work)), a_lds(lds),
           b_lds(lds + teams * a_bytes + team * b_bytes),
-          copy_a(params.a, work.batch, work.first_row, work.rows, k_range, thread.index),
-          copy_b(params.b, work.batch, team_col, params.n - min(team_col, params.n), k_range,
+          copy_a(operands.a, work.batch, work.first_row, work.rows, k_range, thread.index),
+          copy_b(operands.b, work.batch, team_col, operands.n - min(team_col, operands.n), k_range,
                  thread.index % TEAM_THREADS),
-          scales(params, work, wave_row + thread.lane % CDNA3_FRAGMENT, team_col + wave_col,
-                 k_range)
+          first(fetch_first()),
+          scales(work, {wave_row, team_col + wave_col, operands.n, k_range, CDNA3_STEP_BYTES},
+                 thread.lane)
     {
+    }
+
+    DEVICE Stage fetch_first() const
+    {
+        Stage stage;
+        copy_a.fetcher.fetch_all(stage.a, k_range.begin);
+        copy_b.fetcher.fetch_all(stage.b, k_range.begin);
+        return stage;
     }
 
     // Loads retire in order, so they are issued here in the order of the main loop. Otherwise the
     // compiler would have to make the loop's waits stricter.
-    DEVICE void fill_pipeline()
+    DEVICE Epilogue fill_pipeline(const cdna3_operands &operands, const Work &work)
     {
-        Stage first;
-        copy_a.fetcher.fetch_all(first.a, k_range.begin);
-        copy_b.fetcher.fetch_all(first.b, k_range.begin);
 #pragma unroll
         for (int i = 0; i < Depth; i++) {
             int k = k_range.begin + i * CDNA3_STEP_BYTES;
@@ -105,9 +113,12 @@ class TiledKernel
             copy_b.fetcher.fetch_all(stages[i].b, k + CDNA3_STEP_BYTES);
         }
         keep_order();
+        const Epilogue epilogue(operands, work, wave_row, team_col + wave_col);
+        scales.start();
         write_all(copy_a, first.a, a_lds);
         write_all(copy_b, first.b, b_lds);
         sync_workgroup();
+        return epilogue;
     }
 
     // One team waits out a phase: the second at the start, and the first at the end.
@@ -132,11 +143,10 @@ class TiledKernel
     {
         Fragments<down> a;
         Fragments<across> b;
-        float row_scales[down];
         CopyA::read(a, a_lds + a_buffer, wave_row, thread.lane);
         CopyB::read(b, b_lds, wave_col, thread.lane);
         keep_order();
-        scales.combine(stage.scales, row_scales);
+        const auto combined = scales.combine(stage.scales, k);
         keep_order();
         scales.fetch(stage.scales, k + Depth * CDNA3_STEP_BYTES);
         keep_order();
@@ -153,7 +163,7 @@ class TiledKernel
         constexpr int a_parts = teams > 1 ? 0 : CopyA::parts;
         constexpr int parts = a_parts + CopyB::parts;
         __builtin_amdgcn_s_setprio(1);
-        tile.template add_step<Input>(a, b, row_scales, [&](int fragment) {
+        scales.multiply(tile, a, b, combined, [&](int fragment) {
 #pragma unroll
             for (int part = 0; part < parts; part++) {
                 if (fragment != (2 * part + 1) * tile.count / (2 * parts)) {
@@ -172,8 +182,8 @@ class TiledKernel
     }
 };
 
-template <class Input, class Finisher, int TileM, int TileN, int Waves, int Depth>
-using tiled = TiledKernel<Input, Finisher, TileM, TileN, Waves, Depth, RowCopier>;
+template <class Input, class Epilogue, int TileM, int TileN, int Waves, int Depth>
+using tiled = TiledKernel<Input, Epilogue, TileM, TileN, Waves, Depth, RowCopier>;
 
-template <class Input, class Finisher, int TileM, int TileN, int Waves, int Depth>
-using tiled_kn = TiledKernel<Input, Finisher, TileM, TileN, Waves, Depth, ColumnCopier>;
+template <class Input, class Epilogue, int TileM, int TileN, int Waves, int Depth>
+using tiled_kn = TiledKernel<Input, Epilogue, TileM, TileN, Waves, Depth, ColumnCopier>;

@@ -1,0 +1,3 @@
+#include "gemm.hip"
+
+CDNA3_FINE_KERNELS(DEFINE_GEMM_KERNEL)
