@@ -49,6 +49,9 @@ void add_determinism_cases(void)
             spec.output = GEMMRT_F32;
             add_gemm_check("repeat/", &spec, check_repeatable);
         }
+        /* A race in a pipeline shows best when the whole GPU is busy for long. */
+        gemm_spec busy = usual_gemm(input, (gemm_shape){1024, 2048, 7168});
+        add_gemm_check("repeat/busy/", &busy, check_repeatable);
         for (size_t index = 0; index < COUNT_OF(invariant); index++) {
             gemm_spec spec = usual_gemm(input, invariant[index]);
             spec.data = DATA_NORMAL;

@@ -196,6 +196,10 @@ static void add_determinism(weight_form form, size_t turn)
         spec.plan_flags = GEMMRT_PLAN_BATCH_INVARIANT;
         add_gemm_check("rows/", &spec, check_batch_invariant);
     }
+    for (int64_t m = 16; m <= 256; m *= 16) {
+        gemm_spec busy = varied_linear(form, (gemm_shape){m, 7168, 4096}, 0);
+        add_gemm_at("repeat/busy/", &busy, check_repeatable, SIZE_LARGE);
+    }
 }
 
 static void add_bits(weight_form form)

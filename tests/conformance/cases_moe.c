@@ -276,6 +276,8 @@ static void add_calls(weight_form form, size_t step)
         spec.plan_flags = GEMMRT_PLAN_BATCH_INVARIANT;
         add_check("rows/", spec, check_batch_invariant);
     }
+    add_check("repeat/busy/", varied_moe(form, (moe_shape){64, 2048, 512, 24, 6}, 0),
+              check_repeatable);
 }
 
 static void add_fp8_calls(weight_form form)

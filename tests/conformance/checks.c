@@ -5,8 +5,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { REPEATS = 2 };
-
 void try_each_kernel(const problem *self, run_output *out, void (*try_kernel)(const kernel_trial *),
                      void *context)
 {
@@ -53,7 +51,7 @@ static void try_repeatedly(const kernel_trial *trial)
 {
     const problem *self = trial->problem;
     bool right = run_trial(trial, 0) && verify(self, trial->out);
-    for (int repeat = 0; right && repeat < REPEATS; repeat++) {
+    for (unsigned repeat = 0; right && repeat < options.repeats; repeat++) {
         right = run_trial(trial, 0) &&
                 verify_same_bits(self, trial->out, all_rows(self), "its first run");
     }

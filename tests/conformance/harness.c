@@ -302,6 +302,9 @@ static void emit_repeat_options(void)
     if (options.seed != 1) {
         append(text, sizeof text, " --seed %llu", (unsigned long long)options.seed);
     }
+    if (options.repeats != DEFAULT_REPEATS) {
+        append(text, sizeof text, " --repeats %u", options.repeats);
+    }
     if (options.search != GEMMRT_SEARCH_KERNELS) {
         append(text, sizeof text, " --search %s", search_name(options.search));
     }

@@ -29,6 +29,7 @@ static const char usage[] =
     "  --case TEXT     only such cases\n"
     "  --kernel TEXT   only such kernels\n"
     "  --seed N        varies the data and the random problems (default: 1)\n"
+    "  --repeats N     further runs of each kernel in the repeat/ cases (default: 2)\n"
     "  --jobs N        groups to run side by side (default: one for each core, up to 16)\n"
     "  --timeout S     seconds that a step may take (default: 120, or 20 for a GPU kernel)\n"
     "  --memcheck      for memory checkers: one process, exact allocations, no time limit\n"
@@ -147,6 +148,9 @@ static void apply_option(int letter)
     case 'r':
         options.seed = parse_positive("--seed");
         break;
+    case 'n':
+        options.repeats = parse_positive("--repeats");
+        break;
     case 'j':
         options.jobs = parse_positive("--jobs");
         break;
@@ -186,30 +190,22 @@ static void apply_option(int letter)
 void parse_options(int argc, char **argv)
 {
     static const struct option flags[] = {
-        {"device", required_argument, NULL, 'd'},
-        {"plugin", required_argument, NULL, 'p'},
-        {"size", required_argument, NULL, 's'},
-        {"search", required_argument, NULL, 'S'},
-        {"group", required_argument, NULL, 'g'},
-        {"case", required_argument, NULL, 'c'},
-        {"kernel", required_argument, NULL, 'k'},
-        {"seed", required_argument, NULL, 'r'},
-        {"jobs", required_argument, NULL, 'j'},
-        {"timeout", required_argument, NULL, 't'},
-        {"memcheck", no_argument, NULL, 'm'},
-        {"launch-only", no_argument, NULL, 'L'},
-        {"if-present", no_argument, NULL, 'i'},
-        {"junit", required_argument, NULL, 'x'},
-        {"tap", no_argument, NULL, 'T'},
-        {"verbose", no_argument, NULL, 'v'},
-        {"list", no_argument, NULL, 'l'},
-        {"help", no_argument, NULL, 'h'},
-        {NULL, 0, NULL, 0},
+        {"device", required_argument, NULL, 'd'},  {"plugin", required_argument, NULL, 'p'},
+        {"size", required_argument, NULL, 's'},    {"search", required_argument, NULL, 'S'},
+        {"group", required_argument, NULL, 'g'},   {"case", required_argument, NULL, 'c'},
+        {"kernel", required_argument, NULL, 'k'},  {"seed", required_argument, NULL, 'r'},
+        {"repeats", required_argument, NULL, 'n'}, {"jobs", required_argument, NULL, 'j'},
+        {"timeout", required_argument, NULL, 't'}, {"memcheck", no_argument, NULL, 'm'},
+        {"launch-only", no_argument, NULL, 'L'},   {"if-present", no_argument, NULL, 'i'},
+        {"junit", required_argument, NULL, 'x'},   {"tap", no_argument, NULL, 'T'},
+        {"verbose", no_argument, NULL, 'v'},       {"list", no_argument, NULL, 'l'},
+        {"help", no_argument, NULL, 'h'},          {NULL, 0, NULL, 0},
     };
     options = (suite_options){.program = argv[0],
                               .size = SIZE_AUTO,
                               .search = GEMMRT_SEARCH_KERNELS,
                               .seed = 1,
+                              .repeats = DEFAULT_REPEATS,
                               .jobs = default_jobs()};
     for (int letter = 0; (letter = getopt_long(argc, argv, "h", flags, NULL)) != -1;) {
         apply_option(letter);

@@ -8,6 +8,7 @@
 #include <stdbool.h>
 
 enum { EXIT_USAGE = 2, EXIT_NO_DEVICE = 77 };
+enum { DEFAULT_REPEATS = 2 };
 
 /* Each level holds the cases of the one before. */
 typedef enum size_level { SIZE_QUICK, SIZE_SMALL, SIZE_MEDIUM, SIZE_LARGE, SIZE_AUTO } size_level;
@@ -23,6 +24,7 @@ typedef struct suite_options {
     size_level size;
     gemmrt_search search;
     uint64_t seed;
+    unsigned repeats;
     unsigned jobs;
     unsigned timeout_seconds; /* 0 follows the device */
     bool memcheck;
