@@ -8,6 +8,7 @@ from pathlib import Path
 COMPARE = Path(__file__).resolve().parents[2] / "tools/compare/compare.py"
 CONTENDERS = {
     "deepseek": "gemmrt row_major_scales cublaslt deepgemm foreign_gemmrt foreign_deepgemm",
+    "aiter": "gemmrt aiter foreign_aiter",
     "moe": "gemmrt deepgemm",
     "dense": "gemmrt cublaslt torch foreign_cublaslt",
     "unaligned": "gemmrt cublas",

@@ -29,6 +29,7 @@ _KINDS: dict[str, Callable[[int], torch.Tensor]] = {
     "f16": lambda count: torch.randn(count).half(),
     "bf16": lambda count: torch.randn(count).bfloat16(),
     "fp8": lambda count: (112 * torch.randn(count)).clamp(-448, 448).to(FP8),
+    "fnuz": lambda count: (56 * torch.randn(count)).clamp(-240, 240).to(torch.float8_e4m3fnuz),
     "fp8 scale": lambda count: (0.5 + torch.rand(count)) / 112,
     "mxfp4": _e2m1,
     "mxfp4 scale": lambda count: torch.randint(125, 128, (count,), dtype=torch.uint8),

@@ -17,8 +17,8 @@ class Case(NamedTuple):
     dtype: str
     """Of the inputs or, for a layer, of the weights: f16, bf16, fp8, mxfp4 or int4."""
     layout: str
-    """Of B: nk, kn or per-channel. Of groups: masked or contiguous. Of routing: uniform or skewed.
-    Of a quantisation: its form."""
+    """Of B: nk, kn, per-channel or fnuz. Of groups: masked or contiguous. Of routing: uniform
+    or skewed. Of a quantisation: its form."""
     groups: int
     """Or experts."""
     m: int
@@ -59,9 +59,9 @@ def _rows(suite: str) -> list[list[Any]]:
     return [[int(cell) if cell.isdigit() else cell for cell in row] for row in reader(lines[1:])]
 
 
-def _suite(name: str, dtypes: str, layouts: str) -> list[Case]:
+def _suite(name: str, dtypes: str, layouts: str, called: str = "") -> list[Case]:
     kinds = itertools.product(dtypes.split(), layouts.split(), _rows(name))
-    return [case_of(name, *kind) for kind in kinds]
+    return [case_of(called or name, *kind) for kind in kinds]
 
 
 # A side of 0 is the whole axis.
@@ -75,6 +75,7 @@ QUANTIZE_BLOCKS = {
 
 SUITES = {
     "deepseek": _suite("deepseek", "fp8", "nk"),
+    "aiter": _suite("deepseek", "fp8", "fnuz", called="aiter"),
     "moe": [Case("moe", "fp8", *row) for row in _rows("moe")],
     "dense": _suite("dense", "f16 bf16", "kn nk"),
     "unaligned": _suite("unaligned", "f16", "kn nk"),

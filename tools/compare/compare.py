@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Times gemmrt against cuBLAS, PyTorch and, where installed, DeepGEMM and vLLM, in one process.
 
-It needs PyTorch, the gemmrt package and an NVIDIA GPU. Every result is checked before its time is
-accepted. Exit status: 0 done; 1 a contender failed or was wrong; 2 bad usage.
+It needs PyTorch, the gemmrt package and an NVIDIA GPU; `--suite aiter`, which has not been run,
+needs an MI300 instead. Every result is checked before its time is accepted.
+Exit status: 0 done; 1 a contender failed or was wrong; 2 bad usage.
 """
 
 import argparse
@@ -16,6 +17,7 @@ from pathlib import Path
 
 import torch
 from arena import ROTATED_BYTES, Arena
+from beside_aiter import aiter_workload
 from cases import SUITES, SUITES_FOLDER, Case, case_of, parse_shape
 from products import gemm_workload, quantize_workload
 from results import (
@@ -136,6 +138,8 @@ def make_workload(case: Case, arena: Arena, device: str, foreign: bool = False) 
     arena.reset()
     torch.manual_seed(0)
     with torch.device(device):
+        if case.suite == "aiter":
+            return aiter_workload(case, arena, foreign)
         if case.operation == "gemm":
             return gemm_workload(case, arena, foreign)
         if case.operation == "quantize":
@@ -165,16 +169,16 @@ def warm_deepgemm(cases: Sequence[Case], processes: int) -> None:
 
 
 def describe_versions() -> str:
-    cuda = str(torch.version.cuda)
-    # PyTorch has loaded this copy, so it is the one that the plugin uses.
-    cublaslt = ctypes.CDLL(f"libcublasLt.so.{cuda.partition('.')[0]}").cublasLtGetVersion()
-    versions = {
-        "gemmrt": gemmrt.__version__,
-        "CUDA": cuda,
-        "cuBLASLt": f"{cublaslt // 10000}.{cublaslt // 100 % 100}.{cublaslt % 100}",
-        "PyTorch": torch.__version__,
-    }
-    for title, package in (("DeepGEMM", "deep_gemm"), ("vLLM", "vllm")):
+    versions = {"gemmrt": gemmrt.__version__}
+    if cuda := torch.version.cuda:
+        # PyTorch has loaded this copy, so it is the one that the plugin uses.
+        cublaslt = ctypes.CDLL(f"libcublasLt.so.{cuda.partition('.')[0]}").cublasLtGetVersion()
+        versions["CUDA"] = cuda
+        versions["cuBLASLt"] = f"{cublaslt // 10000}.{cublaslt // 100 % 100}.{cublaslt % 100}"
+    else:
+        versions["HIP"] = str(torch.version.hip)
+    versions["PyTorch"] = torch.__version__
+    for title, package in (("DeepGEMM", "deep_gemm"), ("AITER", "aiter"), ("vLLM", "vllm")):
         if package in sys.modules:
             versions[title] = getattr(sys.modules[package], "__version__", "of unknown version")
     return "; ".join(f"{name} {version}" for name, version in versions.items())
@@ -199,7 +203,8 @@ def time_cases(arguments: argparse.Namespace, cases: Sequence[Case], results: li
     device, arena, card = "cpu", Arena(), "a CPU, in rehearsal"
     if not arguments.rehearse:
         facts = torch.cuda.get_device_properties(0)
-        device, arena, card = "cuda", Arena(ROTATED_BYTES, facts.L2_cache_size), facts.name
+        cache_bytes = max(facts.L2_cache_size, gemmrt.devices()[0].last_cache_bytes)
+        device, arena, card = "cuda", Arena(ROTATED_BYTES, cache_bytes), facts.name
         torch.cuda.set_stream(torch.cuda.Stream())
     right = True
     for case in cases:
@@ -235,8 +240,10 @@ def main() -> int:
     if arguments.rehearse:
         os.environ["TRITON_INTERPRET"] = "1"
         sys.modules["deep_gemm"] = installed("gemmrt.deep_gemm")
-    if any(case.dtype == "fp8" for case in cases) and not installed("deep_gemm"):
-        print("DeepGEMM is not installed, and is left out", file=sys.stderr)
+        sys.modules["aiter"] = installed("gemmrt.aiter")
+    peers = {"aiter" if c.suite == "aiter" else "deep_gemm" for c in cases if c.dtype == "fp8"}
+    for peer in sorted(peer for peer in peers if not installed(peer)):
+        print(f"{peer} is not installed, and is left out", file=sys.stderr)
     try:
         return int(not time_cases(arguments, cases, results))
     finally:

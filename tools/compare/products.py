@@ -66,7 +66,7 @@ def block_scaled_peers(m: int, a: torch.Tensor) -> dict[str, Launch]:
     }
 
 
-def _set_counts(case: Case, arena: Arena, foreign: bool) -> tuple[int, int]:
+def set_counts(case: Case, arena: Arena, foreign: bool) -> tuple[int, int]:
     """Of the activations and the output, and of the weights."""
     rows = case.groups * (case.n if foreign else case.m + case.n)
     sets = arena.set_count(rows * case.k * (1 if case.dtype == "fp8" else 2))
@@ -74,7 +74,7 @@ def _set_counts(case: Case, arena: Arena, foreign: bool) -> tuple[int, int]:
 
 
 def _sixteen_bit(case: Case, arena: Arena, foreign: bool) -> Workload:
-    a_sets, sets = _set_counts(case, arena, foreign)
+    a_sets, sets = set_counts(case, arena, foreign)
     a = arena.take(case.dtype, a_sets, (case.m, case.k))
     kn = case.layout == "kn"
     b = arena.take(case.dtype, sets, (case.k, case.n) if kn else (case.n, case.k))
@@ -98,7 +98,7 @@ def _sixteen_bit(case: Case, arena: Arena, foreign: bool) -> Workload:
 
 
 def _fp8(case: Case, arena: Arena, foreign: bool) -> Workload:
-    a_sets, sets = _set_counts(case, arena, foreign)
+    a_sets, sets = set_counts(case, arena, foreign)
     m, padded_m = case.m, case.m + -case.m % 4
     a_scale = arena.take("fp8 scale", a_sets, (blocks(case.k), padded_m)).mT
     operands = {
@@ -119,7 +119,7 @@ def _fp8(case: Case, arena: Arena, foreign: bool) -> Workload:
 
 
 def _per_channel(case: Case, arena: Arena, foreign: bool) -> Workload:
-    a_sets, sets = _set_counts(case, arena, foreign)
+    a_sets, sets = set_counts(case, arena, foreign)
     operands = {
         "a": arena.take("fp8", a_sets, (case.m, case.k)),
         "b": arena.take("fp8", sets, (case.n, case.k)),
@@ -151,7 +151,7 @@ def _per_channel(case: Case, arena: Arena, foreign: bool) -> Workload:
 
 def _grouped(case: Case, arena: Arena) -> Workload:
     masked = case.layout == "masked"
-    _, sets = _set_counts(case, arena, foreign=False)
+    _, sets = set_counts(case, arena, foreign=False)
     *batch, capacity = (case.groups, MASKED_CAPACITY) if masked else (case.groups * case.m,)
     a_scale = arena.take("fp8 scale", sets, (*batch, blocks(case.k), capacity)).mT
     operands = {

@@ -19,6 +19,7 @@ PEERS = {
     "cublaslt": "cuBLASLt",
     "cublas": "cuBLAS",
     "deepgemm": "DeepGEMM",
+    "aiter": "AITER",
     "scaled_mm": "torch._scaled_mm",
     "vllm": "vLLM",
     "copy": "copy",
