@@ -9,13 +9,19 @@
 #include <gemmrt/gemmrt.h>
 
 #if defined(__CUDACC__)
-#define ACTIVATION_EXP __expf
 #define ACTIVATION_DIVIDE __fdividef
+
+/* Unlike __expf, it spends no instructions on subnormal results. */
+QUANTIZE_FN float activation_exp(float x)
+{
+    float power;
+    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x * 0x1.715476p0F));
+    return power;
+}
 #elif defined(__HIP__)
-#define ACTIVATION_EXP(x) __builtin_amdgcn_exp2f((x) * 1.44269504F)
+#define activation_exp(x) __builtin_amdgcn_exp2f((x) * 1.44269504F)
 #define ACTIVATION_DIVIDE(a, b) ((a) * __builtin_amdgcn_rcpf(b))
 #else
-#define ACTIVATION_EXP activation_exp
 #define ACTIVATION_DIVIDE(a, b) ((a) / (b))
 
 /* NaN gives 0; each caller has another path for it. */
@@ -30,7 +36,7 @@ QUANTIZE_FN float activation_exp(float x)
 
 QUANTIZE_FN float activation_sigmoid(float x)
 {
-    return ACTIVATION_DIVIDE(1.0F, 1.0F + ACTIVATION_EXP(-x));
+    return ACTIVATION_DIVIDE(1.0F, 1.0F + activation_exp(-x));
 }
 
 /* Near 0 the sigmoid's form would cancel, so there it is a series. */
@@ -58,19 +64,29 @@ QUANTIZE_FN float activation_normal_cdf(float x)
     fit = QUANTIZE_FMA(fit, t, 0.440260976F);
     fit = QUANTIZE_FMA(fit, t, 0.992850335F);
     fit = QUANTIZE_FMA(fit, t, -1.26518571F);
-    float tail = 0.5F * t * ACTIVATION_EXP(QUANTIZE_FMA(-0.5F * x, x, fit));
+    float tail = 0.5F * t * activation_exp(QUANTIZE_FMA(-0.5F * x, x, fit));
     return x < 0.0F ? tail : 1.0F - tail;
 }
 
 /* These two are not fmin and fmax, which would turn NaN into the limit. */
 QUANTIZE_FN float activation_at_most(float x, float limit)
 {
+#if defined(__CUDACC__)
+    asm("min.NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(limit));
+    return x;
+#else
     return x > limit ? limit : x;
+#endif
 }
 
 QUANTIZE_FN float activation_within(float x, float limit)
 {
+#if defined(__CUDACC__)
+    asm("min.NaN.xorsign.abs.f32 %0, %0, %1;" : "+f"(x) : "f"(limit));
+    return x;
+#else
     return x < -limit ? -limit : activation_at_most(x, limit);
+#endif
 }
 
 /* The parameters are those of a canonical gemmrt_moe_desc. */
