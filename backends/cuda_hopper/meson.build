@@ -10,6 +10,12 @@ cuda_hopper_sources = files(
   'gemm/name.c',
   'gemm/plan.c',
   'gemm/problem.c',
+  'moe/candidates.c',
+  'moe/config.c',
+  'moe/cost.c',
+  'moe/launch.c',
+  'moe/plan.c',
+  'moe/problem.c',
   'plugin.c',
   'quantize/candidates.c',
   'quantize/launch.c',
@@ -19,6 +25,8 @@ cuda_hopper_cubins = [
   'gemm/gemm_fp8',
   'gemm/gemm_half',
   'gemm/gemm_general',
+  'moe/moe_gemm',
+  'moe/moe_steps',
   'quantize/quantize',
 ]
 

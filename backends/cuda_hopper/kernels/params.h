@@ -16,6 +16,11 @@ enum {
     HOPPER_TILE_RECORD_BYTES = 16,
 };
 
+/* What PTX's createpolicy gives for a whole access. */
+#define HOPPER_EVICT_NORMAL UINT64_C(0x1000000000000000)
+#define HOPPER_EVICT_FIRST UINT64_C(0x12F0000000000000)
+#define HOPPER_EVICT_LAST UINT64_C(0x14F0000000000000)
+
 /* n / d is (n * multiplier) >> shift for every n below 2^31. */
 typedef struct hopper_divisor {
     uint32_t multiplier;

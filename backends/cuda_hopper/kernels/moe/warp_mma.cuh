@@ -1,0 +1,130 @@
+// One warp's 16x8x16 product, and reading its operands from a stage.
+#pragma once
+
+#include "../widen.cuh"
+#include "params.h"
+
+// Adds to four sums. x is four registers, those of rows lane / 4 and eight further on in turn.
+template <bool BF16>
+DEVICE void warp_mma(float *sums, const uint32_t *x, const uint32_t *y)
+{
+#define WARP_MMA(TYPE)                                                                             \
+    asm("mma.sync.aligned.m16n8k16.row.col.f32." TYPE "." TYPE ".f32 "                             \
+        "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                          \
+        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])                               \
+        : "r"(x[0]), "r"(x[1]), "r"(x[2]), "r"(x[3]), "r"(y[0]), "r"(y[1]))
+    if constexpr (BF16) {
+        WARP_MMA("bf16");
+    } else {
+        WARP_MMA("f16");
+    }
+#undef WARP_MMA
+}
+
+// Unlike a shift, this costs a conversion no instruction.
+DEVICE uint16_t half_of(uint32_t word, int half)
+{
+    uint16_t halves[2];
+    asm("mov.b32 {%0, %1}, %2;" : "=h"(halves[0]), "=h"(halves[1]) : "r"(word));
+    return halves[half];
+}
+
+// Codes i and i + 4 of a word's eight.
+template <typename Decoder>
+DEVICE uint32_t decode_nibbles(uint32_t word, int i, Decoder)
+{
+    uint32_t codes; // (a & b) | c, which the compiler would not join
+    asm("lop3.b32 %0, %1, 0x000F000F, %2, 0xEA;"
+        : "=r"(codes)
+        : "r"(word >> 4 * i), "n"(Decoder::OFFSET));
+    return Decoder::decode(codes);
+}
+
+// This decoder moves its codes anyway, so the odd ones need no shift.
+template <bool BF16>
+DEVICE uint32_t decode_nibbles(uint32_t word, int i, E2m1Decoder<BF16> decoder)
+{
+    const uint32_t bytes = word >> i / 2 * 8;
+    return i % 2 == 0 ? decoder.decode(bytes & 0x000F000F)
+                      : decoder.template decode<4>(bytes & 0x00F000F0);
+}
+
+// Of a group's 32 of K, each of a row's four lanes takes eight that are adjacent. Both operands
+// agree on that, so the product is the same.
+template <typename Decoder>
+class GroupReader
+{
+  public:
+    DEVICE explicit GroupReader(uint32_t first_row)
+    {
+        const uint32_t lane = lane_index();
+        if constexpr (Decoder::BITS == 4) {
+            weights =
+                (first_row + lane / 16 * MOE_PART_ROWS + lane % 16) * ROW_BYTES + lane / 2 % 4 * 16;
+        } else {
+            weights = (first_row + lane / 4) * ROW_BYTES + (lane % 4 * 8 ^ lane / 4 * 16);
+        }
+        tokens = lane / 4 * HOPPER_BLOCK_BYTES + (lane % 4 ^ lane / 4) * 16;
+    }
+
+    // The lane's codes of its two rows in each part.
+    struct Codes {
+        uint32_t words[Decoder::BITS / 4][4];
+    };
+
+    DEVICE Codes read_weights(uint32_t block, int group) const
+    {
+        const uint32_t address = block + (weights ^ group * ROW_BYTES / 4);
+        Codes codes;
+        uint32_t *words = codes.words[0];
+        if constexpr (Decoder::BITS == 4) {
+            asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                         : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                         : "r"(address)
+                         : "memory");
+        } else {
+#pragma unroll
+            for (int row = 0; row < 4; row++) {
+                const float2 two =
+                    load_shared2(address + (row / 2 * MOE_PART_ROWS + row % 2 * 8) * ROW_BYTES);
+                words[row] = __float_as_uint(two.x);
+                codes.words[1][row] = __float_as_uint(two.y);
+            }
+        }
+        return codes;
+    }
+
+    // A part's operands for the group's two products.
+    static DEVICE void decode(const Codes &codes, int part, uint32_t (&x)[8])
+    {
+#pragma unroll
+        for (int i = 0; i < 8; i++) {
+            const int row = 2 * part + i % 2;
+            if constexpr (Decoder::BITS == 4) {
+                x[i] = decode_nibbles(codes.words[0][row], i / 2, Decoder{});
+            } else {
+                x[i] = Decoder::decode(half_of(codes.words[i / 4][row], i / 2 % 2));
+            }
+        }
+    }
+
+    // Of each eight pairs, from the first or second half of their lines.
+    template <int EIGHTS>
+    DEVICE void read_tokens(uint32_t lines, int half, uint32_t (&y)[EIGHTS][4]) const
+    {
+#pragma unroll
+        for (int i = 0; i < EIGHTS; i++) {
+            const uint4 in =
+                load_shared4(lines + (tokens ^ half * 64) + i * 8 * HOPPER_BLOCK_BYTES);
+            const uint4 paired = {__byte_perm(in.x, in.z, 0x5410), __byte_perm(in.x, in.z, 0x7632),
+                                  __byte_perm(in.y, in.w, 0x5410), __byte_perm(in.y, in.w, 0x7632)};
+            memcpy(y[i], Decoder::BITS == 4 ? &paired : &in, sizeof in);
+        }
+    }
+
+  private:
+    static constexpr int ROW_BYTES = MOE_BLOCK_K * Decoder::BITS / 8;
+
+    uint32_t weights;
+    uint32_t tokens;
+};

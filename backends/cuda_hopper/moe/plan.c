@@ -1,0 +1,330 @@
+#include "cuda_hopper/moe/plan.h"
+
+#include "cuda_hopper/moe/candidates.h"
+#include "kit/problems.h"
+
+enum {
+    ROUTER_PAIRS = 1024,
+    MOST_ROUTERS = 32, /* as each counts all the pairs */
+};
+
+static hopper_strided make_strided(const gemmrt_matrix *matrix)
+{
+    return (hopper_strided){
+        .stride_row = matrix->stride_row,
+        .stride_col = matrix->stride_col,
+        .stride_batch = matrix->stride_batch,
+        .dtype = matrix->dtype,
+        .shuffled = matrix->packing == GEMMRT_SHUFFLED,
+    };
+}
+
+static hopper_scale make_scale(const gemmrt_scale *scale)
+{
+    if (scale->dtype == GEMMRT_DTYPE_NONE) {
+        return (hopper_scale){0};
+    }
+    return (hopper_scale){
+        .values = {NULL, scale->stride_mn, scale->stride_k, scale->stride_batch, scale->dtype, 0,
+                   0},
+        .block_mn = hopper_make_divisor(scale->block_mn),
+        .block_k = hopper_make_divisor(scale->block_k),
+    };
+}
+
+static hopper_strided strided_rows(const moe_rows *rows)
+{
+    return (hopper_strided){.stride_row = (int64_t)rows->pitch / max(dtype_bytes(rows->dtype), 1),
+                            .stride_col = 1,
+                            .dtype = rows->dtype};
+}
+
+static hopper_scale scale_of_rows(const moe_rows *rows)
+{
+    const gemmrt_scale scale = {is_fp8(rows->dtype) ? GEMMRT_F32 : GEMMRT_DTYPE_NONE,
+                                0,
+                                1,
+                                rows->block,
+                                rows->scale_pitch,
+                                1,
+                                0};
+    return make_scale(&scale);
+}
+
+/* Only the size of a grid can keep a kernel off an SM. */
+static unsigned within_budget(const moe_problem *problem, int64_t ctas)
+{
+    const int units = problem->options->compute_units;
+    return (unsigned)clamp(ctas, 1, units < problem->facts->units ? units : 1 << 20);
+}
+
+static moe_routing make_routing(const moe_problem *problem, const moe_config *config)
+{
+    const gemmrt_moe_desc *desc = problem->desc;
+    return (moe_routing){
+        .choices = {.ids = make_strided(&desc->topk_ids),
+                    .mapped_experts = (uint32_t)desc->mapped_experts,
+                    .experts = (uint32_t)desc->experts,
+                    .top_k = (uint32_t)desc->top_k,
+                    .pairs = (uint32_t)problem->pairs,
+                    .by_top_k = hopper_make_divisor(desc->top_k)},
+        .most_tiles = (uint32_t)moe_most_tiles(problem, config),
+        .width = config->width,
+    };
+}
+
+static moe_prepare_params make_conversion(moe_conversion conversion, int64_t rows, int64_t columns,
+                                          const moe_rows *out)
+{
+    const int64_t pieces = round_up(columns, MOE_BLOCK_K) / MOE_PIECE;
+    const int64_t threads = conversion == MOE_CONVERT_NOTHING ? 0
+                            : conversion == MOE_CONVERT_ANY   ? rows * 32
+                                                              : rows * pieces;
+    return (moe_prepare_params){
+        .shares = (uint32_t)ceil_div(threads, MOE_PREPARE_THREADS),
+        .conversion = conversion,
+        .rows = (uint32_t)rows,
+        .columns = (uint32_t)columns,
+        .row_pieces = (uint32_t)pieces,
+        .by_row_pieces = hopper_make_divisor(pieces),
+        .out = *out,
+    };
+}
+
+static moe_prepare_launch launch_prepare(const moe_problem *problem, const moe_functions *functions,
+                                         const moe_prepare_params *params)
+{
+    return (moe_prepare_launch){{functions->prepare, within_budget(problem, params->shares),
+                                 MOE_PREPARE_THREADS, 0, 0, false},
+                                *params};
+}
+
+static void plan_preparation(const moe_problem *problem, const moe_functions *functions,
+                             moe_plan *plan)
+{
+    const gemmrt_moe_desc *desc = problem->desc;
+    const moe_workspace *space = &plan->workspace;
+    const bool general = plan->config.method == MOE_GENERAL;
+    const moe_conversion conversion = !space->copies_x        ? MOE_CONVERT_NOTHING
+                                      : general               ? MOE_CONVERT_ANY
+                                      : is_fp8(desc->x.dtype) ? MOE_CONVERT_QUANTIZED
+                                                              : MOE_CONVERT_PIECES;
+    moe_prepare_params params = make_conversion(conversion, desc->tokens, desc->hidden, &space->x);
+    params.in = make_strided(&desc->x);
+    params.in_scale = make_scale(&desc->x_scale);
+    params.routing = make_routing(problem, &plan->config);
+    params.counter_count = space->counters;
+    params.router_pairs = (uint32_t)max(ROUTER_PAIRS, ceil_div(problem->pairs, MOST_ROUTERS));
+    params.routers = (uint32_t)ceil_div(problem->pairs, params.router_pairs);
+    params.shares += params.routers;
+    plan->prepare = launch_prepare(problem, functions, &params);
+
+    if (space->leaves_unquantized) {
+        params =
+            make_conversion(MOE_CONVERT_ANY, problem->pairs, desc->intermediate, &space->activated);
+        params.in = strided_rows(&space->unquantized);
+        plan->quantize = launch_prepare(problem, functions, &params);
+    }
+}
+
+static moe_product make_product(const moe_problem *problem, const moe_side *side,
+                                const moe_plan *plan)
+{
+    const gemmrt_moe_desc *desc = problem->desc;
+    const moe_workspace *space = &plan->workspace;
+    const bool interleaved = side->gated && (desc->flags & GEMMRT_MOE_INTERLEAVED);
+    return (moe_product){
+        .gated = side->gated,
+        .outputs = (uint32_t)side->outputs,
+        .row_step = interleaved ? 2 : 1,
+        .part_rows = interleaved   ? 1
+                     : side->gated ? (uint32_t)side->outputs
+                                   : 0,
+        .by_row_pairs = hopper_make_divisor(side->gated ? desc->top_k : 1),
+        .bias = make_strided(side->bias),
+        .activation = desc->activation,
+        .alpha = desc->alpha,
+        .beta = desc->beta,
+        .limit = desc->limit,
+        .out = !side->gated                ? space->results
+               : space->leaves_unquantized ? space->unquantized
+                                           : space->activated,
+    };
+}
+
+static moe_product_launch plan_general(const moe_problem *problem, const moe_side *side,
+                                       const moe_functions *functions, const moe_plan *plan)
+{
+    const gemmrt_moe_desc *desc = problem->desc;
+    const moe_workspace *space = &plan->workspace;
+    const moe_rows *rows = side->gated ? &space->x : &space->activated;
+    const bool in_place = side->gated && !space->copies_x;
+    const int64_t resident = (int64_t)problem->facts->units * (1024 / MOE_GENERAL_THREADS);
+    return (moe_product_launch){
+        .grid = {functions->general, within_budget(problem, resident), MOE_GENERAL_THREADS, 0, 0,
+                 false},
+        .general = {.routing = make_routing(problem, &plan->config),
+                    .product = make_product(problem, side, plan),
+                    .k = (uint32_t)side->k,
+                    .in = in_place ? make_strided(&desc->x) : strided_rows(rows),
+                    .in_scale = in_place ? make_scale(&desc->x_scale) : scale_of_rows(rows),
+                    .weights = make_strided(side->weights),
+                    .weight_scale = make_scale(side->scale)},
+    };
+}
+
+/* Warps take equal numbers of rounds. The gated product's CTAs are smaller, so that the other's
+ * find room before the last of them has ended. */
+static moe_product_launch plan_vectors(const moe_problem *problem, const moe_side *side,
+                                       const moe_functions *functions, const moe_plan *plan)
+{
+    const gemmrt_moe_desc *desc = problem->desc;
+    const moe_workspace *space = &plan->workspace;
+    const int64_t bytes = dtype_bytes(side->weights->dtype);
+    const int64_t row_tasks = side->outputs * (side->gated ? 2 : 1) / MOE_VECTOR_ROWS;
+    const int64_t tasks = row_tasks * (side->gated ? problem->pairs : desc->tokens);
+    const int64_t task_blocks = side->steps * (side->gated ? 1 : desc->top_k);
+    const int64_t rounds = ceil_div(task_blocks, MOE_ROUND_BLOCKS);
+    const int64_t most_warps = side->gated ? MOE_VECTOR_WARPS / 2 : MOE_VECTOR_WARPS;
+    const unsigned warps = (unsigned)ceil_div(rounds, ceil_div(rounds, most_warps));
+    moe_vector_params params = {
+        .choices = make_routing(problem, &plan->config).choices,
+        .tasks = (uint32_t)tasks,
+        .row_tasks = (uint32_t)row_tasks,
+        .by_row_tasks = hopper_make_divisor(row_tasks),
+        .row_bytes = (uint32_t)(side->k * bytes),
+        .row_blocks = (uint32_t)side->steps,
+        .by_row_blocks = hopper_make_divisor(side->steps),
+        .task_blocks = (uint32_t)task_blocks,
+        .pitch = (uint32_t)(side->weights->stride_row * bytes),
+        .expert_bytes = side->weights->stride_batch * bytes,
+        .weight_scale = make_scale(side->scale),
+        .in = side->gated ? make_strided(&desc->x) : strided_rows(&space->unquantized),
+        .in_scale = make_scale(&desc->x_scale),
+        .quantization = space->x,
+        .product = make_product(problem, side, plan),
+        .topk_weights = make_strided(&desc->topk_weights),
+    };
+    if (!side->gated) {
+        params.product.out.pitch = desc->y.stride_row * dtype_bytes(desc->y.dtype);
+    }
+    return (moe_product_launch){
+        .grid = {functions->vectors[is_fp8(side->weights->dtype)][side - problem->sides],
+                 within_budget(problem, tasks), 32 * warps, 0, 0, false},
+        .vector = params,
+    };
+}
+
+/* A box is one step of both parts: the map steps over interleaved rows by itself. */
+static hopper_map_recipe make_map(const moe_problem *problem, const moe_side *side,
+                                  const moe_config *config, const moe_product *product)
+{
+    const int64_t bits = dtype_bits(side->weights->dtype);
+    const int64_t pitch = side->weights->stride_row * bits / 8;
+    const int64_t expert_bytes = side->weights->stride_batch * bits / 8;
+    const int parts = side->gated ? 2 : 1;
+    const bool streams = config->width == MOE_NARROW && config->unit_ctas == 1 &&
+                         side->line_bytes == HOPPER_BLOCK_BYTES && pitch % 256 == 0;
+    return (hopper_map_recipe){
+        .rank = 4,
+        .type = CU_TENSOR_MAP_DATA_TYPE_UINT8,
+        .extents = {side->k * bits / 8, side->outputs, parts,
+                    expert_bytes != 0 ? problem->desc->experts : 1},
+        .stride_bytes = {pitch * product->row_step, pitch * max(product->part_rows, 1),
+                         expert_bytes != 0 ? expert_bytes : pitch},
+        .box = {side->line_bytes, 2 * MOE_PART_ROWS / parts, parts, 1},
+        .swizzle = side->line_bytes == 64 ? CU_TENSOR_MAP_SWIZZLE_64B : CU_TENSOR_MAP_SWIZZLE_128B,
+        .promotion =
+            streams ? CU_TENSOR_MAP_L2_PROMOTION_L2_256B : CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+    };
+}
+
+static moe_schedule make_schedule(const moe_side *side, const moe_config *config)
+{
+    const int splits = side->gated ? config->splits : 1;
+    return (moe_schedule){
+        .columns = (uint32_t)side->columns,
+        .steps = (uint32_t)side->steps,
+        .splits = splits,
+        .by_columns = hopper_make_divisor(side->columns),
+        .by_splits = hopper_make_divisor(splits),
+        .hands_over_early = !side->gated || config->unit_ctas == 1,
+    };
+}
+
+static moe_product_launch plan_gemm(const moe_problem *problem, const moe_side *side,
+                                    const moe_functions *functions, const moe_plan *plan)
+{
+    const moe_config *config = &plan->config;
+    const moe_workspace *space = &plan->workspace;
+    const int64_t resident =
+        within_budget(problem, (int64_t)problem->facts->units * config->unit_ctas);
+    moe_gemm_params params = {
+        .schedule = make_schedule(side, config),
+        .routing = make_routing(problem, config),
+        .product = make_product(problem, side, plan),
+        .in = side->gated ? space->x : space->activated,
+        .weight_dtype = side->weights->dtype,
+        .batched = side->weights->stride_batch != 0,
+        .upright = moe_stands_upright(problem, side, config),
+        .last_k = (uint32_t)side->k - 1,
+        /* What a step leaves of an L2 line, the next one wants. */
+        .once_policy = kit_rows_aligned(side->weights, HOPPER_BLOCK_BYTES) &&
+                               side->line_bytes == HOPPER_BLOCK_BYTES
+                           ? HOPPER_EVICT_FIRST
+                           : HOPPER_EVICT_NORMAL,
+    };
+    params.row_chunks = (uint32_t)(side->gated && !space->copies_x ? problem->desc->x.stride_row / 8
+                                                                   : (int64_t)params.in.pitch / 16);
+    *(moe_scales_steps(side) ? &params.step_scale : &params.row_scale) = make_scale(side->scale);
+    const int shared_bytes = moe_lay_out_shared(problem, side, config, &params.shared);
+    const int64_t most_items =
+        (int64_t)params.routing.most_tiles * side->columns * params.schedule.splits;
+    return (moe_product_launch){
+        .grid = {functions->gemm[moe_find_kernel(side, config->width) - moe_kernels],
+                 (unsigned)min(most_items, resident), MOE_GEMM_THREADS, 0, shared_bytes, false},
+        .map = make_map(problem, side, config, &params.product),
+        .gemm = params,
+    };
+}
+
+static void plan_sum(const moe_problem *problem, const moe_functions *functions, moe_plan *plan)
+{
+    const gemmrt_moe_desc *desc = problem->desc;
+    const int64_t segments = ceil_div(desc->hidden, 32L * MOE_SUM_COLUMNS);
+    plan->sum = (moe_sum_params){
+        .choices = plan->prepare.params.routing.choices,
+        .topk_weights = make_strided(&desc->topk_weights),
+        .in = plan->workspace.results,
+        .y = make_strided(&desc->y),
+        .tokens = (uint32_t)desc->tokens,
+        .hidden = (uint32_t)desc->hidden,
+        .row_segments = (uint32_t)segments,
+        .by_row_segments = hopper_make_divisor(segments),
+    };
+    plan->sum.y.vectorised = problem->options->alignment >= 16 && kit_rows_aligned(&desc->y, 16);
+    const int64_t ctas = ceil_div(desc->tokens * segments, MOE_SUM_THREADS / 32);
+    plan->sum_grid =
+        (hopper_grid){functions->sum, within_budget(problem, ctas), MOE_SUM_THREADS, 0, 0, false};
+}
+
+gemmrt_status moe_make_plan(const kit_query *query, const char *name, void *memory)
+{
+    moe_plan *plan = memory;
+    moe_problem problem;
+    KIT_TRY(moe_read_problem(&query->device->facts, query->request, &problem));
+    KIT_TRY(moe_take_candidate(query, &problem, name, &plan->config));
+    plan->workspace = moe_lay_out_workspace(&problem, &plan->config);
+    const moe_method method = plan->config.method;
+    if (method != MOE_VECTORS) {
+        plan_preparation(&problem, query->kernels, plan);
+        plan_sum(&problem, query->kernels, plan);
+    }
+    for (int i = 0; i < MOE_PRODUCTS; i++) {
+        plan->products[i] = (method == MOE_TILES ? plan_gemm
+                             : method == MOE_VECTORS
+                                 ? plan_vectors
+                                 : plan_general)(&problem, &problem.sides[i], query->kernels, plan);
+    }
+    return GEMMRT_OK;
+}
