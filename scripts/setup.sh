@@ -124,14 +124,15 @@ set_up_rocm() {
         say "leaving out the tests on AMD's runtime: they need ROCm, or micromamba to install it"
 }
 
-# Installs scripts/requirements/NAME.txt into the virtual environment, unless it has them.
+# Installs scripts/requirements/NAME.txt into the virtual environment, unless it has them. Any
+# further arguments are for pip.
 require_python() {
     local list=$root/scripts/requirements/$1.txt installed=$venv/gemmrt-$1.txt
     cmp -s "$list" "$installed" && return
     require_packages python3-venv
     say "installing with pip into $venv: $(grep -v '^#' "$list" | xargs)"
     [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
-    "$venv/bin/pip" install -q --disable-pip-version-check --no-compile -r "$list" >&2 &&
+    "$venv/bin/pip" install -q --disable-pip-version-check --no-compile -r "$list" "${@:2}" >&2 &&
         cp "$list" "$installed"
 }
 

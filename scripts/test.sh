@@ -81,14 +81,26 @@ test_asan() { sanitized_test asan address,undefined --no-suite slow; }
 
 test_tsan() { sanitized_test tsan thread --suite threads; }
 
-test_python() {
+# Installs the wheel in $build/site, and the frameworks in the virtual environment.
+install_test_wheel() {
     build_test_wheel
     require_python test
     require_python frameworks
     rm -rf "$build/site"
     "$venv/bin/pip" install -q --disable-pip-version-check --no-index --target "$build/site" \
         "$test_wheel_dir"/*.whl
+}
+
+test_python() {
+    install_test_wheel
     PYTHONPATH=$build/site run_pytest python/tests
+}
+
+test_engines() {
+    install_test_wheel
+    require_python engines
+    require_python vllm --no-deps
+    PYTHONPATH=$build/site run_pytest tests/engines
 }
 
 test_install() {
@@ -102,7 +114,7 @@ test_install() {
 }
 
 run_tests() {
-    (($# > 0)) || set -- unit asan tsan python install
+    (($# > 0)) || set -- unit asan tsan python engines install
     set_up_for testing
     set_up_rocm
     # Early, for the HIP headers among them. If it fails, the python stage says so.

@@ -70,7 +70,7 @@ def _lap(replay: Replay, on_gpu: bool) -> Callable[[], float]:
     return lambda: 1e3 * float(start.elapsed_time(stop))
 
 
-def _replay_in_turn(replays: dict[str, Replay], on_gpu: bool) -> dict[str, float]:
+def replay_in_turn(replays: dict[str, Replay], on_gpu: bool) -> dict[str, float]:
     """The median microseconds of each. All are enqueued first, so that the GPU never waits."""
     names = list(replays)
     laps: dict[str, list[Callable[[], float]]] = {name: [] for name in names}
@@ -118,7 +118,7 @@ def measure(workload: Workload, wanted: Collection[str]) -> tuple[dict[str, floa
             _wait(on_gpu, contender)
             faults.append(f"{name}: {type(error).__name__}: {error}")
 
-    totals = _replay_in_turn(replays, on_gpu)
+    totals = replay_in_turn(replays, on_gpu)
     foreign_alone = totals.pop(_FOREIGN_ALONE, 0.0)
     times = {} if workload.floor is None else {"floor": workload.floor}
     for name in sorted(totals, key=totals.__getitem__):

@@ -10,6 +10,7 @@ from .. import _abi
 from .._frameworks import framework_of
 from .._layouts import Block, block_counts, ceil_div
 from .._runtime import Device, select_device
+from .._weights import Shuffled
 
 TILE = 16
 _INTEGER_OF_SIZE = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
@@ -39,8 +40,24 @@ def apply_uncast(fn: Callable[[Tensor], Tensor], tensor: Tensor) -> Tensor:
     return moved.contiguous().view(tensor.dtype)
 
 
+def to_tiles(matrices: Tensor) -> Tensor:
+    """fp8 matrices of whole tiles, shuffled, and shaped [..., N/16, K/16, 16, 16]."""
+    rows: Tensor = (
+        matrices.detach().view(torch.uint8).unflatten(-1, (-1, TILE)).unflatten(-3, (-1, TILE))
+    )
+    return rows.transpose(-3, -2).contiguous().view(matrices.dtype)
+
+
+def as_weight(stored: Tensor) -> Any:
+    """A matrix as it is, or the Shuffled that its tiles stand for."""
+    if stored.dim() != 4:
+        return stored
+    shape = (stored.shape[0] * TILE, stored.shape[1] * TILE)
+    return Shuffled(stored.view(shape), *shape)
+
+
 def from_tiles(tiles: Tensor) -> Tensor:
-    """The matrices of shuffled weights that are shaped [..., N/16, K/16, 16, 16]."""
+    """The inverse of to_tiles."""
     *batch, down, across, _, _ = tiles.shape
     rows = tiles.view(torch.uint8).transpose(-3, -2).reshape(*batch, down * TILE, across * TILE)
     return rows.view(tiles.dtype)

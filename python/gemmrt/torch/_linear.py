@@ -12,8 +12,15 @@ from .._layouts import FP8_DTYPES, HOST, Layout, block_counts, dtype_name
 from .._linear import linear
 from .._runtime import DEFAULT_OPTIONS, PlanOptions
 from .._scales import describe_scale
-from .._weights import Shuffled
-from ._formats import TILE, apply_uncast, device_of, from_tiles, scale_values, spread_scales
+from ._formats import (
+    TILE,
+    apply_uncast,
+    as_weight,
+    device_of,
+    from_tiles,
+    scale_values,
+    spread_scales,
+)
 
 _QUANTIZED = ("weight", "weight_scale_inv")
 _SCALE_NAMES = ("weight_scale_inv", "weight_scale", "scale")
@@ -61,7 +68,7 @@ class FP8Linear(torch.nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         y: Tensor = linear(
             x,
-            self._stored_weight(),
+            as_weight(self.weight),
             self.weight_scale_inv,
             bias=self.bias,
             weight_block=self.block,
@@ -79,10 +86,6 @@ class FP8Linear(torch.nn.Module):
             f"bias={self.bias is not None}, block={self.block}"
         )
 
-    def _stored_weight(self) -> Any:
-        weight, shape = self.weight, (self.out_features, self.in_features)
-        return Shuffled(weight.view(shape), *shape) if weight.dim() == 4 else weight
-
     def _best_form(self) -> tuple[torch.dtype, bool]:
         weight = self.weight
         if not weight.is_cuda:  # the host runs either encoding
@@ -98,7 +101,7 @@ class FP8Linear(torch.nn.Module):
             return self.weight, self.weight_scale_inv
         weight: Any
         weight, scale = prepare_weights(
-            self._stored_weight(),
+            as_weight(self.weight),
             self.weight_scale_inv,
             block=self.block,
             dtype=dtype,
