@@ -163,6 +163,11 @@ static void test_refusals(void **state)
     assert_refused(desc, forced, "batch invariant");
     forced.flags = GEMMRT_PLAN_NO_WORKSPACE;
     assert_refused(desc, forced, "workspace");
+    desc.b_scale.block_mn = 16;
+    forced = (gemmrt_plan_options){.kernel = "stream_fp8_16x16"};
+    assert_string_equal(plan_for(desc, forced).name, forced.kernel);
+    desc.b_scale.block_k = 64;
+    assert_refused(desc, forced, "fp8x32");
     desc.a.dtype = desc.b.dtype = GEMMRT_F8_E4M3FN;
     assert_refused(desc, (gemmrt_plan_options){0}, "e4m3fnuz");
     assert_refused(gemmrt_make_gemm_desc(1 << 24, 1 << 24, 16, GEMMRT_F16, GEMMRT_F16),

@@ -26,7 +26,7 @@ static double step_time(const gemmrt_gemm_desc *desc, const cdna3_kernel *kernel
         b_rows *= SCATTERED_LOAD;
     }
     double mfmas = 4.0 * kernel->tile_m * kernel->tile_n / (CDNA3_FRAGMENT * CDNA3_FRAGMENT);
-    double time = mfmas * MFMA_TIME * (has_fine_scales(desc) ? FINE_MULTIPLY : 1.0) +
+    double time = mfmas * MFMA_TIME * (kernel->fine_scales ? FINE_MULTIPLY : 1.0) +
                   (a_rows + b_rows) * CDNA3_STEP_BYTES / UNIT_BANDWIDTH;
     if (kernel->family == FAMILY_general) {
         return time * GENERAL_STEP;

@@ -74,15 +74,19 @@ static bool cuts_k_steps(const gemmrt_scale *scale, int64_t k)
     return scale->block_k < k && scale->block_k % CDNA3_STEP_BYTES != 0;
 }
 
+static bool only_fine_kernels_read(const gemmrt_gemm_desc *desc)
+{
+    gemmrt_dtype of_a = desc->a_scale.dtype;
+    return cuts_k_steps(&desc->a_scale, desc->k) || cuts_k_steps(&desc->b_scale, desc->k) ||
+           (of_a != GEMMRT_DTYPE_NONE && of_a != GEMMRT_F32);
+}
+
 bool has_fine_scales(const gemmrt_gemm_desc *desc)
 {
-    const gemmrt_scale *a = &desc->a_scale;
-    const gemmrt_scale *b = &desc->b_scale;
     /* The narrowest waves that leave K whole have 32 columns. */
-    bool cuts_waves = b->block_mn < desc->n && b->block_mn % 32 != 0 && !has_column_scale(desc);
-    bool narrow = a->dtype != GEMMRT_DTYPE_NONE && a->dtype != GEMMRT_F32;
-    return is_fp8(desc->a.dtype) &&
-           (cuts_k_steps(a, desc->k) || cuts_k_steps(b, desc->k) || cuts_waves || narrow);
+    int64_t rows = desc->b_scale.block_mn;
+    bool cuts_waves = rows < desc->n && rows % 32 != 0 && !has_column_scale(desc);
+    return is_fp8(desc->a.dtype) && (only_fine_kernels_read(desc) || cuts_waves);
 }
 
 static const char *scale_obstacle(const gemmrt_gemm_desc *desc, const gemmrt_scale *scale,
@@ -158,9 +162,8 @@ const char *layout_obstacle(const gemmrt_gemm_desc *desc, uint32_t alignment,
             return obstacles[i];
         }
     }
-    if (kernel->fine_scales != has_fine_scales(desc)) {
-        return kernel->fine_scales ? "the scales allow a faster kernel"
-                                   : "the scales need an fp8x32 kernel";
+    if (kernel->fine_scales) {
+        return has_fine_scales(desc) ? NULL : "the scales allow a faster kernel";
     }
-    return NULL;
+    return only_fine_kernels_read(desc) ? "the scales need an fp8x32 kernel" : NULL;
 }
