@@ -6,13 +6,14 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from . import _abi
+from . import _abi, _tracing
 from ._abi import check, library
 from ._errors import InvalidError, warn_of_scales
 from ._frameworks import Tensor, framework_of
 from ._layouts import (
     FP8_DTYPES,
     HOST,
+    Block,
     Layout,
     Place,
     as_block,
@@ -105,6 +106,26 @@ def prepare_weights(
     """
     if format is not None:
         weight = _as_packed(weight, scale, format)
+    data = unpack(weight)[0]
+    if _tracing.tracer is None:
+        framework_of(data.__class__)  # the first tensor of PyTorch's brings the tracer
+    if _tracing.tracer is not None and _tracing.tracer.traces(data):
+        return _tracing.tracer.record_conversion(
+            weight, scale, as_block(block), dtype, shuffle, device
+        )
+    return convert(weight, scale, as_block(block), dtype, shuffle, device, copies=False)
+
+
+def convert(
+    weight: Weight,
+    scale: Tensor,
+    block: Block | None,
+    dtype: Any,
+    shuffle: bool | None,
+    device: Any,
+    copies: bool,
+) -> tuple[Weight, Tensor]:
+    """With `copies`, the results are new and dense even if nothing has to change."""
     data, form = unpack(weight)
     framework = framework_of(data.__class__)
     stream, metadata, addresses, _owner = framework.inspect((data, scale))
@@ -125,7 +146,7 @@ def prepare_weights(
         cols=cols,
         batch=batch,
         in_=describe_weight(source, form, batch),
-        in_scale=describe_weight_scale(source_scale, source, form, batch, as_block(block), doubts),
+        in_scale=describe_weight_scale(source_scale, source, form, batch, block, doubts),
     )
     warn_of_scales(doubts)
 
@@ -146,7 +167,7 @@ def prepare_weights(
         scale_dtype = "float32"
     desc.out = describe_weight(result, unpack(prepared)[1], batch)
     unchanged = bytes(desc.in_) == bytes(desc.out) and source_scale.dtype == scale_dtype
-    if unchanged and (isinstance(weight, Packed) or result.dtype in FP8_DTYPES):
+    if unchanged and not copies and (isinstance(weight, Packed) or result.dtype in FP8_DTYPES):
         return weight, scale
 
     # Each matrix gets scales of its own, since converting may double some and not others.
@@ -159,7 +180,7 @@ def prepare_weights(
     )
     inexact = _convert_on_host(desc, (*addresses, address, scale_address), place, stream)
     if inexact:
-        warnings.warn(f"{inexact} weights were rounded to fit {dtype}", stacklevel=2)
+        warnings.warn(f"{inexact} weights were rounded to fit {dtype}", stacklevel=3)
     if isinstance(prepared, (Packed, Shuffled)):
         converted = prepared._replace(data=converted)
     return converted, converted_scale

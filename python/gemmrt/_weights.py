@@ -60,6 +60,13 @@ def unpack(weight: Weight) -> tuple[Tensor, Form]:
     return weight, None
 
 
+def repack(data: Tensor, form: Form) -> Weight:
+    """The inverse of unpack."""
+    if form is None:
+        return data
+    return Packed(data, _FORMATS[form[0]].name, form[1]) if form[0] else Shuffled(data, *form[2:])
+
+
 def weight_shape(stored: Sequence[int], form: Form) -> tuple[int, ...]:
     """The shape of the values, [..., N, K]."""
     if form is None:

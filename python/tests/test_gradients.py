@@ -3,6 +3,7 @@
 import pytest
 import torch
 from reference import assert_rounds_to, dequantize, four_bit, integers, scaled
+from torch.autograd import forward_ad
 
 import gemmrt
 from gemmrt.torch import FP8Linear
@@ -78,6 +79,12 @@ def test_where_there_is_none_only_backward_raises(name, compiled):
     assert torch.equal(y, x + WITHOUT_GRADIENT[name](x.detach()))
     with pytest.raises(gemmrt.UnsupportedError, match="no gradient"):
         y.sum().backward()
+
+
+def test_a_tangent_is_refused():
+    x = integers(16, 16, dtype=BF16)
+    with forward_ad.dual_level(), pytest.raises(gemmrt.UnsupportedError, match="forward-mode"):
+        gemmrt.linear(forward_ad.make_dual(x, x), x)
 
 
 def test_writing_into_a_saved_tensor_is_noticed(device):

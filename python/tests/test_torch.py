@@ -5,7 +5,16 @@ import time
 
 import pytest
 import torch
-from reference import assert_rounds_to, dequantize, integers, operands, product, scaled, shuffle
+from reference import (
+    assert_rounds_to,
+    dequantize,
+    four_bit,
+    integers,
+    operands,
+    product,
+    scaled,
+    shuffle,
+)
 from torch.fx.experimental.proxy_tensor import make_fx
 
 import gemmrt.torch
@@ -127,7 +136,7 @@ def test_the_operators_of_0_1_keep_their_arguments():
     assert_rounds_to(d, 2 * x.double() @ x.double().T)
 
 
-def every_operation(x, weight, scale, w13, w2, ids, shares):
+def every_operation(x, weight, scale, w13, w2, ids, shares, packed, exponents):
     written = x.new_empty(len(x), len(x))
     gemmrt.matmul(x, x.t(), out=written)
     values, x_scale = gemmrt.quantize(x, pow2_scale=True)
@@ -138,13 +147,22 @@ def every_operation(x, weight, scale, w13, w2, ids, shares):
         gemmrt.quantize(x, scale=0.5)[0].float(),
         gemmrt.linear(x, weight, scale, next_weights=w13),
         gemmrt.moe(x, w13, w2, ids, shares),
+        gemmrt.linear(x, *gemmrt.prepare_weights(weight, scale)),
+        gemmrt.linear(x, *gemmrt.prepare_weights(weight, scale, dtype="e4m3fnuz", shuffle=True)),
+        gemmrt.linear(x, *gemmrt.prepare_weights(packed, exponents, format="mxfp4")),
     )
 
 
 def arguments_of_every_operation():
     weights = integers(2, 64, 128, dtype=BF16), integers(2, 128, 32, dtype=BF16)
     routing = torch.randint(2, (4, 2)), torch.rand(4, 2)
-    return integers(4, 128, dtype=BF16), *scaled(32, 128, block=(128, 128)), *weights, *routing
+    return (
+        integers(4, 128, dtype=BF16),
+        *scaled(32, 128, block=(128, 128)),
+        *weights,
+        *routing,
+        *four_bit(8, 128, format="mxfp4")[:2],
+    )
 
 
 TRACERS = {

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch._C import _is_tracing
+from torch.autograd import forward_ad
 from torch.autograd.function import once_differentiable
 from torch.compiler import is_dynamo_compiling
 from torch.utils._python_dispatch import is_in_torch_dispatch_mode
@@ -22,6 +23,7 @@ from .._moe import MOE
 from .._operation import Operation
 from .._quantize import QUANTIZE, QUANTIZE_STATIC
 from .._runtime import DEFAULT_OPTIONS, PlanOptions
+from . import _conversion
 from ._formats import device_of
 from ._gradients import gradients
 
@@ -205,14 +207,34 @@ def _mark_written(outputs: Sequence[Tensor], sources: Sequence[Tensor]) -> None:
             out.copy_(marked)
 
 
+def _refuse_tangents(tensors: Any) -> None:
+    if any(
+        isinstance(t, Tensor) and forward_ad.unpack_dual(t).tangent is not None for t in tensors
+    ):
+        raise UnsupportedError("gemmrt has no forward-mode gradient")
+
+
 class _OperatorTracer:
+    def traces(self, tensor: Any) -> bool:
+        return isinstance(tensor, Tensor) and (
+            is_dynamo_compiling() or tensor.is_meta or is_in_torch_dispatch_mode() or _is_tracing()
+        )
+
+    def record_conversion(self, weight: Any, scale: Any, *settings: Any) -> tuple[Any, Any]:
+        block, dtype, shuffle, device = settings
+        named = None if device is None else str(device)
+        return _conversion.record(weight, scale, block, _torch_dtype(dtype), shuffle, named)
+
     def records(self, tensors: Any) -> bool:
+        """Also whatever needs a gradient. Every eager call passes here, so it calls no helper."""
         like = tensors[0]
         if type(like) is not Tensor:
             # A subclass, such as a fake tensor, may have no memory of its own.
             return isinstance(like, Tensor)
         if is_dynamo_compiling() or like.is_meta or is_in_torch_dispatch_mode() or _is_tracing():
             return True
+        if forward_ad._current_level >= 0:
+            _refuse_tangents(tensors)
         if torch.is_grad_enabled():
             for t in tensors:
                 if t is not None and getattr(t, "requires_grad", False):
@@ -228,6 +250,8 @@ class _OperatorTracer:
                 arguments.extend(value or DEFAULT_OPTIONS)
             elif name == "device":
                 arguments.append(None if value is None else str(value))
+            elif isinstance(value, tuple) and _is_tracing():  # whose extents are tensors
+                arguments.append(tuple(map(int, value)))
             else:
                 arguments.append(_torch_dtype(value) if name == "dtype" else value)
         if outputs[0] is None:
@@ -241,5 +265,6 @@ class _OperatorTracer:
 
 for _operation in (GEMM, QUANTIZE, QUANTIZE_STATIC, LINEAR, MOE):
     _Operators(_operation)
+_register("prepare_weights", _conversion.SCHEMA, _conversion.run, _conversion.fake)
 _register_written()
 _tracing.tracer = _OperatorTracer()
