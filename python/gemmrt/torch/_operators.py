@@ -250,7 +250,7 @@ class _OperatorTracer:
                 arguments.extend(value or DEFAULT_OPTIONS)
             elif name == "device":
                 arguments.append(None if value is None else str(value))
-            elif isinstance(value, tuple) and _is_tracing():  # whose extents are tensors
+            elif isinstance(value, tuple) and torch._C._get_tracing_state():  # extents are tensors
                 arguments.append(tuple(map(int, value)))
             else:
                 arguments.append(_torch_dtype(value) if name == "dtype" else value)
