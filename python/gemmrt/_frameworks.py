@@ -9,7 +9,7 @@ from typing import Any
 from . import _abi
 from ._dlpack import NEGATED, export
 from ._errors import InvalidError, UnavailableError
-from ._layouts import HOST, Layout, Place, Shape, dtype_name
+from ._layouts import HOST, INT32_MAX, Layout, Place, Shape, dtype_name
 
 Tensor = Any
 """A tensor of PyTorch, NumPy, CuPy, JAX or any other producer of DLPack."""
@@ -78,8 +78,8 @@ class Framework:
         if export(out, stream).address != address:
             raise InvalidError("out is exported as a copy, so the result would never reach it")
 
-    def dense(self, tensor: Tensor, dtype: str, limit: int | None = None) -> Tensor:
-        """The tensor with dense strides and this dtype, its values kept within any limit."""
+    def dense(self, tensor: Tensor, dtype: str) -> Tensor:
+        """The tensor with dense strides and this dtype. An index never wraps into range."""
         raise InvalidError(f"gemmrt cannot copy this framework's tensors; pass dense {dtype} ones")
 
     def constant(self, like: Tensor, value: Any, dtype: str | None) -> Tensor:
@@ -96,8 +96,8 @@ class _NumPy(Framework):
     def claim(self, out: Tensor, address: int, stream: int) -> None:
         pass
 
-    def dense(self, tensor: Tensor, dtype: str, limit: int | None = None) -> Tensor:
-        limited = tensor if limit is None else tensor.clip(-limit, limit)
+    def dense(self, tensor: Tensor, dtype: str) -> Tensor:
+        limited = tensor.clip(-INT32_MAX, INT32_MAX) if dtype == "int32" else tensor
         return limited.astype(self.dtype(dtype)).ravel().reshape(tensor.shape)
 
     def constant(self, like: Tensor, value: Any, dtype: str | None) -> Tensor:
@@ -184,8 +184,8 @@ class _Torch(Framework):
         if not out.is_inference():
             self._torch.autograd.graph.increment_version(out)
 
-    def dense(self, tensor: Tensor, dtype: str, limit: int | None = None) -> Tensor:
-        limited = tensor if limit is None else tensor.clip(-limit, limit)
+    def dense(self, tensor: Tensor, dtype: str) -> Tensor:
+        limited = tensor.clip(-INT32_MAX, INT32_MAX) if dtype == "int32" else tensor
         return limited.detach().to(self.dtype(dtype)).contiguous()
 
     def place(self, name: str, device: Any) -> Place:

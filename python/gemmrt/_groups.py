@@ -5,10 +5,8 @@ from typing import Any
 
 from ._errors import InvalidError
 from ._frameworks import Tensor, framework_of
-from ._layouts import Layout
+from ._layouts import INT32_MAX, Layout
 from ._operation import Detour, Operation
-
-_INT32_MAX = 2**31 - 1
 
 
 def check_indices(indices: Layout, count: int | None = None) -> None:
@@ -31,14 +29,13 @@ def is_int32_array(layout: Layout) -> bool:
 
 
 def as_int32(tensor: Tensor) -> Tensor:
-    """Saturating, so that no value that is out of range wraps into it."""
-    return framework_of(tensor.__class__).dense(tensor, "int32", limit=_INT32_MAX)
+    return framework_of(tensor.__class__).dense(tensor, "int32")
 
 
 def _one_after_another(counts: Tensor, matrix_rows: int) -> Tensor:
     """The groups' starts. No count, however wild, makes two groups overlap."""
     counts = counts.clip(0, matrix_rows)
-    if len(counts) * matrix_rows <= _INT32_MAX:
+    if len(counts) * matrix_rows <= INT32_MAX:
         return counts.cumsum(0, dtype=counts.dtype) - counts
     return as_int32(counts.cumsum(0) - counts)
 

@@ -12,6 +12,7 @@ from ._errors import InvalidError
 Block = tuple[int, ...]
 Shape = tuple[int, ...]
 
+INT32_MAX = 2**31 - 1
 FP8_DTYPES = ("float8_e4m3fn", "float8_e4m3fnuz")
 _SHORT_DTYPE_NAMES = {
     "f32": "float32",
@@ -201,7 +202,8 @@ def as_block(block: Any) -> Block | None:
 
 def block_counts(rows: int, cols: int, block: Sequence[int]) -> tuple[int, int]:
     if len(block) != 2 or not all(
-        hasattr(side, "__index__") and 0 <= side < 2**31 for side in block
+        hasattr(side, "__index__") and 0 <= side <= INT32_MAX for side in block
     ):
         raise InvalidError(f"{_BLOCK_RULE}; not {block}")
-    return ceil_div(rows, block[0]) if block[0] else 1, ceil_div(cols, block[1]) if block[1] else 1
+    down, across = map(int, block)
+    return ceil_div(rows, down) if down else 1, ceil_div(cols, across) if across else 1

@@ -11,6 +11,7 @@ from ._frameworks import Tensor, constant
 from ._gemm import GEMM, GemmOperands, GemmSettings
 from ._layouts import (
     FP8_DTYPES,
+    INT32_MAX,
     Block,
     as_block,
     as_rows,
@@ -150,7 +151,7 @@ class _Linear(Operation):
             weight_scale=describe_weight_scale(
                 operands.weight_scale, weight, form, 1, settings.weight_block, doubts
             ),
-            x_block_k=settings.x_block_k,
+            x_block_k=max(-1, min(settings.x_block_k, INT32_MAX)),
             max=settings.max_value,
         )
 

@@ -1,5 +1,6 @@
 """The rule for reading a scale's shape. docs/python.md states it, under "Scales"."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from . import _abi
@@ -71,6 +72,12 @@ def _implied_block(reading: _Reading, rows: int, cols: int) -> Block:
     return implied_side(rows, reading.row_blocks.extent), implied_side(
         cols, reading.k_blocks.extent
     )
+
+
+def same_but_for_ones(shape: Sequence[int], other: Sequence[int]) -> bool:
+    return [extent for extent in shape if extent != 1] == [
+        extent for extent in other if extent != 1
+    ]
 
 
 def scale_dtype_code(scale: Layout) -> int:

@@ -1,5 +1,6 @@
 """Weights that are more than a plain matrix: shuffled fp8, and 4-bit values."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ from . import _abi
 from ._errors import InvalidError
 from ._frameworks import Tensor
 from ._layouts import Block, Layout, ceil_div, describe_matrix, describe_shuffled
-from ._scales import describe_scale, implied_side, scale_dtype_code
+from ._scales import describe_scale, implied_side, same_but_for_ones, scale_dtype_code
 
 _GROUP = 32
 
@@ -81,6 +82,7 @@ def check_weight_shape(
 ) -> None:
     if weight_shape(stored, form) == tuple(needed):
         return
+    stored = weight_shape(stored, form) if form and not form[0] else stored
     message = f"{name} has shape {list(stored)}; {why}, it needs {list(needed)}"
     if form and form[0]:
         kind = _FORMATS[form[0]]
@@ -120,9 +122,9 @@ def describe_weight(weight: Layout, form: Form, batch: int) -> _abi.Matrix:
     return _abi.Matrix(form[0], form[1], stride_row, 1, stride_batch)
 
 
-def _int4_group(scale: Layout, cols: int) -> int:
+def _int4_group(scale: Layout, shape: Sequence[int]) -> int:
     """The group that gives this many scales to a row, or 0 if there is none."""
-    count = scale.shape[-1] if scale.shape else 0
+    count, cols = math.prod(scale.shape) // max(math.prod(shape[:-1]), 1), shape[-1]
     fitting = {
         group
         for group in (cols // max(count, 1), implied_side(cols, count))
@@ -156,7 +158,7 @@ def describe_weight_scale(
         if scale_dtype_code(scale) != _abi.E8M0:
             raise InvalidError(f"{scale.name} is {scale.dtype}; {needs} in e8m0 or uint8")
     else:
-        group = block[-1] or shape[-1] if block else _int4_group(scale, shape[-1])
+        group = block[-1] or shape[-1] if block else _int4_group(scale, shape)
         needs += f", or one scale for each group of another multiple of {_GROUP}"
     if block and block not in ((1, group), (1, 0) if group == shape[-1] else None):
         raise InvalidError(f"{scale.name} is stated to have {block} blocks; {needs}")
@@ -164,7 +166,7 @@ def describe_weight_scale(
     if (
         not group
         or (group % _GROUP and not whole)
-        or scale.shape != (*shape[:-1], ceil_div(shape[-1], group))
+        or not same_but_for_ones(scale.shape, (*shape[:-1], ceil_div(shape[-1], group)))
     ):
         raise InvalidError(f"{scale}; {needs}")
     return describe_scale(scale, shape, batch, (1, group), doubts)

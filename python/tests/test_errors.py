@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import torch
 from reference import operands
@@ -67,6 +68,8 @@ def test_arguments_in_pytorchs_own_terms(device):
     x = torch.randn(4, 256, device=device)
     values, scale = gemmrt.quantize(x, block=None, device=x.device, options=None)
     assert scale.shape == (4, 2)
+    assert gemmrt.quantize(x, block=np.array([1, 64]))[1].shape == (4, 4)
+    assert gemmrt.torch.FP8Linear(8, 8, block=None).block == (128, 128)
     assert gemmrt.prepare_weights(values, scale, device=x.device, shuffle=False)[0] is values
 
 

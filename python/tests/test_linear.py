@@ -89,7 +89,8 @@ def test_four_bit_weights(device, format, k, group):
     packed, scale, values = four_bit(24, k, format=format, group=group, device=device)
     weight, scale = gemmrt.prepare_weights(packed, scale, format=format)
     assert weight.format == format
-    assert_rounds_to(gemmrt.linear(x, weight, scale), x.cpu().double() @ values.T)
+    for form in (scale, scale[:, None, :, None]):
+        assert_rounds_to(gemmrt.linear(x, weight, form), x.cpu().double() @ values.T)
 
 
 @pytest.mark.parametrize("container", [torch.uint8, torch.int8, torch.float4_e2m1fn_x2])

@@ -128,7 +128,7 @@ def test_four_bit_weights_and_their_gradient(device, format):
 
 def test_an_expert_map_leading_axes_and_strided_routing(device):
     (x, ids, shares), weights = routed(device, experts=8), dense(device)
-    mapping = torch.tensor([-1, 3, -1, 2, -1, 1, 0, -1], device=device)
+    mapping = torch.tensor([-1, 3, 2**32, 2, -1, 1, 0, -1], device=device)
     local = torch.where((ids >= 0) & (ids < 8), mapping[ids.clamp(0, 7)], -1)
     routing = (each.t().contiguous().t().view(3, 3, 3) for each in (ids, shares))
     y = gemmrt.moe(x.requires_grad_().view(3, 3, -1), *weights, *routing, expert_map=mapping)

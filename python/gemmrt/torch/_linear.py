@@ -8,10 +8,10 @@ from torch import Tensor
 
 from .._conversion import prepare_weights
 from .._errors import InvalidError
-from .._layouts import FP8_DTYPES, HOST, Layout, block_counts, dtype_name
+from .._layouts import FP8_DTYPES, HOST, Layout, as_block, block_counts, dtype_name
 from .._linear import linear
 from .._runtime import DEFAULT_OPTIONS, PlanOptions
-from .._scales import describe_scale
+from .._scales import describe_scale, same_but_for_ones
 from ._formats import (
     TILE,
     apply_uncast,
@@ -30,9 +30,9 @@ class FP8Linear(torch.nn.Module):
     """Computes x @ (weight * weight_scale_inv).T + bias, quantising x on each call.
 
     Its state dict is a checkpoint's: `weight` in fp8, `weight_scale_inv` with one scale for each
-    `block`, and `bias` in `dtype`. Loading it, or moving the layer, converts the weight to the
-    encoding and packing that the GPU runs best; a shuffled `weight` has four axes. The result has
-    the dtype of x, and passes a gradient to x.
+    `block` (by default 128x128), and `bias` in `dtype`. Loading it, or moving the layer, converts
+    the weight to the encoding and packing that the GPU runs best; a shuffled `weight` has four
+    axes. The result has the dtype of x, and passes a gradient to x.
     """
 
     weight: Tensor
@@ -47,17 +47,17 @@ class FP8Linear(torch.nn.Module):
         device: torch.device | str | int | None = None,
         dtype: torch.dtype | None = None,
         *,
-        block: Sequence[int] = (128, 128),
+        block: Sequence[int] | None = None,
         options: PlanOptions = DEFAULT_OPTIONS,
     ) -> None:
         super().__init__()
         self.in_features = in_features
         self.out_features = out_features
-        self.block = tuple(block)
+        self.block = as_block(block) or (128, 128)
         self.options = options
         self._awaited: set[str] = set()
         shape = (out_features, in_features)
-        scale = torch.ones(block_counts(*shape, block), dtype=torch.float32, device=device)
+        scale = torch.ones(block_counts(*shape, self.block), dtype=torch.float32, device=device)
         zeros = torch.zeros(shape, dtype=torch.uint8, device=device)
         self.register_buffer("weight", zeros.view(torch.float8_e4m3fn))
         self.register_buffer("weight_scale_inv", scale)
@@ -117,7 +117,7 @@ class FP8Linear(torch.nn.Module):
         scale = scale_values(scale) if scale.is_floating_point() else scale
         layout = Layout(key, tuple(scale.shape), scale.stride(), dtype_name(scale.dtype), HOST)
         doubts: list[str] = []
-        fits = [n for n in scale.shape if n != 1] == [n for n in needed if n != 1]
+        fits = same_but_for_ones(scale.shape, needed)
         found = describe_scale(layout, extents, 1, self.block if fits else None, doubts)
         block = (found.block_mn, found.block_k)
         sides = zip(block_counts(*extents, block), block, self.block, strict=True)

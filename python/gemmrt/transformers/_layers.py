@@ -13,6 +13,7 @@ from transformers.integrations.finegrained_fp8 import FP8Experts, FP8GroupedLine
 from .._errors import InvalidError
 from .._layouts import FP8_DTYPES, Block, block_counts, dtype_name
 from .._runtime import PlanOptions
+from .._scales import same_but_for_ones
 from .._weights import Packed, Shuffled
 from ..torch import linear, moe, prepare_weights
 from ..torch._formats import TILE, apply_uncast, device_of, scale_values
@@ -75,7 +76,7 @@ class QuantizedLayer(nn.Module):
         for block in map(tuple, filter(None, blocks)):
             down, across = block_counts(rows // each.pieces, cols, block)
             shapes[block] = [*experts, down * each.pieces, across]
-            if [n for n in scale.shape if n != 1] == [n for n in shapes[block] if n != 1]:
+            if same_but_for_ones(scale.shape, shapes[block]):
                 return block
         raise InvalidError(
             f"{name} has shape {list(scale.shape)}; weights of {list(weight.shape)} need "
