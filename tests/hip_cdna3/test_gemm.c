@@ -160,7 +160,7 @@ static void test_narrow_scales_and_fine_blocks(void **state)
     }
 }
 
-/* A lane holds B's scale for one of 64 steps at a time. */
+/* A lane holds B's scale for one of 60 steps at a time. */
 static void test_more_steps_than_lanes(void **state)
 {
     (void)state;

@@ -39,6 +39,15 @@ struct Accumulators {
     static constexpr int count = Down * Across;
     Float4 sums[Down][Across] = {};
 
+    // Without this, newer compilers put off a step's scaling until the next step needs the sums.
+    DEVICE void settle()
+    {
+#pragma unroll
+        for (int t = 0; t < count; t++) {
+            asm volatile("" : "+v"(sums[t / Across][t % Across]));
+        }
+    }
+
     // Adds a * b. between(t) is called before fragment t, to spread memory instructions out.
     template <class Input, class Between>
     DEVICE void add(const Fragments<Down> &a, const Fragments<Across> &b, Between between)

@@ -66,7 +66,19 @@ static rule strictest(const rule *rules, size_t count)
     return found;
 }
 
-static rule after_mfma(const instruction *first, const instruction *second)
+/* A bit for each register of the first's result that the other operand names too. */
+static uint32_t shared_rows(const instruction *first, const operand *other)
+{
+    uint32_t rows = 0;
+    for (int i = 0; i < first->result[0].count; i++) {
+        int reg = first->result[0].reg + i;
+        rows |= (uint32_t)(reg >= other->reg && reg < other->reg + other->count) << i;
+    }
+    return rows;
+}
+
+/* MFMAs finish in order, so as a C, rows that a later one has `replaced` are that one's concern. */
+static rule after_mfma(const instruction *first, const instruction *second, uint32_t replaced)
 {
     int passes = first->op->size / CYCLES_PER_PASS;
     /* Those with f32 inputs run on the vector unit, a state sooner. */
@@ -77,7 +89,7 @@ static rule after_mfma(const instruction *first, const instruction *second)
         const rule rules[] = {
             {result * (writes(first, &second->source[0]) || writes(first, &second->source[1])),
              "an MFMA's result as A or B"},
-            {(result - 2) * (writes(first, &second->source[2]) && !chained),
+            {(result - 2) * (shared_rows(first, &second->source[2]) & ~replaced && !chained),
              "an MFMA's result as part of another's C"},
         };
         return strictest(rules, COUNT_OF(rules));
@@ -124,10 +136,10 @@ static rule after_vector_alu(const instruction *first, const instruction *second
     return strictest(rules, COUNT_OF(rules));
 }
 
-static rule rule_between(const instruction *first, const instruction *second)
+static rule rule_between(const instruction *first, const instruction *second, uint32_t replaced)
 {
     if (first->class == SIM_CLASS_MFMA) {
-        return after_mfma(first, second);
+        return after_mfma(first, second, replaced);
     }
     if (first->class == SIM_CLASS_VALU) {
         return after_vector_alu(first, second);
@@ -145,8 +157,8 @@ static rule rule_between(const instruction *first, const instruction *second)
 }
 
 /* Checks `first` against what can follow `last`, with `passed` states between them already. */
-static bool follow(const instruction *first, const instruction *last, int passed, char *message,
-                   size_t size)
+static bool follow(const instruction *first, const instruction *last, int passed, uint32_t replaced,
+                   char *message, size_t size)
 {
     int reach =
         first->class == SIM_CLASS_MFMA ? first->op->size / CYCLES_PER_PASS + 3 : LONGEST_ALU_RULE;
@@ -157,7 +169,7 @@ static bool follow(const instruction *first, const instruction *last, int passed
         if (!next || !next->op) {
             continue;
         }
-        rule needed = rule_between(first, next);
+        rule needed = rule_between(first, next, replaced);
         if (passed < needed.states) {
             snprintf(message, size,
                      "%s needs %d wait states and has %d:\n  0x%" PRIx64 " `%s`\n  0x%" PRIx64
@@ -167,7 +179,8 @@ static bool follow(const instruction *first, const instruction *last, int passed
             return false;
         }
         int own = is_named(next, "s_nop") ? (int)(next->word & 15) + 1 : 1;
-        if (!follow(first, next, passed + own, message, size)) {
+        uint32_t rows = next->class == SIM_CLASS_MFMA ? shared_rows(first, &next->result[0]) : 0;
+        if (!follow(first, next, passed + own, replaced | rows, message, size)) {
             return false;
         }
     }
@@ -177,7 +190,7 @@ static bool follow(const instruction *first, const instruction *last, int passed
 bool check_wait_states(const program *code, char *message, size_t size)
 {
     for (const instruction *in = code->instructions; in < code->instructions + code->count; in++) {
-        if (in->op && !follow(in, in, 0, message, size)) {
+        if (in->op && !follow(in, in, 0, 0, message, size)) {
             return false;
         }
     }

@@ -13,6 +13,9 @@
     X(mfma_c_overwritten, 3, SUMS, MOVE("v9", "0"))                                                \
     X(mfma_as_a, 7, SUMS, SMALL_MFMA("v[12:15]", "v[4:5]", "0"))                                   \
     X(mfma_in_c, 5, SUMS, SMALL_MFMA("v[12:15]", "v[0:1]", "v[6:9]"))                              \
+    X(mfma_replaced, 7,                                                                            \
+      SUMS SMALL_MFMA("v[6:9]", "v[0:1]", "0") SMALL_MFMA("v[12:15]", "v[0:1]", "v[6:9]"),         \
+      MOVE("v0", "v12"))                                                                           \
     X(large_mfma_read, 11, "v_mfma_f32_32x32x8_f16 v[4:19], v[0:1], v[2:3], 0\n",                  \
       MOVE("v0", "v19"))                                                                           \
     X(into_mfma, 2, MOVE("v0", "0"), SUMS)                                                         \

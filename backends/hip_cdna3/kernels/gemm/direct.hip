@@ -69,7 +69,7 @@ class DirectKernel
             Fragments<down> a;
             CopyA::read(a, lds + a_buffer, 0, thread.lane);
             keep_order();
-            const auto step = scales.combine(stage.scales, k);
+            const auto step = scales.combine(stage.scales, index, k);
             a_buffer ^= a_bytes;
             write_all(copy_a, stage.a, lds + a_buffer);
             fetch_scales_and_a(stage, k + Depth * CDNA3_STEP_BYTES);

@@ -163,7 +163,7 @@ class TallDirectKernel
 
     DEVICE void step(int k)
     {
-        const Scales::Step own = scales.combine(fetched, k);
+        const Scales::Step own = scales.combine(fetched, 0, k);
         keep_order();
         scales.fetch(fetched, k + CDNA3_STEP_BYTES);
         float row_scales[down];

@@ -27,24 +27,30 @@ class general
 
     static DEVICE void run(char *lds, const Work &work)
     {
-        const cdna3_inputs inputs = load_together(kernel_params<cdna3_gemm_params>().inputs);
-        const cdna3_operands &operands = inputs.operands;
         Thread thread;
         uint32_t wave_row = thread.wave % CDNA3_WAVE_ROWS * wave_rows;
+        uint32_t first_col = work.tile_col * TileN + thread.wave / CDNA3_WAVE_ROWS * wave_cols;
         Span rows = {work.first_row + wave_row, work.first_row + work.rows};
-        Span cols = {work.tile_col * TileN + thread.wave / CDNA3_WAVE_ROWS * wave_cols, operands.n};
-        if (rows.begin >= rows.end || cols.begin >= cols.end) {
-            return;
-        }
         Tile tile;
-        for (uint32_t k = 0; k < operands.k;) {
+        for (uint32_t k = 0;;) {
+            // Gathering needs most scalar registers, so no argument is kept for long.
+            const cdna3_inputs inputs = load_together(fresh_inputs());
+            Span cols = {first_col, inputs.operands.n};
+            if (k >= inputs.operands.k || rows.begin >= rows.end || cols.begin >= cols.end) {
+                break;
+            }
             k = add_piece(tile, inputs, work.batch, rows, cols, k, thread.lane);
         }
-        const Epilogue epilogue(operands, work, wave_row, cols.begin);
+        const Epilogue epilogue(fresh_inputs().operands, work, wave_row, first_col);
         epilogue.store_tile(tile, lds, epilogue.template places<across>());
     }
 
   private:
+    static DEVICE const cdna3_inputs &fresh_inputs()
+    {
+        return kernel_params<cdna3_gemm_params>().inputs;
+    }
+
     static DEVICE uint32_t block_end(const cdna3_scale &scale, uint32_t k)
     {
         return (divide(k, scale.block_k) + 1) * scale.block_k.value;
@@ -111,11 +117,12 @@ class general
     static DEVICE uint32_t add_piece(Tile &tile, const cdna3_inputs &inputs, uint32_t batch,
                                      Span rows, Span cols, uint32_t k, uint32_t lane)
     {
-        const auto &[operands, scales] = inputs;
+        const cdna3_operands &operands = inputs.operands;
         Span piece = {k, min(min((k | (operands.scaled_k - 1)) + 1, operands.k),
-                             min(block_end(scales.a, k), block_end(scales.b, k)))};
+                             min(block_end(inputs.scales.a, k), block_end(inputs.scales.b, k)))};
         Fragments<down> a = gather<down>(operands.a, batch, rows, piece, lane);
-        Fragments<across> b = gather<across>(operands.b, batch, cols, piece, lane);
+        Fragments<across> b = gather<across>(fresh_inputs().operands.b, batch, cols, piece, lane);
+        const cdna3_scales &scales = fresh_inputs().scales;
         if (!Input::scaled && !scales.a.values.address && !scales.b.values.address) {
             tile.template add<Input>(a, b, [](int) {});
             return piece.end;

@@ -1,8 +1,8 @@
 // How the fast kernels load a wave's scales, and multiply a K step by them. Each way is made once
 // the first operands have been asked for, and has:
-//   fetch(Fetched &, k)  asks for the scales of a step
-//   start()              once the first steps have been asked for
-//   combine(Fetched, k)  gives a Step, for each step in turn; the Fetched is then free
+//   fetch(Fetched &, k)         asks for the scales of a step
+//   start()                     once the first steps have been asked for
+//   combine(Fetched, stage, k)  gives a Step, for each step in turn; the Fetched is then free
 //   multiply(tile, a, b, Step, between)
 // Rows and steps past the end repeat the last one.
 #pragma once
@@ -93,7 +93,7 @@ struct WavePart {
 };
 
 // B's scale, where a wave's columns lie in one block. Each lane holds that of one step, so only
-// every 64th step loads any.
+// every 60th step loads any.
 class WeightScale
 {
   public:
@@ -105,9 +105,11 @@ class WeightScale
 
     DEVICE void start() { held = source.value(first); }
 
-    DEVICE float next(int k)
+    DEVICE float next(int stage, int k)
     {
-        if (__builtin_expect(step == CDNA3_WAVE, 0)) {
+        // A multiple of every depth: a branch between stages would cost the compiler registers.
+        constexpr int steps_held = 60;
+        if (stage == 0 && __builtin_expect(step == steps_held, 0)) {
             held = source.value(fetch(k));
             step = 0;
         }
@@ -164,9 +166,9 @@ class RowScales
 
     DEVICE void start() { b.start(); }
 
-    DEVICE Step combine(const Fetched &fetched, int k)
+    DEVICE Step combine(const Fetched &fetched, int stage, int k)
     {
-        float weight_scale = b.next(k);
+        float weight_scale = b.next(stage, k);
         Step step;
 #pragma unroll
         for (int i = 0; i < Count; i++) {
@@ -182,6 +184,7 @@ class RowScales
                                 const Fragments<Across> &b, const Step &step, Between between)
     {
         tile.template add_scaled<fp8>(a, b, [&](int i, int, int) { return step.rows[i]; }, between);
+        tile.settle();
     }
 
   private:
@@ -240,7 +243,7 @@ class FineScales
 
     DEVICE void start() {}
 
-    DEVICE Step combine(const Fetched &fetched, int) const
+    DEVICE Step combine(const Fetched &fetched, int, int) const
     {
         Step step;
 #pragma unroll
@@ -265,6 +268,7 @@ class FineScales
             return from_lane_of_row(step.cols[j], col * FINE_BLOCKS + block) * step.rows[i][block];
         };
         tile.template add_finely_scaled<fp8>(rows, cols, lane, scale, between);
+        tile.settle();
     }
 
   private:
@@ -286,7 +290,7 @@ struct NoScales {
     DEVICE NoScales(const Work &, const WavePart &, uint32_t) {}
     DEVICE void fetch(Fetched &, int) const {}
     DEVICE void start() {}
-    DEVICE Step combine(const Fetched &, int) const { return {}; }
+    DEVICE Step combine(const Fetched &, int, int) const { return {}; }
 
     template <int Down, int Across, class Between>
     static DEVICE void multiply(Accumulators<Down, Across> &tile, const Fragments<Down> &a,

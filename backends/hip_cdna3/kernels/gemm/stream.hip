@@ -64,7 +64,8 @@ class stream
         scales.start();
         for_each_step<Depth>(begin, k_range.end, stride, [&](int index, int k) {
             Stage &stage = stages[index];
-            scales.multiply(tile, stage.a, stage.b, scales.combine(stage.scales, k), [](int) {});
+            scales.multiply(tile, stage.a, stage.b, scales.combine(stage.scales, index, k),
+                            [](int) {});
             fetch_operands(stage, k + Depth * stride);
             scales.fetch(stage.scales, k + Depth * stride);
             keep_order();

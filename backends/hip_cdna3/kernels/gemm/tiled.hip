@@ -53,7 +53,7 @@ class TiledKernel
         const auto places = epilogue.template places<across>();
         kernel.fall_behind(1);
         for_each_step<Depth>(kernel.k_range.begin, kernel.k_range.end, CDNA3_STEP_BYTES,
-                             [&](int stage, int k) { kernel.step(kernel.stages[stage], k); });
+                             [&](int stage, int k) { kernel.step(stage, k); });
         kernel.fall_behind(0);
         epilogue.store_tile(kernel.tile, lds, places);
     }
@@ -139,14 +139,15 @@ class TiledKernel
         keep_order();
     }
 
-    DEVICE void step(Stage &stage, int k)
+    DEVICE void step(int index, int k)
     {
+        Stage &stage = stages[index];
         Fragments<down> a;
         Fragments<across> b;
         CopyA::read(a, a_lds + a_buffer, wave_row, thread.lane);
         CopyB::read(b, b_lds, wave_col, thread.lane);
         keep_order();
-        const auto combined = scales.combine(stage.scales, k);
+        const auto combined = scales.combine(stage.scales, index, k);
         keep_order();
         scales.fetch(stage.scales, k + Depth * CDNA3_STEP_BYTES);
         keep_order();
