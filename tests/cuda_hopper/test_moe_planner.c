@@ -59,7 +59,7 @@ TEST(the_kernel_follows_the_tokens_and_the_estimate_has_no_cliff)
     static const gemmrt_dtype dtypes[] = {GEMMRT_BF16, GEMMRT_F8_E4M3FN, GEMMRT_INT4};
     for (int i = 0; i < 3; i++) {
         choice last = choose(layer(1, dtypes[i], 128), defaults);
-        assert_mentions(last.kernel, dtypes[i] == GEMMRT_INT4 ? "moe_w16_" : "moe_vectors");
+        assert_mentions(last.kernel, "moe_vectors");
         for (int64_t before = 1, tokens = 2; tokens <= GEMMRT_MOE_MAX_TOKENS;
              before = tokens, tokens += 1 + tokens / 16) {
             const choice next = choose(layer(tokens, dtypes[i], 128), defaults);
@@ -94,10 +94,9 @@ TEST(only_odd_layouts_go_to_the_general_kernel)
 TEST(a_refusal_gives_its_reason)
 {
     const gemmrt_moe_desc desc = layer(512, GEMMRT_INT4, 32);
-    gemmrt_plan_options options = {.size = sizeof options, .kernel = "moe_vectors"};
+    gemmrt_plan_options options = {.size = sizeof options, .kernel = "moe_w128_k1_c1"};
     gemmrt_plan *plan = NULL;
-    assert_fails(gemmrt_plan_moe(device, &desc, &options, &plan), GEMMRT_UNSUPPORTED,
-                 "16-bit weights");
+    assert_fails(gemmrt_plan_moe(device, &desc, &options, &plan), GEMMRT_UNSUPPORTED, "this wide");
     options.kernel = "moe_w17";
     assert_fails(gemmrt_plan_moe(device, &desc, &options, &plan), GEMMRT_UNSUPPORTED,
                  "no MoE kernel");

@@ -144,8 +144,7 @@ moe_workspace moe_lay_out_workspace(const moe_problem *problem, const moe_config
         .bytes = MOE_BUFFER_ALIGNMENT,
         .counters = (uint32_t)(MOE_PRODUCTS + split_tiles),
         .copies_x = copies_x(problem, config),
-        .leaves_unquantized =
-            config->method == MOE_VECTORS || (config->method == MOE_GENERAL && is_fp8(input)),
+        .leaves_unquantized = config->method != MOE_TILES && is_fp8(input),
         .x = describe_rows(desc, input, desc->hidden, sides[MOE_GATED].input_block),
         .activated = describe_rows(desc, input, desc->intermediate, sides[MOE_DOWN].input_block),
         .unquantized = describe_rows(desc, GEMMRT_F32, desc->intermediate, 1),
@@ -191,9 +190,12 @@ static const char *tiles_objection(const moe_problem *problem, const moe_side *s
 
 static const char *vectors_objection(const moe_problem *problem, const moe_side *side)
 {
-    if (side->family == MOE_FAMILY_widened || side->input_block != MOE_BLOCK_K ||
-        (side->scale->stride_k != 0 && side->scale->block_k % MOE_BLOCK_K != 0)) {
-        return "it takes only 16-bit weights, and fp8 quantised in blocks of 128";
+    const bool whole_blocks =
+        side->input_block == MOE_BLOCK_K &&
+        (side->scale->stride_k == 0 || side->scale->block_k % MOE_BLOCK_K == 0);
+    if (is_4bit(side->weights->dtype) ? problem->input_dtype != GEMMRT_BF16
+                                      : side->family == MOE_FAMILY_widened || !whole_blocks) {
+        return "it takes 16-bit weights, 4-bit ones under bf16, and fp8 quantised in blocks of 128";
     }
     if (problem->batch_invariant) {
         return other_bits;

@@ -22,25 +22,27 @@ typedef struct layer_costs {
     double overlap;   /* the power by which memory's and the SMs' times are joined */
     double vector_launches;
     double vector_rate;
+    double nibble_rate; /* of 4-bit vectors */
     double general_rate;
 } layer_costs;
 
 FITTED layer_costs layer = {
-    .launches = 11.2,
-    .memory_rate = 3.34e+06,
-    .row_rate = 2.57e+06,
-    .wide_stream = 0.0429,
-    .twin_stream = 0.0882,
+    .launches = 12.9,
+    .memory_rate = 3.38e+06,
+    .row_rate = 2.72e+06,
+    .wide_stream = 0.0389,
+    .twin_stream = 0.0733,
     .shared_stream = 0.0364,
-    .unit_load_rate = 9.32e+04,
-    .tile_end = 0.568,
-    .tile_pair_end = 0.0147,
-    .split_end = 1.93,
-    .split_sum = 0.43,
-    .tail = 0.487,
-    .overlap = 2.12,
-    .vector_launches = 6.86,
-    .vector_rate = 3.13e+06,
+    .unit_load_rate = 9.17e+04,
+    .tile_end = 0.207,
+    .tile_pair_end = 0.0223,
+    .split_end = 1.97,
+    .split_sum = 0.199,
+    .tail = 0.319,
+    .overlap = 2.08,
+    .vector_launches = 9.71,
+    .vector_rate = 3.38e+06,
+    .nibble_rate = 2.8e+06,
     .general_rate = 2e+03,
 };
 
@@ -57,37 +59,37 @@ FITTED step_costs half_step = {
     .narrow = 0.2,
     .narrow_pair = 0.002,
     .wide = 0.116,
-    .wide_pair = 0.00359,
-    .twin_gain = 0.193,
+    .wide_pair = 0.00364,
+    .twin_gain = 0.142,
 };
 
 FITTED step_costs blocks_step = {
     .narrow = 0.3,
     .narrow_pair = 0.002,
-    .wide = 0.0699,
-    .wide_pair = 0.00408,
-    .twin_gain = 0.219,
+    .wide = 0.0382,
+    .wide_pair = 0.00449,
+    .twin_gain = 0.13,
 };
 
 FITTED step_costs groups_step = {
-    .narrow = 0.517,
-    .narrow_pair = 0.0145,
-    .wide = 0.453,
-    .wide_pair = 0.0165,
-    .twin_gain = 0.433,
+    .narrow = 0.477,
+    .narrow_pair = 0.0186,
+    .wide = 0.416,
+    .wide_pair = 0.0177,
+    .twin_gain = 0.395,
 };
 
 FITTED step_costs widened_step = {
-    .narrow = 0.661,
-    .narrow_pair = 0.0157,
-    .wide = 0.94,
+    .narrow = 0.719,
+    .narrow_pair = 0.0133,
+    .wide = 0.976,
     .wide_pair = 0.0107,
-    .twin_gain = 0.312,
+    .twin_gain = 0.276,
 };
 
 FITTED step_costs folded_step = {
-    .wide = 0.989,
-    .wide_pair = 0.00458,
+    .wide = 1.04,
+    .wide_pair = 0.00489,
 };
 
 /* The share of all pairs that goes to one expert. */
@@ -176,8 +178,8 @@ static double tiles_time(const moe_problem *problem, const moe_side *side, const
 
 static double vectors_time(const moe_problem *problem, const moe_side *side)
 {
-    const double rate =
-        fmin(layer.vector_rate, layer.unit_load_rate * problem->options->compute_units);
+    const double rate = fmin(is_4bit(side->weights->dtype) ? layer.nibble_rate : layer.vector_rate,
+                             layer.unit_load_rate * problem->options->compute_units);
     return expected_pairs(problem) * weight_bytes(side) / rate;
 }
 

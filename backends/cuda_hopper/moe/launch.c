@@ -15,14 +15,14 @@ static gemmrt_status load(gemmrt_plugin_device *device, void *memory)
     const struct {
         const char *symbol;
         CUfunction *function;
-    } steps[] = {
-        {"gemmrt_moe_prepare", &functions->prepare},
-        {"gemmrt_moe_general", &functions->general},
-        {"gemmrt_moe_sum", &functions->sum},
-        {"gemmrt_moe_vector_half_gated", &functions->vectors[0][MOE_GATED]},
-        {"gemmrt_moe_vector_half_down", &functions->vectors[0][MOE_DOWN]},
-        {"gemmrt_moe_vector_fp8_gated", &functions->vectors[1][MOE_GATED]},
-        {"gemmrt_moe_vector_fp8_down", &functions->vectors[1][MOE_DOWN]},
+    } steps[] = {{"gemmrt_moe_prepare", &functions->prepare},
+                 {"gemmrt_moe_general", &functions->general},
+                 {"gemmrt_moe_sum", &functions->sum},
+#define VECTOR_KERNELS(name, dtype, round)                                                         \
+    {"gemmrt_moe_vector_" #name "_gated", &functions->vectors[dtype][MOE_GATED]},                  \
+        {"gemmrt_moe_vector_" #name "_down", &functions->vectors[dtype][MOE_DOWN]},
+                 MOE_VECTOR_FORMATS(VECTOR_KERNELS)
+#undef VECTOR_KERNELS
     };
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
         KIT_TRY(hopper_load_kernel(device, moe_steps_cubin, steps[i].symbol, 0, steps[i].function));

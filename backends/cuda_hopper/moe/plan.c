@@ -41,21 +41,22 @@ static hopper_strided strided_rows(const moe_rows *rows)
 
 static hopper_scale scale_of_rows(const moe_rows *rows)
 {
-    const gemmrt_scale scale = {is_fp8(rows->dtype) ? GEMMRT_F32 : GEMMRT_DTYPE_NONE,
-                                0,
-                                1,
-                                rows->block,
-                                rows->scale_pitch,
-                                1,
-                                0};
-    return make_scale(&scale);
+    const gemmrt_scale scale = {.dtype = GEMMRT_F32,
+                                .block_mn = 1,
+                                .block_k = rows->block,
+                                .stride_mn = rows->scale_pitch,
+                                .stride_k = 1};
+    return is_fp8(rows->dtype) ? make_scale(&scale) : (hopper_scale){0};
 }
 
 /* Only the size of a grid can keep a kernel off an SM. */
-static unsigned within_budget(const moe_problem *problem, int64_t ctas)
+static hopper_grid make_grid(const moe_problem *problem, CUfunction function, int64_t ctas,
+                             unsigned threads)
 {
     const int units = problem->options->compute_units;
-    return (unsigned)clamp(ctas, 1, units < problem->facts->units ? units : 1 << 20);
+    const int most = units < problem->facts->units ? units : 1 << 20;
+    return (hopper_grid){
+        .function = function, .ctas = (unsigned)min(ctas, most), .threads = threads};
 }
 
 static moe_routing make_routing(const moe_problem *problem, const moe_config *config)
@@ -94,9 +95,8 @@ static moe_prepare_params make_conversion(moe_conversion conversion, int64_t row
 static moe_prepare_launch launch_prepare(const moe_problem *problem, const moe_functions *functions,
                                          const moe_prepare_params *params)
 {
-    return (moe_prepare_launch){{functions->prepare, within_budget(problem, params->shares),
-                                 MOE_PREPARE_THREADS, 0, 0, false},
-                                *params};
+    return (moe_prepare_launch){
+        make_grid(problem, functions->prepare, params->shares, MOE_PREPARE_THREADS), *params};
 }
 
 static void plan_preparation(const moe_problem *problem, const moe_functions *functions,
@@ -161,8 +161,7 @@ static moe_product_launch plan_general(const moe_problem *problem, const moe_sid
     const bool in_place = side->gated && !space->copies_x;
     const int64_t resident = (int64_t)problem->facts->units * (1024 / MOE_GENERAL_THREADS);
     return (moe_product_launch){
-        .grid = {functions->general, within_budget(problem, resident), MOE_GENERAL_THREADS, 0, 0,
-                 false},
+        .grid = make_grid(problem, functions->general, resident, MOE_GENERAL_THREADS),
         .general = {.routing = make_routing(problem, &plan->config),
                     .product = make_product(problem, side, plan),
                     .k = (uint32_t)side->k,
@@ -173,33 +172,40 @@ static moe_product_launch plan_general(const moe_problem *problem, const moe_sid
     };
 }
 
-/* Warps take equal numbers of rounds. The gated product's CTAs are smaller, so that the other's
- * find room before the last of them has ended. */
+/* Warps take equal numbers of rounds. CTAs are small, so that an SM has several at different
+ * points, unless the second product has too few tasks to fill the device that way. */
 static moe_product_launch plan_vectors(const moe_problem *problem, const moe_side *side,
                                        const moe_functions *functions, const moe_plan *plan)
 {
     const gemmrt_moe_desc *desc = problem->desc;
     const moe_workspace *space = &plan->workspace;
-    const int64_t bytes = dtype_bytes(side->weights->dtype);
+    const gemmrt_dtype dtype = side->weights->dtype;
+    const int64_t bits = dtype_bits(dtype);
+    const int64_t row_blocks = ceil_div(side->steps * side->line_bytes, HOPPER_BLOCK_BYTES);
     const int64_t row_tasks = side->outputs * (side->gated ? 2 : 1) / MOE_VECTOR_ROWS;
     const int64_t tasks = row_tasks * (side->gated ? problem->pairs : desc->tokens);
-    const int64_t task_blocks = side->steps * (side->gated ? 1 : desc->top_k);
+    const int64_t task_blocks = row_blocks * (side->gated ? 1 : desc->top_k);
     const int64_t rounds = ceil_div(task_blocks, MOE_ROUND_BLOCKS);
-    const int64_t most_warps = side->gated ? MOE_VECTOR_WARPS / 2 : MOE_VECTOR_WARPS;
+    const int64_t most_warps =
+        side->gated ? MOE_VECTOR_WARPS / 2
+                    : clamp((int64_t)MOE_VECTOR_WARPS * problem->options->compute_units / tasks, 4,
+                            MOE_VECTOR_WARPS);
     const unsigned warps = (unsigned)ceil_div(rounds, ceil_div(rounds, most_warps));
     moe_vector_params params = {
         .choices = make_routing(problem, &plan->config).choices,
         .tasks = (uint32_t)tasks,
         .row_tasks = (uint32_t)row_tasks,
         .by_row_tasks = hopper_make_divisor(row_tasks),
-        .row_bytes = (uint32_t)(side->k * bytes),
-        .row_blocks = (uint32_t)side->steps,
-        .by_row_blocks = hopper_make_divisor(side->steps),
+        .row_bytes = (uint32_t)(side->k * bits / 8),
+        .row_blocks = (uint32_t)row_blocks,
+        .by_row_blocks = hopper_make_divisor(row_blocks),
         .task_blocks = (uint32_t)task_blocks,
-        .pitch = (uint32_t)(side->weights->stride_row * bytes),
-        .expert_bytes = side->weights->stride_batch * bytes,
+        .pitch = (uint32_t)(side->weights->stride_row * bits / 8),
+        .expert_bytes = side->weights->stride_batch * bits / 8,
+        .weight_dtype = dtype,
         .weight_scale = make_scale(side->scale),
-        .in = side->gated ? make_strided(&desc->x) : strided_rows(&space->unquantized),
+        .in = side->gated ? make_strided(&desc->x)
+                          : strided_rows(&plan->products[MOE_GATED].vector.product.out),
         .in_scale = make_scale(&desc->x_scale),
         .quantization = space->x,
         .product = make_product(problem, side, plan),
@@ -209,8 +215,9 @@ static moe_product_launch plan_vectors(const moe_problem *problem, const moe_sid
         params.product.out.pitch = desc->y.stride_row * dtype_bytes(desc->y.dtype);
     }
     return (moe_product_launch){
-        .grid = {functions->vectors[is_fp8(side->weights->dtype)][side - problem->sides],
-                 within_budget(problem, tasks), 32 * warps, 0, 0, false},
+        .grid = make_grid(
+            problem, functions->vectors[bits == 16 ? GEMMRT_BF16 : dtype][side - problem->sides],
+            tasks, 32 * warps),
         .vector = params,
     };
 }
@@ -223,6 +230,7 @@ static hopper_map_recipe make_map(const moe_problem *problem, const moe_side *si
     const int64_t pitch = side->weights->stride_row * bits / 8;
     const int64_t expert_bytes = side->weights->stride_batch * bits / 8;
     const int parts = side->gated ? 2 : 1;
+    /* Promotion to 256 bytes speeds up a plain stream of weights, and slows everything else. */
     const bool streams = config->width == MOE_NARROW && config->unit_ctas == 1 &&
                          side->line_bytes == HOPPER_BLOCK_BYTES && pitch % 256 == 0;
     return (hopper_map_recipe){
@@ -257,8 +265,7 @@ static moe_product_launch plan_gemm(const moe_problem *problem, const moe_side *
 {
     const moe_config *config = &plan->config;
     const moe_workspace *space = &plan->workspace;
-    const int64_t resident =
-        within_budget(problem, (int64_t)problem->facts->units * config->unit_ctas);
+    const int64_t resident = (int64_t)problem->facts->units * config->unit_ctas;
     moe_gemm_params params = {
         .schedule = make_schedule(side, config),
         .routing = make_routing(problem, config),
@@ -277,12 +284,14 @@ static moe_product_launch plan_gemm(const moe_problem *problem, const moe_side *
     params.row_chunks = (uint32_t)(side->gated && !space->copies_x ? problem->desc->x.stride_row / 8
                                                                    : (int64_t)params.in.pitch / 16);
     *(moe_scales_steps(side) ? &params.step_scale : &params.row_scale) = make_scale(side->scale);
-    const int shared_bytes = moe_lay_out_shared(problem, side, config, &params.shared);
     const int64_t most_items =
         (int64_t)params.routing.most_tiles * side->columns * params.schedule.splits;
+    hopper_grid grid =
+        make_grid(problem, functions->gemm[moe_find_kernel(side, config->width) - moe_kernels],
+                  min(most_items, resident), MOE_GEMM_THREADS);
+    grid.shared_bytes = moe_lay_out_shared(problem, side, config, &params.shared);
     return (moe_product_launch){
-        .grid = {functions->gemm[moe_find_kernel(side, config->width) - moe_kernels],
-                 (unsigned)min(most_items, resident), MOE_GEMM_THREADS, 0, shared_bytes, false},
+        .grid = grid,
         .map = make_map(problem, side, config, &params.product),
         .gemm = params,
     };
@@ -304,8 +313,7 @@ static void plan_sum(const moe_problem *problem, const moe_functions *functions,
     };
     plan->sum.y.vectorised = problem->options->alignment >= 16 && kit_rows_aligned(&desc->y, 16);
     const int64_t ctas = ceil_div(desc->tokens * segments, MOE_SUM_THREADS / 32);
-    plan->sum_grid =
-        (hopper_grid){functions->sum, within_budget(problem, ctas), MOE_SUM_THREADS, 0, 0, false};
+    plan->sum_grid = make_grid(problem, functions->sum, ctas, MOE_SUM_THREADS);
 }
 
 gemmrt_status moe_make_plan(const kit_query *query, const char *name, void *memory)
@@ -320,11 +328,11 @@ gemmrt_status moe_make_plan(const kit_query *query, const char *name, void *memo
         plan_preparation(&problem, query->kernels, plan);
         plan_sum(&problem, query->kernels, plan);
     }
+    static moe_product_launch (*const plan_product[])(const moe_problem *, const moe_side *,
+                                                      const moe_functions *, const moe_plan *) = {
+        [MOE_TILES] = plan_gemm, [MOE_VECTORS] = plan_vectors, [MOE_GENERAL] = plan_general};
     for (int i = 0; i < MOE_PRODUCTS; i++) {
-        plan->products[i] = (method == MOE_TILES ? plan_gemm
-                             : method == MOE_VECTORS
-                                 ? plan_vectors
-                                 : plan_general)(&problem, &problem.sides[i], query->kernels, plan);
+        plan->products[i] = plan_product[method](&problem, &problem.sides[i], query->kernels, plan);
     }
     return GEMMRT_OK;
 }

@@ -2,6 +2,7 @@
 #ifndef GEMMRT_HOPPER_MOE_PLAN_H
 #define GEMMRT_HOPPER_MOE_PLAN_H
 
+#include "common/formats.h"
 #include "cuda_hopper/device.h"
 #include "cuda_hopper/moe/config.h"
 #include "cuda_hopper/tensor_map.h"
@@ -10,7 +11,7 @@ typedef struct moe_functions {
     CUfunction prepare;
     CUfunction general;
     CUfunction sum;
-    CUfunction vectors[2][MOE_PRODUCTS]; /* for 16-bit and for fp8 weights */
+    CUfunction vectors[FORMAT_COUNT][MOE_PRODUCTS];
     CUfunction gemm[MOE_KERNEL_COUNT];
 } moe_functions;
 

@@ -6,6 +6,7 @@
 
 #include <gemmrt/plugin.h>
 
+#include "common/formats.h"
 #include "cuda_hopper/arch.h"
 #include "cuda_hopper/kernels/moe/params.h"
 
@@ -50,7 +51,7 @@ static inline bool moe_scales_steps(const moe_side *side)
 {
     return side->scale->dtype != GEMMRT_DTYPE_NONE &&
            (side->scale->block_k < side->k || side->scale->stride_mn == 0 ||
-            side->weights->dtype == GEMMRT_F4_E2M1);
+            is_4bit(side->weights->dtype));
 }
 
 /* Whether one scale covers each aligned run of that many outputs of a part, and each step. */

@@ -2,7 +2,7 @@
 #include "general.cuh"
 #include "prepare.cuh"
 #include "sum.cuh"
-#include "vector.cuh"
+#include "vector_rounds.cuh"
 
 extern "C" __global__ void __launch_bounds__(MOE_PREPARE_THREADS, 3)
     gemmrt_moe_prepare(const __grid_constant__ moe_prepare_params p)
@@ -16,17 +16,17 @@ extern "C" __global__ void __launch_bounds__(MOE_GENERAL_THREADS)
     multiply_generally(p);
 }
 
-#define DEFINE_VECTOR_KERNEL(name, quantized, gated)                                               \
+#define DEFINE_VECTOR_KERNEL(name, Round, gated)                                                   \
     extern "C" __global__ void __launch_bounds__(32 * MOE_VECTOR_WARPS, 1)                         \
         gemmrt_moe_vector_##name(const __grid_constant__ moe_vector_params p)                      \
     {                                                                                              \
-        multiply_vectors<quantized, gated>(p);                                                     \
+        multiply_vectors<Round, gated>(p);                                                         \
     }
+#define DEFINE_VECTOR_KERNELS(name, dtype, Round)                                                  \
+    DEFINE_VECTOR_KERNEL(name##_gated, Round, true)                                                \
+    DEFINE_VECTOR_KERNEL(name##_down, Round, false)
 
-DEFINE_VECTOR_KERNEL(half_gated, false, true)
-DEFINE_VECTOR_KERNEL(half_down, false, false)
-DEFINE_VECTOR_KERNEL(fp8_gated, true, true)
-DEFINE_VECTOR_KERNEL(fp8_down, true, false)
+MOE_VECTOR_FORMATS(DEFINE_VECTOR_KERNELS)
 
 extern "C" __global__ void __launch_bounds__(MOE_SUM_THREADS, 4)
     gemmrt_moe_sum(const __grid_constant__ moe_sum_params p)

@@ -22,6 +22,13 @@
     X(widened, 64)                                                                                 \
     X(folded, 128)
 
+/* X(name, dtype of the weights, round): the vector kernels. Those of bf16 take f16 too. */
+#define MOE_VECTOR_FORMATS(X)                                                                      \
+    X(half, GEMMRT_BF16, HalfRound)                                                                \
+    X(fp8, GEMMRT_F8_E4M3FN, Fp8Round)                                                             \
+    X(mxfp4, GEMMRT_F4_E2M1, NibbleRound<E2m1Decoder<true>>)                                       \
+    X(int4, GEMMRT_INT4, NibbleRound<Int4Decoder<true>>)
+
 typedef enum moe_family {
     MOE_FAMILY_half,
     MOE_FAMILY_blocks,
@@ -80,8 +87,7 @@ typedef struct moe_routing {
     uint32_t width; /* the most pairs in a tile */
 } moe_routing;
 
-/* The input of a GEMM. In the workspace, rows are filled with zeros to a multiple of MOE_BLOCK_K.
- */
+/* Rows in the workspace. Those that a GEMM reads end in zeros, up to a multiple of MOE_BLOCK_K. */
 typedef struct moe_rows {
     uint8_t *values;
     float *scales;  /* with fp8 values */
@@ -170,8 +176,8 @@ typedef struct moe_gemm_params {
     gemmrt_dtype weight_dtype;
     uint32_t batched; /* the experts have weights of their own */
     uint32_t last_k;
-    hopper_scale step_scale; /* the weights' scale, if it varies along K */
-    hopper_scale row_scale;  /* if it does not */
+    hopper_scale step_scale; /* the weights' scale, if the main loop applies it */
+    hopper_scale row_scale;  /* if the epilogue does */
     uint64_t once_policy;
     uint32_t upright; /* tiles of over 64 pairs take that form */
 } moe_gemm_params;
@@ -199,10 +205,11 @@ typedef struct moe_vector_params {
     uint32_t pitch;
     uint64_t expert_bytes;
     const uint8_t *weights;
+    gemmrt_dtype weight_dtype;
     hopper_scale weight_scale;
     hopper_strided in;
     hopper_scale in_scale;
-    moe_rows quantization; /* only its dtype and rules */
+    moe_rows quantization; /* only its rules */
     moe_product product;
     hopper_strided topk_weights;
 } moe_vector_params;

@@ -52,6 +52,16 @@ DEVICE int64_t scale_index(const hopper_scale &scale, uint32_t batch, uint32_t r
                          divide(k, scale.block_k));
 }
 
+// For the weights' scales that vary along K, which the host has checked to span under 2^32
+// elements.
+DEVICE uint32_t narrow_index(const hopper_strided &matrix, uint32_t batch, uint32_t row,
+                             uint32_t column)
+{
+    return batch * static_cast<uint32_t>(matrix.stride_batch) +
+           row * static_cast<uint32_t>(matrix.stride_row) +
+           column * static_cast<uint32_t>(matrix.stride_col);
+}
+
 DEVICE float load_value(const hopper_strided &matrix, int64_t index, float absent)
 {
     uint32_t bits = 0;

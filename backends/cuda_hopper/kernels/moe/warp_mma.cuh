@@ -49,6 +49,15 @@ DEVICE uint32_t decode_nibbles(uint32_t word, int i, E2m1Decoder<BF16> decoder)
                       : decoder.template decode<4>(bytes & 0x00F000F0);
 }
 
+// Eight 16-bit values, in the pairs that decode_nibbles gives.
+DEVICE void pair_as_nibbles(uint4 in, uint32_t *pairs)
+{
+    pairs[0] = __byte_perm(in.x, in.z, 0x5410);
+    pairs[1] = __byte_perm(in.x, in.z, 0x7632);
+    pairs[2] = __byte_perm(in.y, in.w, 0x5410);
+    pairs[3] = __byte_perm(in.y, in.w, 0x7632);
+}
+
 // Of a group's 32 of K, each of a row's four lanes takes eight that are adjacent. Both operands
 // agree on that, so the product is the same.
 template <typename Decoder>
@@ -116,9 +125,11 @@ class GroupReader
         for (int i = 0; i < EIGHTS; i++) {
             const uint4 in =
                 load_shared4(lines + (tokens ^ half * 64) + i * 8 * HOPPER_BLOCK_BYTES);
-            const uint4 paired = {__byte_perm(in.x, in.z, 0x5410), __byte_perm(in.x, in.z, 0x7632),
-                                  __byte_perm(in.y, in.w, 0x5410), __byte_perm(in.y, in.w, 0x7632)};
-            memcpy(y[i], Decoder::BITS == 4 ? &paired : &in, sizeof in);
+            if constexpr (Decoder::BITS == 4) {
+                pair_as_nibbles(in, y[i]);
+            } else {
+                memcpy(y[i], &in, sizeof in);
+            }
         }
     }
 
