@@ -56,7 +56,7 @@ static void describe(const projection_format *format, bool shuffled, int64_t n, 
     }
     *scale = gemmrt_scale_blocks(is_fp8(format->weight) ? format->group : 1, format->group, k);
     scale->stride_batch = n * scale->stride_mn;
-    if (format->group == CDNA3_GROUP_K) {
+    if (format->group == CDNA3_FINE_K) {
         scale->dtype = format->weight == GEMMRT_INT4 ? GEMMRT_BF16 : GEMMRT_E8M0;
     }
 }
@@ -121,14 +121,19 @@ static gemmrt_moe_args run_moe(const gemmrt_moe_desc *desc, const int32_t *ids, 
     return args;
 }
 
-/* One full tile. Only a layer's first projection has the kernels that linear does not use. */
-static sim_report run_one_tile(const cdna3_kernel *kernel, bool shuffled, int64_t steps)
+static bool in_linear(const cdna3_kernel *kernel)
 {
+    return kernel->family == PROJECTION_fused || widens(format_of_kernel(kernel));
+}
+
+/* One full tile of a linear layer, or else the first projection of an MoE layer. */
+static sim_report run_one_tile(const cdna3_kernel *kernel, bool shuffled)
+{
+    const int64_t steps = 4;
     static const int32_t first_expert[128];
     const projection_format *format = format_of_kernel(kernel);
     int64_t k = steps * CDNA3_STEP_K * (kernel->family == PROJECTION_wide ? 1 : kernel->waves);
-    bool in_linear = kernel->family == PROJECTION_fused || widens(format);
-    if (in_linear) {
+    if (in_linear(kernel)) {
         gemmrt_linear_desc desc = linear_desc(format, shuffled, kernel->tile_m, kernel->tile_n, k);
         run_linear(&desc, kernel->name);
     } else {
@@ -139,7 +144,7 @@ static sim_report run_one_tile(const cdna3_kernel *kernel, bool shuffled, int64_
         run_moe(&desc, first_expert, pair);
     }
     free_buffers();
-    return *sim_get_report(in_linear ? 0 : 1);
+    return *sim_get_report(in_linear(kernel) ? 0 : 1);
 }
 
 /* The VALU instructions that a compute unit can issue while it gets its share of a KiB from memory:
@@ -148,9 +153,8 @@ static sim_report run_one_tile(const cdna3_kernel *kernel, bool shuffled, int64_
 
 static void check_main_loop(const cdna3_kernel *kernel, bool shuffled)
 {
-    enum { STEPS = 4 };
     const projection_format *format = format_of_kernel(kernel);
-    sim_report report = run_one_tile(kernel, shuffled, STEPS);
+    sim_report report = run_one_tile(kernel, shuffled);
     const sim_counts *loop = &report.hot_loop;
     double mfmas = (double)loop->instructions[SIM_CLASS_MFMA];
     double valu = (double)loop->instructions[SIM_CLASS_VALU];
@@ -166,6 +170,8 @@ static void check_main_loop(const cdna3_kernel *kernel, bool shuffled)
     }
     assert_string_equal(report.kernel, kernel->name);
     assert_true(mfmas > 0.0);
+    /* One for each of the argument's first two parts, and one for a routed tile's entry. */
+    assert_in_range(report.scalar_waits_before_vector_load, 1, in_linear(kernel) ? 2 : 3);
     assert_int_equal(loop->lds_conflict_cycles, 0);
     assert_int_equal(loop->packed_f32_instructions, 0);
     if (kernel->tile_m <= 32 && kernel->family != PROJECTION_fused) {

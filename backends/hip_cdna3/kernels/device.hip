@@ -55,21 +55,6 @@ DEVICE const Params &kernel_params()
     return *(const Params *)address;
 }
 
-// Asks for every cache line of the argument at once. The kernel reads it a part at a time, and
-// would otherwise wait for one miss after another.
-template <class Params>
-DEVICE void prefetch_params()
-{
-    constexpr int line_words = 16;
-    const uint32_t *words = &kernel_params<uint32_t>();
-    uint32_t all = 0;
-#pragma unroll
-    for (uint32_t i = 0; i < sizeof(Params) / sizeof *words; i += line_words) {
-        all |= words[i];
-    }
-    asm volatile("" : : "s"(all), "s"(words)); // no load may wait to reuse the address's register
-}
-
 // A part of the argument in scalar registers, after one wait. Left alone, the compiler loads each
 // field where it is first used, and waits for each. A word of each cache line in the `Following`
 // bytes is asked for too, so that reading those later does not miss.
@@ -99,6 +84,8 @@ DEVICE Part load_together(const Part &part)
                      : "+s"(p[0]), "+s"(p[1]), "+s"(p[2]), "+s"(p[3])
                      : "s"(next[0]), "s"(next[1]), "s"(next[2]), "s"(next[3]), "s"(next[4]),
                        "s"(next[5]), "s"(next[6]), "s"(next[7]));
+    } else if constexpr (count == 5) {
+        asm volatile("" : "+s"(p[0]), "+s"(p[1]), "+s"(p[2]), "+s"(p[3]), "+s"(p[4]));
     } else {
         asm volatile(""
                      : "+s"(p[0]), "+s"(p[1]), "+s"(p[2]), "+s"(p[3]), "+s"(p[4]), "+s"(p[5]),

@@ -69,7 +69,7 @@ double projection_microseconds(const gemmrt_plugin_device *device,
     double busiest_unit = turns * tile + 2.0 * MEMORY_LATENCY * whole_parts(turns, sharing);
 
     double rows = tiles->count * tiles->rows;
-    double outputs = (double)problem->n / (problem->gate.order != CDNA3_UNGATED ? 2 : 1);
+    double outputs = (double)problem->n / (problem->gate_order != CDNA3_UNGATED ? 2 : 1);
     double bits = (double)problem->k *
                       (rows * (double)dtype_bits(problem->x.dtype) +
                        tiles->experts * (double)(problem->n * dtype_bits(problem->weight.dtype))) +

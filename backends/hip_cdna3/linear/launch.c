@@ -99,7 +99,7 @@ static gemmrt_status launch(const void *memory, const void *call)
     const gemmrt_linear_args *args = call;
     projection_plan plan = *(const projection_plan *)memory;
     plan.params.x.address = device_address(args->x);
-    plan.params.out.address = device_address(args->y);
+    plan.params.output.values.address = device_address(args->y);
     plan.params.quantizer.given_scale = device_address(args->x_scale);
     return launch_projection(&plan, args->weight, args->weight_scale, args->bias, args->stream);
 }

@@ -66,10 +66,10 @@ projection_plan plan_projection(const kit_query *query, const hip_function *func
         .weight = make_weights(&problem->weight),
         .x_scale = make_scale(&problem->x_scale),
         .weight_scale = make_scale(in_loop),
-        .gate = problem->gate,
+        .gate_order = problem->gate_order,
         .column_scale = make_scale(in_epilogue ? &problem->weight_scale : &none),
         .bias = make_matrix(&problem->bias),
-        .out = make_matrix(&problem->out),
+        .output = {.activation = problem->activation, .values = make_matrix(&problem->out)},
     };
     return (projection_plan){kernel, functions[kernel - projection_kernels], params};
 }

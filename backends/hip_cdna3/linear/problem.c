@@ -35,7 +35,7 @@ static int fp8_group(const projection *problem)
     return by_fragment && !changes_within(scale, problem->k, CDNA3_STEP_K) &&
                    !changes_within(&problem->x_scale, problem->k, CDNA3_STEP_K)
                ? CDNA3_STEP_K
-               : CDNA3_GROUP_K;
+               : CDNA3_FINE_K;
 }
 
 bool projection_uses(const projection *problem, const cdna3_kernel *kernel)
@@ -70,8 +70,8 @@ static const char *scale_obstacle(const projection *problem)
     if (problem->quantizes && block < problem->k && !is_fast_block(block)) {
         return "x is quantised in blocks other than 32, 64, 128 or a whole row";
     }
-    if (changes_within(&problem->x_scale, problem->k, CDNA3_GROUP_K) ||
-        changes_within(&problem->weight_scale, problem->k, CDNA3_GROUP_K)) {
+    if (changes_within(&problem->x_scale, problem->k, CDNA3_FINE_K) ||
+        changes_within(&problem->weight_scale, problem->k, CDNA3_FINE_K)) {
         return "a scale block's length in K is not a multiple of 32";
     }
     if (scale_extent(&problem->x_scale, problem->m, problem->k) >= REACH ||
@@ -96,7 +96,7 @@ const char *projection_needs_general(const projection *problem)
     if (problem->k * dtype_bits(problem->weight.dtype) / 8 % CDNA3_CHUNK_BYTES != 0) {
         return "a row of the weights is not a multiple of 16 bytes";
     }
-    bool gated = problem->gate.order != CDNA3_UNGATED;
+    bool gated = problem->gate_order != CDNA3_UNGATED;
     if (gated && is_fp8(problem->x.dtype) && problem->n / 2 % CDNA3_FRAGMENT != 0) {
         return "the intermediate size is not a multiple of 16";
     }

@@ -17,7 +17,8 @@ typedef struct projection {
     gemmrt_scale weight_scale;
     bool quantizes;
     bool gathers;
-    cdna3_gate gate;
+    uint32_t gate_order;
+    cdna3_activation activation;
 } projection;
 
 /* How the output's rows are cut into tiles. With routing, only `most` is certain. */
@@ -52,7 +53,7 @@ static inline bool scales_whole_rows(const projection *problem)
 /* Whether the fast kernels quantise in blocks of this width. */
 static inline bool is_fast_block(int64_t block_k)
 {
-    return block_k >= CDNA3_GROUP_K && CDNA3_STEP_K % block_k == 0;
+    return block_k >= CDNA3_FINE_K && CDNA3_STEP_K % block_k == 0;
 }
 
 /* Up to 32 rows, the time is that of reading the weights, and no default plan reads them twice. */

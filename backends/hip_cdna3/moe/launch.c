@@ -33,16 +33,17 @@ static void bind(moe_plan *plan, const gemmrt_moe_args *args)
         route->x.scale.address = up->x_scale.values.address = base + parts->x_scale;
     }
 
-    up->out.address = plan->quantize.out.address = down->x.address = base + parts->activated;
+    up->output.values.address = plan->quantize.out.address = down->x.address =
+        base + parts->activated;
     if (is_fp8(down->x.dtype)) {
-        up->out_scale.address = plan->quantize.scale.address = down->x_scale.values.address =
+        up->output.scales.address = plan->quantize.scale.address = down->x_scale.values.address =
             base + parts->activated_scale;
     }
     if (plan->quantize.rows > 0) {
-        up->out.address = plan->quantize.in.address = base + parts->unquantized;
+        up->output.values.address = plan->quantize.in.address = base + parts->unquantized;
     }
 
-    down->out.address = plan->combine.results.address = base + parts->results;
+    down->output.values.address = plan->combine.results.address = base + parts->results;
     plan->combine.weights.address = device_address(args->topk_weights);
     plan->combine.y.address = device_address(args->y);
 }

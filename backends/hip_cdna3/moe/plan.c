@@ -82,6 +82,6 @@ moe_plan plan_layer(const kit_query *query, moe_config kernels)
             plan_quantize(query, &layer.up.out, &layer.down, CDNA3_ROW_QUANTIZE_WAVES, 0);
     }
     plan.up.params.quantizer = make_quantizer(desc->flags, desc->max, layer.down.x_scale.block_k);
-    plan.up.params.out_scale = plan.down.params.x_scale.values;
+    plan.up.params.output.scales = plan.down.params.x_scale.values;
     return plan;
 }

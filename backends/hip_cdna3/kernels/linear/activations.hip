@@ -66,7 +66,7 @@ class CopiedX
     DEVICE CopiedX(const Params &params, const Tile &tile, uint32_t thread_index)
         : thread(thread_index), origin(params.x_rows ? 0 : tile.rows.first),
           fetcher(params.x, 0, origin, params.m, {0, int(params.k * Step::element_bytes)}),
-          scales(params.x_scale, params.x_scale_bytes, 0, params.k)
+          scales(kernel_params<Params>().x_scale, params.x_scale_bytes, 0, params.k)
     {
         uint32_t sources[loads + Step::scaled];
 #pragma unroll
@@ -80,7 +80,7 @@ class CopiedX
                         thread % row_chunks);
         }
         if constexpr (Step::scaled) {
-            scale_offset = scales.offset_of(params.x_scale, sources[loads]);
+            scale_offset = scales.offset_of(kernel_params<Params>().x_scale, sources[loads]);
         }
     }
 
@@ -95,7 +95,7 @@ class CopiedX
     {
         fetcher.fetch_all(stage.chunks, k * Step::element_bytes);
         if constexpr (Step::scaled) {
-            stage.scale = scales.fetch(scale_offset, k + scale_group() * CDNA3_GROUP_K);
+            stage.scale = scales.fetch(scale_offset, k + scale_group() * CDNA3_FINE_K);
         }
     }
 

@@ -66,10 +66,10 @@ class GeneralProjection
   public:
     static constexpr int lds_bytes = Finish::lds_bytes;
 
-    static DEVICE void run(char *lds, const Tile &tile)
+    static DEVICE void run(char *lds, const Params &, const Tile &tile)
     {
         Float4 sums[across] = {};
-        multiply(sums, tile);
+        multiply(sums, kernel_params<Params>(), tile);
         Thread thread;
         Finish(tile).template finish<Waves * CDNA3_WAVE, true>(
             lds, tile, [&](const auto &rows, int) {
@@ -79,9 +79,8 @@ class GeneralProjection
     }
 
   private:
-    static DEVICE void multiply(Float4 (&sums)[across], const Tile &tile)
+    static DEVICE void multiply(Float4 (&sums)[across], const Params &params, const Tile &tile)
     {
-        const Params &params = kernel_params<Params>();
         Thread thread;
         uint32_t lane_row = thread.lane % CDNA3_FRAGMENT;
         uint32_t x_row[] = {lane_row};

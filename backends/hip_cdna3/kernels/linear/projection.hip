@@ -28,16 +28,14 @@ class Projection
   public:
     static constexpr int lds_bytes = max(Teams * team_bytes, Finish::lds_bytes);
 
-    static DEVICE void run(char *lds, const Tile &tile)
+    static DEVICE void run(char *lds, const Params &params, const Tile &tile)
     {
-        const Params &params = kernel_params<Params>();
         Thread thread;
         uint32_t team = Teams > 1 ? thread.wave / TeamWaves : 0;
         uint32_t member = thread.wave % TeamWaves;
         char *buffers = lds + team * team_bytes;
         char *scratch = shared ? buffers + 2 * X::bytes + member * Weights::scratch_bytes : buffers;
         int begin = int(team * CDNA3_STEP_K);
-        int end = int(params.k);
         Weights weights(params, tile, Columns<TileN>(params, tile), member * wave_cols,
                         thread.lane);
         Source x(params, tile, member * CDNA3_WAVE + thread.lane);
@@ -69,6 +67,7 @@ class Projection
             sync_workgroup();
         }
 
+        int end = int(kernel_params<Params>().k);
         Sums sums = {};
         uint32_t buffer = 0;
         constexpr uint32_t flip = shared ? X::bytes : 0;

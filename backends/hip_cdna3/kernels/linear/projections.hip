@@ -55,6 +55,7 @@ struct Families {
         using Kernel =                                                                             \
             decltype(Families<formats::format, tile_m, tile_n, waves, depth>::family());           \
         static SHARED char lds[Kernel::lds_bytes];                                                 \
-        for_each_tile<tile_m>([](const Tile &tile) { Kernel::run(lds, tile); });                   \
+        for_each_tile<tile_m>(                                                                     \
+            [](const Params &params, const Tile &tile) { Kernel::run(lds, params, tile); });       \
     }
 CDNA3_PROJECTION_KERNELS(DEFINE_KERNEL)

@@ -85,7 +85,7 @@ class QuantizedX
     static constexpr int rows_per_pass = CDNA3_WAVE / row_lanes;
     static constexpr int passes = Step::rows / rows_per_pass;
     static constexpr int lane_k = CDNA3_STEP_K / row_lanes;
-    static constexpr int round_passes = Step::groups == 1 ? passes : CDNA3_GROUP_K / lane_k;
+    static constexpr int round_passes = Step::groups == 1 ? passes : CDNA3_FINE_K / lane_k;
     static constexpr int rounds = passes / round_passes;
 
   public:
@@ -94,9 +94,8 @@ class QuantizedX
     };
 
     DEVICE QuantizedX(const Params &params, const Tile &tile, uint32_t lane_index)
-        : lane(lane_index), rows(tile.rows.count), dtype(params.x.dtype), end_k(int(params.k)),
-          rule(params.quantizer), by_block(rule.block_k <= CDNA3_STEP_K),
-          fetcher(params.x, 0, tile.rows.first, rows, {0, 2 * end_k})
+        : lane(lane_index), rows(tile.rows.count),
+          fetcher(params.x, 0, tile.rows.first, rows, {0, int(2 * params.k)})
     {
 #pragma unroll
         for (int i = 0; i < 2 * passes; i++) {
@@ -105,8 +104,11 @@ class QuantizedX
     }
 
     // Finds the scales that cover whole rows. Every wave must call it.
-    DEVICE void prepare(const Params &, char *lds)
+    DEVICE void prepare(const Params &params, char *lds)
     {
+        dtype = params.x.dtype;
+        rule = params.quantizer;
+        by_block = rule.block_k <= CDNA3_STEP_K;
         // Waited for here, or every step would wait for all its loads on account of this one.
         uint32_t given = rule.given_scale ? uniform(load_global<uint32_t>(rule.given_scale)) : 0;
 #pragma unroll
@@ -118,7 +120,7 @@ class QuantizedX
         }
         uint32_t wave = Thread().wave;
         float largest[rounds] = {};
-        for (int k = int(wave * CDNA3_STEP_K); k < end_k; k += Waves * CDNA3_STEP_K) {
+        for (int k = int(wave * CDNA3_STEP_K); k < int(params.k); k += Waves * CDNA3_STEP_K) {
             Stage stage;
             fetch(stage, k);
 #pragma unroll
@@ -173,7 +175,6 @@ class QuantizedX
     uint32_t lane;
     uint32_t rows;
     uint32_t dtype;
-    int end_k;
     cdna3_quantizer rule;
     bool by_block;
     ChunkFetcher<2 * passes> fetcher;

@@ -36,14 +36,32 @@ DEVICE Tile place_tile(const Params &params, uint32_t item)
     return tile;
 }
 
+// Fills in a copy of the argument's bytes from Begin to End, after one wait.
+template <int Begin, int End, int Following = 0>
+DEVICE void load_part(Params &copy)
+{
+    struct Part {
+        uint32_t words[(End - Begin) / 4];
+    };
+    const Part *part = reinterpret_cast<const Part *>(&kernel_params<char>() + Begin);
+    *reinterpret_cast<Part *>(reinterpret_cast<char *>(&copy) + Begin) =
+        load_together<Following>(*part);
+}
+
+// Calls process(params, tile) for each of this workgroup's tiles, with the argument's first two
+// parts.
 template <int TileM, class Process>
 DEVICE void for_each_tile(Process process)
 {
-    prefetch_params<Params>();
+    constexpr int second = __builtin_offsetof(Params, x);
+    constexpr int third = __builtin_offsetof(Params, x_scale);
     for (uint32_t item = __builtin_amdgcn_workgroup_id_x();;) {
-        Tile tile = place_tile<TileM>(kernel_params<Params>(), item);
+        Params early;
+        load_part<0, second, sizeof early - second>(early);
+        Tile tile = place_tile<TileM>(early, item);
         if (tile.rows.count != 0) {
-            process(tile);
+            load_part<second, third>(early);
+            process(early, tile);
         }
         const cdna3_tile_order &order = kernel_params<Params>().order;
         item += order.workgroups;
@@ -79,7 +97,7 @@ struct Columns {
     uint32_t first_row;
 
     DEVICE Columns(const Params &params, const Tile &tile)
-        : n(params.n), in_halves(params.gate.order == CDNA3_GATE_IN_HALVES),
+        : n(params.n), in_halves(params.gate_order == CDNA3_GATE_IN_HALVES),
           first_row(tile.col * (in_halves ? TileN / 2 : TileN))
     {
     }

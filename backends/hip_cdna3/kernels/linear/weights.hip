@@ -137,13 +137,13 @@ class ByGroup
     using Piece = typename Decoder::Piece;
     using Operand = decltype(Decoder::decode(Piece()));
     static constexpr int bits = sizeof(Piece);
-    static constexpr int groups = CDNA3_STEP_K / CDNA3_GROUP_K;
+    static constexpr int groups = CDNA3_STEP_K / CDNA3_FINE_K;
     using Layout = Planes<bits, sizeof(Piece)>;
     static constexpr int planes = Layout::count;
 
   public:
     template <int TileM>
-    using X = StepOfX<Input, CDNA3_GROUP_K, TileM>;
+    using X = StepOfX<Input, CDNA3_FINE_K, TileM>;
     static constexpr int scratch_bytes = Layout::bytes;
 
     struct Stage {
@@ -193,7 +193,7 @@ class ByGroup
     {
 #pragma unroll
         for (int j = 0; j < Across; j++) {
-            stage.scales[j] = scales.fetch(scale_offsets[j], k + lane % groups * CDNA3_GROUP_K);
+            stage.scales[j] = scales.fetch(scale_offsets[j], k + lane % groups * CDNA3_FINE_K);
         }
         fetcher.fetch_all(stage.chunks, k / 8 * bits);
     }
@@ -267,8 +267,7 @@ class ByGroup
 #pragma unroll
         for (int i = 0; i < 4 * Across; i++) {
             uint32_t col = first_col + i / 4 * CDNA3_FRAGMENT + lane % CDNA3_FRAGMENT;
-            Float4 &quad = rows.at(first_row + lane / CDNA3_FRAGMENT * 4 + i % 4, col / 4);
-            reinterpret_cast<float *>(&quad)[col % 4] = sums[i / 4][i % 4];
+            rows.element(first_row + lane / CDNA3_FRAGMENT * 4 + i % 4, col) = sums[i / 4][i % 4];
         }
     }
 
