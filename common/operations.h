@@ -36,7 +36,8 @@ static inline const struct operation_facts *operation_of(gemmrt_operation operat
     static const struct operation_facts rows[LAST_OPERATION + 1] = {
         {.name = "unknown"},
         [GEMMRT_OP_GEMM] = {"gemm", 0, ROLE_FACTOR,
-                            FEATURES_OF_PRODUCTS | FEATURES_OF_BATCHES | GEMMRT_FEATURE_ADD_C},
+                            FEATURES_OF_PRODUCTS | FEATURES_OF_BATCHES | GEMMRT_FEATURE_ADD_C |
+                                GEMMRT_FEATURE_GROUP_OF_ROW},
         [GEMMRT_OP_QUANTIZE] = {"quantize", 0, ROLE_QUANTIZED,
                                 FEATURES_OF_ALL | FEATURES_OF_BATCHES | GEMMRT_FEATURE_SILU_MUL |
                                     GEMMRT_FEATURE_POW2_SCALE | GEMMRT_FEATURE_GIVEN_SCALE},

@@ -195,18 +195,34 @@ static int64_t tiles_per_entry(const struct job *job)
     return ceil_div(job->desc->m, job->tile_rows) * ceil_div(job->desc->n, job->tile_cols);
 }
 
+static int64_t end_of_run(const int32_t *groups, int64_t first, int64_t end)
+{
+    int64_t row = first + 1;
+    while (row < end && groups[row] == groups[first]) {
+        row++;
+    }
+    return row;
+}
+
 static void run_tile(const void *context, int64_t task, int thread)
 {
     const struct job *job = context;
     int64_t entry = task / tiles_per_entry(job);
     int64_t tile = task % tiles_per_entry(job);
     int64_t across = ceil_div(job->desc->n, job->tile_cols);
+    bool is_by_row = job->desc->flags & GEMMRT_GROUP_OF_ROW;
+    const int32_t *groups = job->args->group_rows;
     struct range entry_rows =
-        rows_of_entry(job->args->group_starts, job->args->group_rows, entry, job->desc->m);
+        rows_of_entry(job->args->group_starts, is_by_row ? NULL : groups, entry, job->desc->m);
     struct range rows = piece_of(entry_rows, tile / across, job->tile_rows);
     struct range cols = piece_of((struct range){0, job->desc->n}, tile % across, job->tile_cols);
-    if (rows.count > 0) {
-        multiply_tile(job, entry, rows, cols, job->scratch + thread * job->floats_per_thread);
+    for (int64_t first = rows.first, end = first + rows.count; first < end;) {
+        int64_t past = is_by_row ? end_of_run(groups, first, end) : end;
+        if (!is_by_row || groups[first] == entry) {
+            multiply_tile(job, entry, (struct range){first, past - first}, cols,
+                          job->scratch + thread * job->floats_per_thread);
+        }
+        first = past;
     }
 }
 

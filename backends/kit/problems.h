@@ -4,6 +4,7 @@
 
 #include "common/formats.h"
 #include "common/integer_math.h"
+#include "kit/row_runs.h"
 
 #include <gemmrt/plugin.h>
 
@@ -30,6 +31,12 @@ static inline bool kit_rows_aligned(const gemmrt_matrix *matrix, int64_t bytes)
 static inline int64_t kit_expected_rows(const gemmrt_gemm_desc *desc)
 {
     return desc->flags & GEMMRT_GROUPED ? desc->expected_group_rows : desc->m;
+}
+
+/* Room for a run in each row. */
+static inline uint64_t kit_row_runs_bytes(const gemmrt_gemm_desc *desc)
+{
+    return desc->flags & GEMMRT_GROUP_OF_ROW ? (uint64_t)(desc->m + 1) * sizeof(kit_row_run) : 0;
 }
 
 static inline int64_t kit_block_rows(const gemmrt_quantize_desc *desc)

@@ -5,7 +5,7 @@
 
 /* By ABI minor version. */
 static const gemmrt_features last_features[GEMMRT_ABI_MINOR + 1] = {GEMMRT_FEATURE_SILU_MUL,
-                                                                    GEMMRT_FEATURE_WIDENED};
+                                                                    GEMMRT_FEATURE_GROUP_OF_ROW};
 
 static gemmrt_status gate(const gemmrt_plugin *plugin, uint32_t needed, const char *kind,
                           const char *name)

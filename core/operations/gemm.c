@@ -6,11 +6,11 @@
 typedef gemmrt_gemm_desc desc_type;
 typedef gemmrt_gemm_args args_type;
 
-enum { M = FIRST_OWN_TERM, N, K, BATCH, GROUPING, GROUPS };
+enum { M = FIRST_OWN_TERM, N, K, BATCH, GROUPING, STARTS, GROUP_VALUES };
 enum { A, B, C, D };
 enum { UNGROUPED, CONTIGUOUS, MASKED };
 
-static const struct flag flags[] = {FLAG(GEMMRT_GROUPED, 0), {0}};
+static const struct flag flags[] = {FLAG(GEMMRT_GROUPED, 0), FLAG(GEMMRT_GROUP_OF_ROW, 1), {0}};
 static const char *const groupings[] = {[CONTIGUOUS] = "contiguous", [MASKED] = "masked"};
 
 static const struct operand operands[] = {
@@ -22,8 +22,8 @@ static const struct operand operands[] = {
     MATRIX("bias", bias, ROLE_RESULT | ROLE_ABSENT, ONE, N, BATCH),
     SCALE("scale of A", a_scale, ROLE_SCALE | ROLE_ABSENT | ROWS_ARE_M, M, K, BATCH),
     SCALE("scale of B", b_scale, ROLE_SCALE | ROLE_ABSENT, N, K, BATCH),
-    ARRAY(group_starts, MAY_BE_NULL, GROUPS),
-    ARRAY(group_rows, 0, GROUPS),
+    ARRAY(group_starts, MAY_BE_NULL, STARTS),
+    ARRAY(group_rows, 0, GROUP_VALUES),
 };
 
 static int64_t expected_group_rows(const gemmrt_gemm_desc *desc)
@@ -40,13 +40,18 @@ static gemmrt_status describe(struct problem *problem)
     gemmrt_gemm_desc *desc = &problem->desc.gemm;
     int64_t *terms = problem->terms;
     bool is_grouped = desc->flags & GEMMRT_GROUPED;
+    bool is_by_row = desc->flags & GEMMRT_GROUP_OF_ROW;
     TRY(check_extent("M", terms[M] = desc->m));
     TRY(check_extent("N", terms[N] = desc->n));
     TRY(check_extent("K", terms[K] = desc->k));
     TRY(check_extent("batch", desc->batch));
     TRY(check_extent("expected_group_rows", desc->expected_group_rows));
     terms[BATCH] = desc->batch = max(desc->batch, 1);
-    terms[GROUPS] = is_grouped ? desc->batch : 0;
+    if (is_by_row && !is_grouped) {
+        return FAIL(GEMMRT_INVALID, "GEMMRT_GROUP_OF_ROW is set, but GEMMRT_GROUPED is not");
+    }
+    terms[STARTS] = is_grouped && !is_by_row ? desc->batch : 0;
+    terms[GROUP_VALUES] = is_by_row ? desc->m : terms[STARTS];
     problem->operands[D].traits |= is_grouped ? IS_GROUPED : 0;
     TRY(canonicalize_problem(problem));
     if (desc->a.dtype != desc->b.dtype) {

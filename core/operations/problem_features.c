@@ -12,7 +12,7 @@ static const char *const feature_names[] = {
     "scale-any-block", "scale-16bit",     "col-major",   "ragged",        "any-stride",
     "shuffled",        "batch",           "grouped",     "add-c",         "bias",
     "mixed-dtypes",    "batch-invariant", "unit-budget", "silu-mul",      "pow2-scale",
-    "given-scale",     "scale-e8m0",      "widened",
+    "given-scale",     "scale-e8m0",      "widened",     "group-of-row",
 };
 
 const char *gemmrt_feature_name(gemmrt_features feature)
@@ -138,6 +138,7 @@ gemmrt_features features_of_gemm(const gemmrt_gemm_desc *desc)
                           GEMMRT_FEATURE_SCALE_128X128) |
            when(a_is_scaled != b_is_scaled, GEMMRT_FEATURE_MIXED_DTYPES) |
            when(is_ragged(desc->n) || is_ragged(desc->k), GEMMRT_FEATURE_RAGGED) |
+           when(desc->flags & GEMMRT_GROUP_OF_ROW, GEMMRT_FEATURE_GROUP_OF_ROW) |
            batch_features(desc->flags, desc->batch) | epilogue_features(desc);
 }
 

@@ -293,6 +293,7 @@ typedef uint64_t gemmrt_features;
 #define GEMMRT_FEATURE_GIVEN_SCALE 0x100000U
 #define GEMMRT_FEATURE_SCALE_E8M0 0x200000U
 #define GEMMRT_FEATURE_WIDENED 0x400000U /* fp8 weights under 16-bit activations */
+#define GEMMRT_FEATURE_GROUP_OF_ROW 0x800000U
 
 /* A short name for one feature bit, such as "scale-1x128"; NULL for any other value. */
 GEMMRT_API const char *gemmrt_feature_name(gemmrt_features feature);
@@ -407,13 +408,16 @@ GEMMRT_API void gemmrt_plan_destroy(gemmrt_plan *plan);
  * matrix have stride_batch 0 for A, its scales and the output, and must not share rows. Groups
  * with M rows of capacity each have the usual batch strides. */
 #define GEMMRT_GROUPED 0x1U
+/* Of a grouped GEMM: group_rows has a value for each of the M rows instead, and entry g covers the
+ * rows whose value is g. A row with any other value is never written. group_starts is not read. */
+#define GEMMRT_GROUP_OF_ROW 0x40U
 
 /* D[m, n] = alpha * sum over k of (A[m, k] * sA) * (B[n, k] * sB) + beta * C[m, n] + bias[n],
  * accumulated in fp32 and rounded once, to nearest even. B is described as N rows of K, like its
  * scales and like a checkpoint's weight; a row-major [K, N] array is gemmrt_col_major(dtype, N). */
 typedef struct gemmrt_gemm_desc {
     uint32_t size;
-    uint32_t flags; /* GEMMRT_GROUPED */
+    uint32_t flags; /* GEMMRT_GROUPED, GEMMRT_GROUP_OF_ROW */
     int64_t m;
     int64_t n;
     int64_t k;
@@ -444,7 +448,7 @@ typedef struct gemmrt_gemm_args {
     /* [batch]. NULL starts every group at row 0, and does not sum group_rows: groups that are
      * packed into one matrix would then overwrite each other, with no error. */
     const int32_t *group_starts;
-    const int32_t *group_rows; /* [batch] */
+    const int32_t *group_rows; /* [batch]; [M] with GEMMRT_GROUP_OF_ROW */
     void *workspace;           /* 16-byte aligned, any contents, one for each call in flight */
     uint64_t workspace_bytes;
     gemmrt_stream stream;

@@ -8,7 +8,8 @@
  * also refuses one that asks for a feature added since 1.0, unless the plugin claims that feature.
  *
  * 1.0: GEMM and quantisation.
- * 1.1: linear and moe; e8m0, 4-bit and id dtypes; power-of-two and given scales; last_cache_bytes.
+ * 1.1: linear and moe; e8m0, 4-bit and id dtypes; power-of-two and given scales; a group for
+ *      each row; last_cache_bytes.
  */
 #ifndef GEMMRT_PLUGIN_H
 #define GEMMRT_PLUGIN_H

@@ -15,6 +15,22 @@ foreach name : ['cpu', 'cpu_layers']
   )
 endforeach
 
+# tests/hip_cdna3 runs this on the simulator too.
+group_of_row_source = files('test_group_of_row.c')
+test(
+  'cpu_group_of_row',
+  executable(
+    'test_group_of_row',
+    group_of_row_source,
+    include_directories: common_include,
+    dependencies: [support_dep, gemmrt_dep],
+  ),
+  args: 'cpu',
+  env: {'GEMMRT_PLUGIN_PATH': cpu_plugin.full_path()},
+  depends: cpu_plugin,
+  suite: 'backends',
+)
+
 # meson test -C BUILD --benchmark --verbose
 openblas = dependency('openblas', required: false, include_type: 'system')
 if openblas.found()

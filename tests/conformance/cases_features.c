@@ -270,7 +270,7 @@ static void add_grouping(gemmrt_dtype input, grouping kind, size_t turn)
 void add_grouped_cases(void)
 {
     for (gemmrt_dtype input = FIRST_INPUT; input <= LAST_INPUT; input++) {
-        for (grouping kind = GROUPS_PACKED; kind <= GROUPS_EMPTY; kind++) {
+        for (grouping kind = GROUPS_PACKED; kind <= GROUPS_BY_ROW; kind++) {
             if (input != GEMMRT_F16 || kind == GROUPS_PACKED || kind == GROUPS_MASKED) {
                 add_grouping(input, kind, kind + input);
             }

@@ -44,7 +44,8 @@ void describe_gemm(const gemm_spec *spec, gemmrt_gemm_desc *desc, problem_reques
     extents d = {spec->m, spec->n, spec->batch};
     *desc = (gemmrt_gemm_desc){
         .size = sizeof *desc,
-        .flags = spec->grouping != UNGROUPED ? GEMMRT_GROUPED : 0,
+        .flags = (spec->grouping != UNGROUPED ? GEMMRT_GROUPED : 0) |
+                 (spec->grouping == GROUPS_BY_ROW ? GEMMRT_GROUP_OF_ROW : 0),
         .m = spec->m,
         .n = spec->n,
         .k = spec->k,

@@ -19,7 +19,8 @@ static void draw_packed(group_extent *groups, grouping kind, extents shape, uint
         int64_t groups_left = shape.batch - place;
         int64_t count = groups_left == 1 ? left : draw(state, 1, 1 + (2 * left / groups_left));
         count = place % 4 == 1 && groups_left > 1 ? 0 : clamp(count, 0, left);
-        int64_t entry = kind == GROUPS_REVERSED ? shape.batch - 1 - place : place;
+        int64_t entry =
+            kind == GROUPS_REVERSED || kind == GROUPS_BY_ROW ? shape.batch - 1 - place : place;
         groups[entry] = (group_extent){(int32_t)row, (int32_t)count};
         row = clamp(row + count + (place % 3 == 2 ? draw(state, 1, 5) : 0), 0, shape.rows);
     }
@@ -60,6 +61,21 @@ static buffer upload_field(const char *name, const group_extent *groups, int64_t
     return memory;
 }
 
+static buffer upload_group_of_row(const row_range *active, extents shape)
+{
+    const int32_t outside[] = {-1, (int32_t)shape.batch, INT32_MIN, INT32_MAX};
+    group_extent *rows = case_alloc((size_t)shape.rows, sizeof *rows);
+    for (int64_t row = 0; row < shape.rows; row++) {
+        rows[row].count = outside[row % (int64_t)COUNT_OF(outside)];
+    }
+    for (int64_t entry = 0; entry < shape.batch; entry++) {
+        for (int64_t row = active[entry].begin; row < active[entry].end; row++) {
+            rows[row].count = (int32_t)entry;
+        }
+    }
+    return upload_field("group_rows", rows, shape.rows, false);
+}
+
 row_groups row_groups_create(grouping kind, extents shape)
 {
     int64_t entries = at_least_one(shape.batch);
@@ -80,6 +96,10 @@ row_groups row_groups_create(grouping kind, extents shape)
         result.active[entry] =
             (row_range){begin, clamp(start + groups[entry].count, begin, shape.rows)};
     }
+    if (kind == GROUPS_BY_ROW) {
+        result.counts = upload_group_of_row(result.active, shape);
+        return result;
+    }
     if (kind != UNGROUPED) {
         result.counts = upload_field("group_rows", groups, entries, false);
     }
@@ -91,8 +111,8 @@ row_groups row_groups_create(grouping kind, extents shape)
 
 void name_batch(char *name, int64_t batch, grouping kind)
 {
-    static const char *const kinds[] = {"batch",  "packed", "reversed",   "packedwild",
-                                        "masked", "offset", "maskedwild", "empty"};
+    static const char *const kinds[] = {"batch",  "packed",     "reversed", "packedwild", "masked",
+                                        "offset", "maskedwild", "empty",    "byrow"};
     if (batch > 0) {
         append(name, NAME_BYTES, "/%s.%" PRId64, kinds[kind], batch);
     }

@@ -13,6 +13,7 @@ typedef enum grouping {
     GROUPS_OFFSET,      /* a matrix for each group, with starts */
     GROUPS_MASKED_WILD, /* the same, with starts and counts out of range */
     GROUPS_EMPTY,
+    GROUPS_BY_ROW, /* reversed, and stated for each row, with values out of range in the gaps */
 } grouping;
 
 typedef struct row_groups {
@@ -23,7 +24,8 @@ typedef struct row_groups {
 
 static inline bool is_packed(grouping kind)
 {
-    return kind == GROUPS_PACKED || kind == GROUPS_REVERSED || kind == GROUPS_PACKED_WILD;
+    return kind == GROUPS_PACKED || kind == GROUPS_REVERSED || kind == GROUPS_PACKED_WILD ||
+           kind == GROUPS_BY_ROW;
 }
 
 /* Draws the ranges, and uploads them. */

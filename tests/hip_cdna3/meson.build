@@ -102,3 +102,18 @@ foreach program, runs : {
     )
   endforeach
 endforeach
+
+test(
+  'cdna3_group_of_row',
+  executable(
+    'test_group_of_row',
+    group_of_row_source,
+    include_directories: common_include,
+    dependencies: [support_dep, gemmrt_dep],
+  ),
+  args: 'hip_cdna3',
+  env: cdna3_test_env + {'LD_LIBRARY_PATH': fs.parent(sim_lib.full_path())},
+  depends: [hip_cdna3_plugin, sim_lib],
+  suite: ['cdna3', 'slow'],
+  timeout: 120,
+)

@@ -9,6 +9,7 @@
 #include "hip_cdna3/gemm/config.h"
 #include "hip_cdna3/kernels/quantize/params.h"
 #include "hip_cdna3/linear/config.h"
+#include "kit/row_runs.h"
 #include "rocm.h"
 
 #include <string.h>
@@ -90,8 +91,9 @@ static void test_kernels_are_as_the_host_assumes(void **state)
         for (int row = 0; row < GEMM_KERNEL_COUNT; row++) {
             if (is_named(i, gemm_kernels[row].name)) {
                 check_against_row(i, &gemm_kernels[row],
-                                  row == KERNEL_REDUCE ? sizeof(cdna3_reduce_params)
-                                                       : sizeof(cdna3_gemm_params));
+                                  row == KERNEL_ROW_RUNS ? sizeof(kit_row_runs_params)
+                                  : row == KERNEL_REDUCE ? sizeof(cdna3_reduce_params)
+                                                         : sizeof(cdna3_gemm_params));
                 kernels_seen++;
             }
         }

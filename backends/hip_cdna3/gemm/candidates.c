@@ -88,7 +88,8 @@ static assessment assess(const gemmrt_plugin_device *device, const gemmrt_reques
 {
     const gemmrt_gemm_desc *desc = request->desc;
     const cdna3_kernel *kernel = choice.kernel;
-    assessment found = {.refusal = obstacle(request, choice)};
+    assessment found = {.refusal = obstacle(request, choice),
+                        .workspace_bytes = kit_row_runs_bytes(desc)};
     if (found.refusal != NULL) {
         return found;
     }

@@ -17,4 +17,5 @@
 const cdna3_kernel gemm_kernels[GEMM_KERNEL_COUNT] = {
     CDNA3_GEMM_KERNELS(GEMM_KERNEL){"reduce", 1, 4 * CDNA3_SWEEP_WAVES_PER_SIMD,
                                     .family = FAMILY_reduce},
+    {"row_runs", CDNA3_LISTING_WAVES, 1, .family = FAMILY_reduce},
 };

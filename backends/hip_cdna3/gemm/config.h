@@ -8,7 +8,7 @@ enum { FAMILY_tiled, FAMILY_tiled_kn, FAMILY_direct, FAMILY_stream, FAMILY_gener
 
 #define KERNEL_INDEX(family, input, tile_m, tile_n, ...)                                           \
     KERNEL_##family##_##input##_##tile_m##x##tile_n,
-enum { CDNA3_GEMM_KERNELS(KERNEL_INDEX) KERNEL_REDUCE, GEMM_KERNEL_COUNT };
+enum { CDNA3_GEMM_KERNELS(KERNEL_INDEX) KERNEL_REDUCE, KERNEL_ROW_RUNS, GEMM_KERNEL_COUNT };
 extern const cdna3_kernel gemm_kernels[GEMM_KERNEL_COUNT];
 
 static inline bool weights_bypass_lds(const cdna3_kernel *kernel)

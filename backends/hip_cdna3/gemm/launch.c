@@ -36,6 +36,13 @@ static gemmrt_status launch(const void *memory, const void *call)
     cdna3_gemm_params gemm = plan->gemm;
     gemm.schedule.group_starts = device_address(args->group_starts);
     gemm.schedule.group_rows = device_address(args->group_rows);
+    if (plan->row_runs.rows != 0) {
+        kit_row_runs_params listing = plan->row_runs;
+        listing.group_of_row = gemm.schedule.group_rows;
+        listing.runs = gemm.schedule.group_rows = device_address(args->workspace);
+        KIT_TRY(cdna3_launch(&gemm_kernels[KERNEL_ROW_RUNS], plan->functions[KERNEL_ROW_RUNS], 1,
+                             &listing, args->stream));
+    }
     cdna3_inputs *inputs = &gemm.inputs;
     inputs->operands.a.address = device_address(args->a);
     inputs->operands.b.address = device_address(args->b);

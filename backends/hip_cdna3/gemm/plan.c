@@ -98,6 +98,12 @@ void gemm_prepare(gemm_plan *plan, const kit_query *query)
         columns->stride_col = columns->stride_row;
         scales->b = make_scale(&(gemmrt_scale){0});
     }
+    if (desc->flags & GEMMRT_GROUP_OF_ROW) {
+        plan->row_runs =
+            (kit_row_runs_params){.rows = (uint32_t)desc->m, .groups = (uint32_t)desc->batch};
+        plan->gemm.schedule.batch = 0;
+        plan->gemm.schedule.items = (uint32_t)min(desc->m * tiles.tiles_across, INT32_MAX);
+    }
     if (plan->config.splits > 1) {
         prepare_reduce(plan, query);
     }

@@ -8,7 +8,8 @@ typedef struct gemm_plan {
     config config;
     const hip_function *functions; /* of gemm_kernels */
     cdna3_gemm_params gemm;
-    cdna3_reduce_params reduce; /* if K is split */
+    cdna3_reduce_params reduce;   /* if K is split */
+    kit_row_runs_params row_runs; /* if each row has a group */
 } gemm_plan;
 
 extern const cdna3_planner gemm_planner;

@@ -12,7 +12,7 @@ gemmrt_status gemm_features(const gemmrt_plugin_device *device, gemmrt_dtype dty
     }
     const gemmrt_features scales = KIT_USUAL_SCALES | GEMMRT_FEATURE_SCALE_B_1X128 |
                                    GEMMRT_FEATURE_SCALE_16BIT | GEMMRT_FEATURE_SCALE_E8M0;
-    *fast = KIT_ANY_SCHEDULE | KIT_ANY_EPILOGUE |
+    *fast = KIT_ANY_SCHEDULE | KIT_ANY_EPILOGUE | GEMMRT_FEATURE_GROUP_OF_ROW |
             (is_fp8(dtype) ? scales | GEMMRT_FEATURE_SHUFFLED : 0);
     *supported = *fast | scales | KIT_ANY_LAYOUT;
     return GEMMRT_OK;

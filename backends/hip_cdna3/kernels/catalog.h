@@ -52,6 +52,7 @@ enum {
     CDNA3_WAVE_ROWS = 2,
     /* For the kernels that only move data: the split-K sum and quantisation. */
     CDNA3_SWEEP_WAVES_PER_SIMD = 4,
+    CDNA3_LISTING_WAVES = 16, /* of the workgroup that lists runs of rows */
     CDNA3_WAVE_COLS = CDNA3_WAVE * CDNA3_RUN,
 };
 

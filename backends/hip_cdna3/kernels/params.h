@@ -30,7 +30,7 @@ typedef struct cdna3_schedule {
     uint32_t items;      /* if grouped, an upper bound */
     uint32_t workgroups;
     uint32_t rows;
-    uint32_t batch;
+    uint32_t batch; /* 0 if group_rows is a list of kit_row_run */
     cdna3_divisor tile_rows;
     cdna3_divisor tiles_across;
     cdna3_divisor tiles; /* of one batch entry */

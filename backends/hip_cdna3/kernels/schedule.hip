@@ -1,7 +1,12 @@
 // Which tile a workgroup works on next: the only thing in which grouped and dense launches differ.
 #pragma once
 
+#include "backends/kit/row_runs.h"
 #include "device.hip"
+
+// The address of a member of an entry in a list of runs.
+#define ROW_RUN(runs, entry, member)                                                               \
+    ((runs) + uint64_t(entry) * sizeof(kit_row_run) + __builtin_offsetof(kit_row_run, member))
 
 struct Work {
     uint32_t batch;
@@ -57,8 +62,13 @@ class GroupSearch
         uint32_t tile_row = divide(item, schedule.tiles_across);
         work.tile_col = item - tile_row * schedule.tiles_across.value;
         work.split = 0;
-        for (; first_group < schedule.batch; first_group += CDNA3_WAVE) {
-            Range range = rows_of(schedule, first_group + lane);
+        const bool listed = schedule.batch == 0;
+        const uint32_t groups =
+            listed ? uniform(load_global<uint32_t>(ROW_RUN(schedule.group_rows, 0, end)))
+                   : schedule.batch;
+        for (; first_group < groups; first_group += CDNA3_WAVE) {
+            Range range = listed ? run_of(schedule, first_group + lane, groups)
+                                 : rows_of(schedule, first_group + lane);
             uint32_t tiles = range.rows ? divide(range.rows - 1, schedule.tile_rows) + 1 : 0;
             uint32_t tiles_through = tiles_before + running_sum(tiles, lane);
             uint64_t beyond = __builtin_amdgcn_ballot_w64(tiles_through > tile_row);
@@ -66,7 +76,7 @@ class GroupSearch
                 uint32_t owner = __builtin_ctzll(beyond);
                 uint32_t skipped =
                     (tile_row - of_lane(tiles_through - tiles, owner)) * schedule.tile_rows.value;
-                work.batch = first_group + owner;
+                work.batch = of_lane(range.group, owner);
                 work.first_row = of_lane(range.first, owner) + skipped;
                 work.rows = min(of_lane(range.rows, owner) - skipped, schedule.tile_rows.value);
                 return true;
@@ -80,6 +90,7 @@ class GroupSearch
     struct Range {
         uint32_t first;
         uint32_t rows;
+        uint32_t group;
     };
 
     uint32_t first_group = 0;
@@ -98,7 +109,14 @@ class GroupSearch
         }
         int64_t first = max<int64_t>(start, 0);
         int64_t end = min<int64_t>(start + count, schedule.rows);
-        return {uint32_t(first), uint32_t(max<int64_t>(end - first, 0))};
+        return {uint32_t(first), uint32_t(max<int64_t>(end - first, 0)), group};
+    }
+
+    static DEVICE Range run_of(const cdna3_schedule &schedule, uint32_t index, uint32_t count)
+    {
+        const uint64_t address = ROW_RUN(schedule.group_rows, 1 + min(index, count - 1), begin);
+        const auto run = __builtin_bit_cast(kit_row_run, load_global<Chunk>(address));
+        return {run.begin, index < count ? run.end - run.begin : 0, run.group};
     }
 
     static DEVICE uint32_t of_lane(uint32_t value, uint32_t lane)
