@@ -24,7 +24,7 @@ static double estimate_microseconds(const quantize_method *method, const gemmrt_
         ceil_div(quantize_rounds(params, method->family), (int64_t)params->team * params->parts);
     double waiting =
         (method->family == QUANTIZE_1X128 ? 1 : 2) * round_microseconds * (double)rounds;
-    return ((method->two_steps ? 2 : 1) * launch_microseconds) +
+    return ((quantize_measures_apart(params) ? 2 : 1) * launch_microseconds) +
            (moving > waiting ? moving : waiting);
 }
 

@@ -43,7 +43,9 @@ static gemmrt_status features(const gemmrt_plugin_device *device, gemmrt_dtype d
 {
     (void)device;
     (void)dtype;
-    *fast = KIT_USUAL_SCALES | KIT_ANY_SCHEDULE | GEMMRT_FEATURE_SILU_MUL;
+    *fast = KIT_USUAL_SCALES | KIT_ANY_SCHEDULE | GEMMRT_FEATURE_SILU_MUL |
+            GEMMRT_FEATURE_POW2_SCALE | GEMMRT_FEATURE_GIVEN_SCALE | GEMMRT_FEATURE_SCALE_16BIT |
+            GEMMRT_FEATURE_SCALE_E8M0;
     *supported = *fast | KIT_ANY_LAYOUT;
     return GEMMRT_OK;
 }
@@ -81,7 +83,7 @@ static gemmrt_status launch(const void *memory, const void *call)
     params.group_rows = args->group_rows;
     params.part_maxima = args->workspace;
     params.step = QUANTIZE_ONLY_STEP;
-    if (params.parts > 1) {
+    if (quantize_measures_apart(&params)) {
         params.step = QUANTIZE_MEASURE_STEP;
         KIT_TRY(hopper_launch(&plan->grid, args->stream, (void *[]){&params}));
         params.step = QUANTIZE_CONVERT_STEP;

@@ -45,6 +45,8 @@ static quantize_params describe_problem(const gemmrt_quantize_desc *desc)
         .parts = 1,
         .out_dtype = desc->out.dtype,
         .max = desc->max,
+        .scale_dtype = scale->dtype,
+        .flags = desc->flags,
     };
 }
 
@@ -75,10 +77,15 @@ static int64_t blocks_per_entry(const quantize_params *params)
     return (int64_t)params->row_blocks * params->col_blocks;
 }
 
+bool quantize_measures_apart(const quantize_params *params)
+{
+    return params->parts > 1 && !(params->flags & GEMMRT_QUANTIZE_GIVEN_SCALE);
+}
+
 uint64_t quantize_workspace_bytes(const quantize_params *params)
 {
     uint64_t parts = (uint64_t)blocks_per_entry(params) * params->batch * params->parts;
-    return params->parts > 1 ? parts * sizeof(float) : 0;
+    return quantize_measures_apart(params) ? parts * sizeof(float) : 0;
 }
 
 const char *quantize_configure(const quantize_method *method, const gemmrt_request *request,

@@ -27,6 +27,8 @@ const char *quantize_configure(const quantize_method *method, const gemmrt_reque
 
 /* The rounds of loads in which one thread would read a whole block. */
 int64_t quantize_rounds(const quantize_params *params, quantize_family family);
+/* Whether a first launch finds the maxima of the blocks' parts. */
+bool quantize_measures_apart(const quantize_params *params);
 uint64_t quantize_workspace_bytes(const quantize_params *params);
 
 gemmrt_status quantize_candidates(const kit_query *query, gemmrt_search search);

@@ -31,7 +31,7 @@ typedef struct quantize_strides {
 typedef struct quantize_params {
     const void *in;
     uint8_t *out;
-    float *scale;
+    void *scale;
     const int32_t *group_starts;
     const int32_t *group_rows; /* NULL unless grouped */
     float *part_maxima;
@@ -51,6 +51,8 @@ typedef struct quantize_params {
     quantize_step step;
     gemmrt_dtype out_dtype;
     float max;
+    gemmrt_dtype scale_dtype;
+    uint32_t flags; /* the descriptor's */
 } quantize_params;
 
 /* Each family has one kernel for each of these, named quantize_FAMILY_VARIANT. The arguments are

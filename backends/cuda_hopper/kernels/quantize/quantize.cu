@@ -235,6 +235,43 @@ DEVICE_FN float largest_in_team(float value, uint32_t team)
     return largest_in_lanes(value, warp_threads);
 }
 
+// ---- Scales -----------------------------------------------------------------------------------
+
+DEVICE_FN float load_scale(const quantize_params &p, int64_t offset)
+{
+    if (p.scale_dtype == GEMMRT_F32) {
+        return static_cast<const float *>(p.scale)[offset];
+    }
+    if (p.scale_dtype == GEMMRT_E8M0) {
+        const uint32_t byte = static_cast<const uint8_t *>(p.scale)[offset];
+        return __uint_as_float(byte == 0xFF ? 0x7FC00000 : max(byte << 23, 1U << 22));
+    }
+    const uint16_t bits = static_cast<const uint16_t *>(p.scale)[offset];
+    return p.scale_dtype == GEMMRT_F16 ? Input<GEMMRT_F16>::widen(bits)
+                                       : Input<GEMMRT_BF16>::widen(bits);
+}
+
+DEVICE_FN float block_scale(const quantize_params &p, float largest, int64_t offset, bool active)
+{
+    if (p.flags & GEMMRT_QUANTIZE_GIVEN_SCALE) {
+        return active ? load_scale(p, offset) : 1.0F;
+    }
+    const float scale = quantize_scale(largest, p.max);
+    return p.flags & GEMMRT_QUANTIZE_POW2_SCALE ? quantize_pow2_scale(scale) : scale;
+}
+
+DEVICE_FN void store_scale(const quantize_params &p, int64_t offset, float scale)
+{
+    if (p.flags & GEMMRT_QUANTIZE_GIVEN_SCALE) {
+        return;
+    }
+    if (p.scale_dtype == GEMMRT_E8M0) {
+        static_cast<uint8_t *>(p.scale)[offset] = __float_as_uint(scale) >> 23;
+    } else {
+        static_cast<float *>(p.scale)[offset] = scale;
+    }
+}
+
 // ---- 1x128 blocks -----------------------------------------------------------------------------
 
 template <typename Piece>
@@ -249,6 +286,7 @@ DEVICE_FN void quantize_1x128(const quantize_params &p)
         const uint32_t col = col_block * 128 + lane * Piece::width;
         const int64_t in = offset_of(p.in_strides, entry.index, row, 0) + col;
         const int64_t out = offset_of(p.out_strides, entry.index, row, 0) + col;
+        const int64_t at_scale = offset_of(p.scale_strides, entry.index, row, col_block);
 
         Piece pieces[QUANTIZE_PIECES_IN_FLIGHT] = {};
         auto present = [&](uint32_t i) { return active && col + i * piece_distance < p.cols; };
@@ -265,7 +303,7 @@ DEVICE_FN void quantize_1x128(const quantize_params &p)
             piece.widen();
             largest = fmaxf(largest, piece.largest());
         }
-        const float scale = quantize_scale(largest_in_lanes(largest, team), p.max);
+        const float scale = block_scale(p, largest_in_lanes(largest, team), at_scale, active);
         const float inverse = 1.0F / scale;
 #pragma unroll
         for (uint32_t i = 0; i < QUANTIZE_PIECES_IN_FLIGHT; i++) {
@@ -274,7 +312,7 @@ DEVICE_FN void quantize_1x128(const quantize_params &p)
             }
         }
         if (active && lane == 0) {
-            p.scale[offset_of(p.scale_strides, entry.index, row, col_block)] = scale;
+            store_scale(p, at_scale, scale);
         }
     });
 }
@@ -371,7 +409,7 @@ DEVICE_FN void quantize_blocks(const quantize_params &p)
                 for (uint32_t i = lane; i < p.parts; i += p.team) {
                     largest = fmaxf(largest, p.part_maxima[first_part + i]);
                 }
-            } else {
+            } else if (!(p.flags & GEMMRT_QUANTIZE_GIVEN_SCALE)) {
                 for_each_piece<Piece>(p, entry.index, walk,
                                       [&](const Piece &piece, uint32_t, uint32_t) {
                                           largest = fmaxf(largest, piece.largest());
@@ -385,10 +423,11 @@ DEVICE_FN void quantize_blocks(const quantize_params &p)
                 return;
             }
 
-            const float scale = quantize_scale(largest, p.max);
+            const int64_t at_scale = offset_of(p.scale_strides, entry.index, row_block, col_block);
+            const float scale = block_scale(p, largest, at_scale, active);
             const float inverse = 1.0F / scale;
             if (active && part == 0 && lane == 0) {
-                p.scale[offset_of(p.scale_strides, entry.index, row_block, col_block)] = scale;
+                store_scale(p, at_scale, scale);
             }
             for_each_piece<Piece>(
                 p, entry.index, walk, [&](const Piece &piece, uint32_t row, uint32_t col) {
