@@ -59,8 +59,8 @@ static CUlaunchConfig configure(const hopper_grid *grid, bool dependent,
                                 CUlaunchAttribute attributes[2])
 {
     CUlaunchConfig config = {.gridDimX = grid->ctas,
-                             .gridDimY = 1,
-                             .gridDimZ = 1,
+                             .gridDimY = grid->ctas_y > 0 ? grid->ctas_y : 1,
+                             .gridDimZ = grid->ctas_z > 0 ? grid->ctas_z : 1,
                              .blockDimX = grid->threads,
                              .blockDimY = 1,
                              .blockDimZ = 1,
@@ -84,7 +84,11 @@ gemmrt_status hopper_count_resident_clusters(gemmrt_plugin_device *device, CUfun
 {
     hopper_facts *facts = &device->facts;
     for (unsigned size = 2; size <= HOPPER_MAX_CLUSTER; size++) {
-        const hopper_grid grid = {function, size, threads, size, facts->shared_bytes, false};
+        const hopper_grid grid = {.function = function,
+                                  .ctas = size,
+                                  .threads = threads,
+                                  .cluster_size = size,
+                                  .shared_bytes = facts->shared_bytes};
         CUlaunchAttribute attributes[2];
         const CUlaunchConfig config = configure(&grid, false, attributes);
         KIT_TRY(cuda_check(
@@ -113,7 +117,8 @@ gemmrt_status hopper_launch(const hopper_grid *grid, gemmrt_stream stream, void 
     static _Thread_local CUgraphNode own_node; /* only ever compared */
     CUgraphNode previous = NULL;
     const bool captured = find_last_node(stream, &previous);
-    const bool dependent = grid->always_overlaps || previous == NULL || previous == own_node;
+    const bool dependent = !grid->never_overlaps &&
+                           (grid->always_overlaps || previous == NULL || previous == own_node);
     CUlaunchAttribute attributes[2];
     CUlaunchConfig config = configure(grid, dependent, attributes);
     config.hStream = stream;

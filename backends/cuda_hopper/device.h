@@ -31,6 +31,9 @@ typedef struct hopper_grid {
     unsigned cluster_size; /* 0 or 1 for none */
     unsigned shared_bytes;
     bool always_overlaps;
+    bool never_overlaps; /* for a kernel that does not wait */
+    unsigned ctas_y;     /* 0 or 1 for a grid of one axis */
+    unsigned ctas_z;
 } hopper_grid;
 
 /* The kernel must wait for the one before it by itself, as the launch is a dependent one. That

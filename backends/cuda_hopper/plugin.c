@@ -1,7 +1,7 @@
 /* cuda_hopper: the table of operations. Each stands at the end of its folder's launch.c. */
 #include "cuda_hopper/device.h"
 
-extern const kit_operation gemm_operation, quantize_operation, moe_operation;
+extern const kit_operation gemm_operation, quantize_operation, linear_operation, moe_operation;
 
 const gemmrt_plugin *gemmrt_plugin_v1(const gemmrt_host *host)
 {
@@ -9,9 +9,11 @@ const gemmrt_plugin *gemmrt_plugin_v1(const gemmrt_host *host)
         .name = "cuda_hopper",
         .priority = GEMMRT_PRIORITY_NATIVE,
         .driver = &cuda_kit_driver,
-        .operations = {&gemm_operation, &quantize_operation, &kit_composed_linear, &moe_operation},
+        .operations = {&gemm_operation, &quantize_operation, &kit_composed_linear,
+                       &linear_operation, &moe_operation},
         .device_bytes = sizeof(gemmrt_plugin_device),
-        .x_scale_row_multiple = 4, /* the GEMM copies them 16 bytes at a time */
+        .x_scale_row_multiple = 4,          /* the GEMM copies them 16 bytes at a time */
+        .composed_start_microseconds = 1.5, /* measured */
         .count_devices = hopper_count_devices,
         .describe_device = hopper_describe_device,
         .open = hopper_open_device,

@@ -40,6 +40,9 @@ typedef struct kit_backend {
     size_t device_bytes;
     /* Composed linear keeps x's scales as [K blocks, M rounded up to this]; 0 for [M, K blocks]. */
     int64_t x_scale_row_multiple;
+    /* What it takes behind a foreign kernel, beyond its steps' estimates for back-to-back launches.
+     */
+    double composed_start_microseconds;
     gemmrt_status (*count_devices)(int32_t *count);
     gemmrt_status (*describe_device)(int32_t index, gemmrt_device_info *info);
     /* Optional, for the members after the kit_device, which is current. `close` follows any

@@ -138,7 +138,9 @@ static void offer_with_gemm(void *context, const gemmrt_candidate *gemm)
         .note = note,
         .workspace_bytes = self->plan.steps_offset + max((int64_t)gemm->workspace_bytes,
                                                          (int64_t)quantizing->workspace_bytes),
-        .estimated_microseconds = gemm->estimated_microseconds + quantizing->estimated_microseconds,
+        .estimated_microseconds = gemm->estimated_microseconds +
+                                  quantizing->estimated_microseconds +
+                                  kit_table->composed_start_microseconds,
     };
     kit_offer(self->query, candidate);
 }

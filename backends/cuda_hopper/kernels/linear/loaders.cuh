@@ -1,0 +1,196 @@
+// The first warpgroup: one warp streams the weights into the ring and one the tokens, one sets up
+// the other barriers, and one prefetches.
+#pragma once
+
+#include "cuda_hopper/kernels/linear/catalog.h"
+#include "cuda_hopper/kernels/linear/work.cuh"
+
+// Sets up a whole number of fours, which LINEAR_MAX_STAGES leaves room for.
+DEVICE void set_up_barriers(uint32_t kind, uint32_t first, uint32_t end, uint32_t arrivals)
+{
+#pragma unroll 1
+    for (uint32_t slot = first; slot < end; slot += 4) {
+#pragma unroll
+        for (int i = 0; i < 4; i++) {
+            barrier_init(shared_base() + kind + (slot + i) * 8, arrivals);
+        }
+    }
+}
+
+// The other splits send their sums of the tokens that this one owns.
+template <int TOKENS>
+DEVICE void set_up_inbox(const linear_params &p)
+{
+    const uint32_t tokens = min(p.m - blockIdx.y * TOKENS, TOKENS);
+    const uint32_t owned = divide(tokens + p.splits - 1 - blockIdx.x, p.by_splits);
+    barrier_init(shared_base() + LINEAR_INBOX_FULL, 1);
+    barrier_arrive_expecting(shared_base() + LINEAR_INBOX_FULL,
+                             owned * (p.splits - 1) * p.tile_rows * 4);
+    publish_barrier_inits();
+}
+
+// Memory starts on the first line of each row while TMA still waits for its descriptor.
+template <int BITS>
+DEVICE void prefetch_first_lines(const linear_params &p)
+{
+    const uint32_t byte = span_of_split(p, blockIdx.x).first * (LINEAR_BLOCK * BITS / 8);
+#pragma unroll 1
+    for (uint32_t first = 0; first < p.early_rows; first += 32) {
+        const uint32_t row =
+            min(blockIdx.z * p.tile_rows + min(first + lane_index(), p.tile_rows - 1), p.n - 1);
+        asm volatile(
+            "prefetch.global.L2 [%0];" ::"l"(p.weight.data + row * p.weight.stride_row + byte));
+    }
+}
+
+DEVICE void prefetch_next_weights(const linear_params &p)
+{
+    constexpr uint32_t piece = 4096;
+    const uint32_t cta = (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
+    const uint32_t ctas = gridDim.x * gridDim.y * gridDim.z;
+#pragma unroll 1
+    for (uint32_t byte = cta * piece; byte < p.next_bytes; byte += ctas * piece) {
+        asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(p.next_weights + byte),
+                     "r"(min(piece, p.next_bytes - byte)));
+    }
+}
+
+// One warp's stream of blocks. `copy(stage's address, tile, block, barrier)` brings `bytes`, and
+// `finish(barrier, parity)` is told how to wait for the last. A lone warp is slow, so an EAGER
+// stream sends for its first blocks before it sets up or waits for anything else.
+template <int TOKENS, bool EAGER, typename Copy, typename Finish>
+DEVICE void stream_blocks(const linear_params &p, uint32_t kind, const linear_stream &stream,
+                          Copy copy, Finish finish)
+{
+    const Span span = span_of_split(p, blockIdx.x);
+    Tile<TOKENS> tile(p);
+    const auto load = [&](const Stage &stage, uint32_t block) {
+        barrier_arrive_expecting(stage.barrier(kind), stream.bytes);
+        copy(stage.address(p), tile, span.first + block, stage.barrier(kind));
+    };
+    if (elect_one()) {
+        set_up_barriers(kind, 0, 4, 1);
+#pragma unroll
+        for (uint32_t block = 0; EAGER && block < LINEAR_FIRST_STAGES; block++) {
+            if (block == 0 || block < stream.first_stages) {
+                load({block}, block);
+            }
+        }
+        set_up_barriers(kind, 4, p.stages, 1);
+    }
+    __syncwarp();
+    sync_streaming_warps();
+    announce_set_up();
+    if (!elect_one()) {
+        return;
+    }
+    if constexpr (!EAGER) {
+        wait_for_previous_kernel();
+    }
+
+    uint32_t loads = EAGER ? stream.first_stages : 0;
+    uint32_t block = loads;
+    Stage stage = {loads - 1};
+    Stage oldest;
+    do {
+#pragma unroll 1
+        for (; block < span.count; block++, loads++) {
+            stage.advance(p, 1);
+            // More requests than memory can serve only lengthen the wait for the first of them.
+            if (loads >= stream.in_flight) {
+                barrier_wait(oldest.barrier(kind), oldest.parity);
+                oldest.advance(p, 1);
+                if (loads >= p.stages) {
+                    barrier_wait(stage.barrier(LINEAR_STAGE_EMPTY), stage.parity ^ 1);
+                }
+            }
+            load(stage, block);
+        }
+        block = 0;
+    } while (tile.advance(p));
+    finish(stage.barrier(kind), stage.parity);
+}
+
+// Does not wait for the kernel before: at most the layer's own quantiser is still running.
+template <int TOKENS, int BITS>
+DEVICE void load_weights(const linear_params &p, const CUtensorMap &map)
+{
+    stream_blocks<TOKENS, true>(
+        p, LINEAR_WEIGHTS_FULL, p.weights,
+        [&](uint32_t stage, const Tile<TOKENS> &tile, uint32_t block, uint32_t full) {
+            const uint3 at = make_uint3(block * (LINEAR_BLOCK * BITS / 8), tile.row, 0);
+            tma_load(stage, map, at, full, p.weight_policy);
+        },
+        [&](uint32_t full, uint32_t parity) {
+            let_next_kernel_start();
+            if (p.next_bytes != 0) {
+                barrier_wait(full, parity);
+                prefetch_next_weights(p);
+            }
+        });
+}
+
+DEVICE uint8_t *quantized_record(const linear_params &p, uint32_t token_tile, uint32_t block)
+{
+    const uint32_t blocks = (p.k + LINEAR_BLOCK - 1) / LINEAR_BLOCK;
+    return p.quantization.workspace + (uint64_t{token_tile} * blocks + block) * p.tokens.bytes;
+}
+
+// A swizzled row holds 64 of 16-bit x, so a block of that comes as two halves.
+template <linear_form FORM, int TOKENS>
+DEVICE void load_tokens(const linear_params &p, const CUtensorMap &map)
+{
+    stream_blocks<TOKENS, FORM != LINEAR_chained>(
+        p, LINEAR_TOKENS_FULL, p.tokens,
+        [&](uint32_t stage, const Tile<TOKENS> &tile, uint32_t block, uint32_t full) {
+            const uint32_t to = stage + p.tokens_offset;
+            if constexpr (FORM == LINEAR_chained) {
+                asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes "
+                             "[%0], [%1], %2, [%3];" ::"r"(to),
+                             "l"(quantized_record(p, tile.token / TOKENS, block)),
+                             "r"(p.tokens.bytes), "r"(full)
+                             : "memory");
+            } else {
+#pragma unroll
+                for (int half = 0; half < 2; half++) {
+                    const uint3 at =
+                        make_uint3((2 * block + half) * (LINEAR_BLOCK / 2), tile.token, 0);
+                    tma_load(to + half * TOKENS * 128, map, at, full, HOPPER_EVICT_NORMAL);
+                }
+            }
+        },
+        [](uint32_t, uint32_t) {});
+}
+
+// The streaming warps take no part in the cluster's barrier but by exiting: it would hold them up.
+template <linear_form FORM, int TOKENS, int BITS>
+DEVICE void run_loaders(const linear_params &p, const linear_maps &maps, uint32_t warp)
+{
+    // Tested for equality, the roles would become a jump table, which costs a cache miss.
+    if (warp < 2) {
+        if (warp % 2 == 0) {
+            load_weights<TOKENS, BITS>(p, maps.weight);
+        } else {
+            load_tokens<FORM, TOKENS>(p, maps.x);
+        }
+    } else if (warp < 3) {
+        if (elect_one()) {
+            set_up_barriers(LINEAR_STAGE_EMPTY, 0, p.stages, p.row_groups * 4);
+        }
+        __syncwarp();
+        sync_streaming_warps();
+        announce_set_up();
+    } else {
+        prefetch_first_lines<BITS>(p);
+        announce_set_up();
+        if (p.splits > 1) {
+            if (elect_one()) {
+                set_up_inbox<TOKENS>(p);
+            }
+            __syncwarp();
+            cluster_arrive();
+            cluster_wait();
+            announce_inboxes();
+        }
+    }
+}

@@ -1,0 +1,229 @@
+#include "cuda_hopper/linear/plan.h"
+
+#include <string.h>
+
+#include "cuda_hopper/linear/candidates.h"
+#include "kit/problems.h"
+
+/* Measured: the bytes of weights that an SM should have on their way, and that the quantiser should
+ * prefetch for it. More delays x and the scales, which queue behind them. */
+enum {
+    FLIGHT_BYTES = 44 << 10,
+    WIDENED_FP8_FLIGHT_BYTES = 36 << 10,
+    WIDENED_4BIT_FLIGHT_BYTES = 16 << 10,
+    FEW_TOKENS = 64,
+    EARLY_BYTES_FOR_FEW_TOKENS = 28 << 10,
+    EARLY_BYTES = 12 << 10,
+};
+
+#define QUANTIZER_ROW(x, run) {"linear_quantize_" #x "_" #run, GEMMRT_##x, run},
+
+const linear_quantizer linear_quantizers[LINEAR_QUANTIZER_COUNT] = {
+    LINEAR_QUANTIZERS(QUANTIZER_ROW)};
+
+static linear_matrix make_matrix(const gemmrt_matrix *matrix)
+{
+    const int64_t bits = dtype_bits(matrix->dtype);
+    return (linear_matrix){NULL, matrix->stride_row * bits / 8, matrix->stride_col * bits / 8,
+                           matrix->dtype};
+}
+
+static linear_terms make_terms(const gemmrt_scale *scale)
+{
+    if (scale->dtype == GEMMRT_DTYPE_NONE) {
+        return (linear_terms){0};
+    }
+    const int64_t bytes = dtype_bytes(scale->dtype);
+    return (linear_terms){
+        .stride_row = scale->stride_mn * bytes,
+        .stride_k = scale->stride_k * bytes,
+        .block_rows = hopper_make_divisor(scale->block_mn),
+        .block_k = hopper_make_divisor(scale->block_k),
+        .dtype = scale->dtype,
+        .bytes = (uint32_t)bytes,
+    };
+}
+
+static linear_params describe_problem(const gemmrt_linear_desc *desc)
+{
+    const gemmrt_scale bias = {.dtype = desc->bias.dtype,
+                               .block_mn = 1,
+                               .block_k = GEMMRT_WHOLE_AXIS,
+                               .stride_mn = desc->bias.stride_col};
+    return (linear_params){
+        .m = (uint32_t)desc->m,
+        .n = (uint32_t)desc->n,
+        .k = (uint32_t)desc->k,
+        .x = make_matrix(&desc->x),
+        .weight = make_matrix(&desc->weight),
+        .scale = make_terms(&desc->weight_scale),
+        .bias = make_terms(&bias),
+        .y = make_matrix(&desc->y),
+        .shuffled = desc->weight.packing == GEMMRT_SHUFFLED,
+    };
+}
+
+static hopper_map_recipe make_map(const linear_matrix *matrix, int64_t rows, int64_t row_bytes,
+                                  int box_rows, int box_bytes, int element_bytes)
+{
+    return (hopper_map_recipe){
+        .rank = 3,
+        .type = element_bytes == 1 ? CU_TENSOR_MAP_DATA_TYPE_UINT8 : CU_TENSOR_MAP_DATA_TYPE_UINT16,
+        .swizzle = box_bytes == 64 ? CU_TENSOR_MAP_SWIZZLE_64B : CU_TENSOR_MAP_SWIZZLE_128B,
+        .promotion = CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+        .extents = {row_bytes / element_bytes, rows, 1},
+        .stride_bytes = {matrix->stride_row, matrix->stride_row},
+        .box = {box_bytes / element_bytes, (cuuint32_t)min(box_rows, rows), 1},
+    };
+}
+
+static void plan_weights(const linear_problem *problem, const linear_config *config,
+                         const linear_tiling *tiling, linear_plan *plan)
+{
+    const gemmrt_linear_desc *desc = problem->desc;
+    const bool whole_lines = problem->row_bytes == HOPPER_BLOCK_BYTES;
+    const bool chained = config->kernel->form == LINEAR_chained;
+    const int64_t blocks = problem->blocks / config->splits;
+    linear_params *params = &plan->params;
+    plan->weight_map =
+        make_map(&params->weight, desc->n, desc->k * problem->row_bytes / LINEAR_BLOCK,
+                 config->tile_rows, problem->row_bytes, 1);
+    params->split_blocks = (uint32_t)blocks;
+    params->longer_splits = (uint32_t)(problem->blocks % config->splits);
+    /* A line that is read once should not push the activations out of L2. */
+    params->weight_policy =
+        tiling->token_tiles == 1 && whole_lines ? HOPPER_EVICT_FIRST : HOPPER_EVICT_NORMAL;
+
+    /* CTAs that share weights also share their requests to memory. */
+    const int64_t box_bytes = (int64_t)plan->weight_map.box[1] * problem->row_bytes;
+    const int64_t widened_flight =
+        whole_lines ? WIDENED_FP8_FLIGHT_BYTES : WIDENED_4BIT_FLIGHT_BYTES;
+    const int64_t flight = problem->widened ? widened_flight : FLIGHT_BYTES;
+    const int64_t early = desc->m <= FEW_TOKENS ? EARLY_BYTES_FOR_FEW_TOKENS : EARLY_BYTES;
+    /* Else the workers' start matters more than memory's. */
+    const bool hurries = !chained && blocks > LINEAR_FIRST_STAGES;
+    params->weights = (linear_stream){
+        .bytes = (uint32_t)box_bytes,
+        .first_stages = hurries ? LINEAR_FIRST_STAGES : 1,
+        .in_flight = (uint16_t)min(
+            max(ceil_div(flight * tiling->ctas_m, box_bytes), LINEAR_FIRST_STAGES), tiling->stages),
+    };
+    params->early_rows = hurries ? config->tile_rows : 0;
+    params->early_ctas = (uint32_t)(tiling->ctas_n * config->splits);
+    params->early_blocks = (uint32_t)min(ceil_div(early * tiling->ctas_m, box_bytes), blocks);
+}
+
+/* The tokens run ahead of the weights, to be quantised by the time that those land. */
+static void plan_tokens(const linear_problem *problem, const linear_config *config,
+                        const linear_tiling *tiling, linear_plan *plan)
+{
+    linear_params *params = &plan->params;
+    if (config->kernel->form != LINEAR_chained) {
+        plan->x_map = make_map(&params->x, problem->desc->m, 2 * problem->desc->k,
+                               config->kernel->tokens, HOPPER_BLOCK_BYTES, 2);
+    }
+    params->tokens = (linear_stream){
+        .bytes = tiling->token_bytes,
+        .first_stages = params->weights.first_stages,
+        .in_flight = (uint16_t)min(2 * (int64_t)params->weights.in_flight, tiling->stages),
+    };
+    params->tokens_offset = tiling->tokens_offset;
+    params->token_scales_offset = tiling->token_scales_offset;
+    params->token_scales_pitch = tiling->token_scales_pitch;
+}
+
+static void plan_quantization(const linear_problem *problem, const linear_config *config,
+                              const linear_quantizing *quantizing,
+                              const linear_functions *functions, linear_plan *plan)
+{
+    const gemmrt_linear_desc *desc = problem->desc;
+    plan->params.quantization = (linear_quantization){
+        .scales = problem->x_scales,
+        .token_bits = quantizing->token_bits,
+        .block_k = desc->x_block_k < desc->k ? (uint32_t)desc->x_block_k : LINEAR_BLOCK,
+        .max = desc->max,
+        .pow2_scales = (desc->flags & GEMMRT_QUANTIZE_POW2_SCALE) != 0,
+        .tile_token_bits = __builtin_ctz(config->kernel->tokens),
+        .cta_blocks = (uint32_t)quantizing->cta_blocks,
+    };
+    for (int i = 0; config->kernel->form == LINEAR_chained && i < LINEAR_QUANTIZER_COUNT; i++) {
+        if (linear_quantizers[i].x == desc->x.dtype && linear_quantizers[i].run == problem->run) {
+            plan->quantizer = (hopper_grid){.function = functions->quantizers[i],
+                                            .ctas = (unsigned)quantizing->ctas_m,
+                                            .ctas_y = (unsigned)quantizing->ctas_k,
+                                            .threads = LINEAR_QUANTIZER_THREADS,
+                                            .shared_bytes = LINEAR_RING,
+                                            .never_overlaps = true};
+        }
+    }
+}
+
+static void plan_product(const linear_config *config, const linear_tiling *tiling,
+                         const linear_functions *functions, linear_plan *plan)
+{
+    const bool chained = config->kernel->form == LINEAR_chained;
+    plan->product = (hopper_grid){
+        .function = functions->products[config->kernel - linear_kernels],
+        .ctas = config->splits,
+        .ctas_y = (unsigned)tiling->ctas_m,
+        .ctas_z = (unsigned)tiling->ctas_n,
+        .threads = (1 + tiling->row_groups * config->turns) * LINEAR_GROUP_THREADS,
+        .cluster_size = config->splits,
+        .shared_bytes = tiling->shared_bytes,
+        .always_overlaps = chained,
+        .never_overlaps = !chained,
+    };
+    linear_params *params = &plan->params;
+    params->stages = tiling->stages;
+    params->stage_bytes = tiling->stage_bytes;
+    params->tile_rows = config->tile_rows;
+    params->row_groups = tiling->row_groups;
+    params->turns = config->turns;
+    params->splits = config->splits;
+    params->by_splits = hopper_make_divisor(config->splits);
+    params->store = tiling->store;
+    params->sums_offset = tiling->sums_offset;
+    params->inbox_offset = tiling->inbox_offset;
+}
+
+static hopper_grid general_grid(const linear_problem *problem, const linear_functions *functions)
+{
+    enum { WARPS = LINEAR_GENERAL_THREADS / 32, CTAS_PER_UNIT = 6 };
+    const int64_t items = ceil_div(problem->desc->m, LINEAR_GENERAL_TOKENS) * problem->desc->n;
+    const int64_t most =
+        (int64_t)problem->options->compute_units * (problem->budgeted ? 1 : CTAS_PER_UNIT);
+    return (hopper_grid){.function = functions->general,
+                         .ctas = (unsigned)min(ceil_div(items, WARPS), most),
+                         .threads = LINEAR_GENERAL_THREADS,
+                         .never_overlaps = true};
+}
+
+gemmrt_status linear_make_plan(const kit_query *query, const char *name, void *memory)
+{
+    linear_plan *plan = memory;
+    linear_problem problem;
+    KIT_TRY(linear_read_problem(&query->device->facts, query->request, &problem));
+    plan->params = describe_problem(problem.desc);
+    if (strcmp(name, LINEAR_GENERAL_NAME) == 0 && linear_general_suits(&problem)) {
+        plan->product = general_grid(&problem, query->kernels);
+        linear_offer_general(query, &problem);
+        return GEMMRT_OK;
+    }
+    linear_config config;
+    linear_tiling tiling;
+    const char *objection =
+        strcmp(name, LINEAR_GENERAL_NAME) == 0
+            ? "it is for widened weights, and under batch invariance only where no other runs"
+            : linear_parse_name(&problem, name, &config);
+    objection = objection != NULL ? objection : linear_tile(&problem, &config, &tiling);
+    if (objection != NULL) {
+        return kit_host->fail(GEMMRT_UNSUPPORTED, "kernel %s cannot run this problem: %s", name,
+                              objection);
+    }
+    plan_product(&config, &tiling, query->kernels, plan);
+    plan_weights(&problem, &config, &tiling, plan);
+    plan_tokens(&problem, &config, &tiling, plan);
+    plan_quantization(&problem, &config, &tiling.quantizing, query->kernels, plan);
+    linear_offer(query, &problem, &config, &tiling);
+    return GEMMRT_OK;
+}

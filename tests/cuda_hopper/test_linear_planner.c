@@ -1,0 +1,181 @@
+/* The Hopper plugin's plans and launches for linear layers, against the mock driver. */
+#include <string.h>
+
+#include "common/integer_math.h"
+#include "mock_cuda.h"
+#include "support/assertions.h"
+
+static gemmrt_runtime *runtime;
+static gemmrt_device *device;
+static mock_cuda_launch launches[2];
+static int launch_count;
+
+static int open_device(void **state)
+{
+    (void)state;
+    return gemmrt_runtime_create(NULL, &runtime) != GEMMRT_OK ||
+           gemmrt_get_device(runtime, "cuda_hopper:0", &device) != GEMMRT_OK;
+}
+
+static int close_device(void **state)
+{
+    (void)state;
+    gemmrt_runtime_destroy(runtime);
+    return mock_cuda_live_objects();
+}
+
+static gemmrt_linear_desc layer(int64_t m, int64_t n, int64_t k, gemmrt_dtype weights)
+{
+    gemmrt_linear_desc desc = gemmrt_make_linear_desc(m, n, k, GEMMRT_BF16, weights);
+    const bool fp8 = weights == GEMMRT_F8_E4M3FN;
+    desc.weight_scale = fp8 ? gemmrt_scale_blocks(128, 128, k) : gemmrt_scale_blocks(1, 32, k);
+    desc.weight_scale.dtype = weights == GEMMRT_F4_E2M1 ? GEMMRT_E8M0 : GEMMRT_F32;
+    return desc;
+}
+
+static void note_launch(const mock_cuda_launch *launch, void **arguments)
+{
+    (void)arguments;
+    launches[launch_count++ % COUNT_OF(launches)] = *launch;
+}
+
+/* Plans and launches, and checks how the kernel's name starts. The mock follows no pointer. */
+static void run(const gemmrt_linear_desc *desc, const gemmrt_plan_options *options,
+                const char *prefix)
+{
+    const uintptr_t apart = (uintptr_t)1 << 40;
+    gemmrt_plan *plan = NULL;
+    assert_ok(gemmrt_plan_linear(device, desc, options, &plan));
+    const gemmrt_candidate *choice = gemmrt_plan_choice(plan);
+    if (strncmp(choice->kernel, prefix, strlen(prefix)) != 0) {
+        fail_msg("M=%d runs on %s, not %s", (int)desc->m, choice->kernel, prefix);
+    }
+    gemmrt_linear_args args =
+        gemmrt_make_linear_args((void *)apart, (void *)(2 * apart), (void *)(3 * apart));
+    args.weight_scale = (void *)(4 * apart);
+    args.workspace = (void *)(5 * apart);
+    args.workspace_bytes = choice->workspace_bytes;
+    launch_count = 0;
+    mock_cuda_observe(note_launch);
+    assert_ok(gemmrt_execute_linear(plan, &args));
+    mock_cuda_observe(NULL);
+    gemmrt_plan_destroy(plan);
+}
+
+/* The kernels read the weights without waiting, so only the second of a layer may start early. */
+TEST(few_tokens_take_one_launch_and_more_take_two)
+{
+    gemmrt_linear_desc desc = layer(4, 5120, 3584, GEMMRT_F8_E4M3FN);
+    run(&desc, NULL, "fused-");
+    assert_int_equal(launch_count, 1);
+    assert_false(launches[0].dependent);
+
+    desc = layer(64, 1024, 8192, GEMMRT_F8_E4M3FN);
+    run(&desc, NULL, "chained-");
+    assert_int_equal(launch_count, 2);
+    assert_false(launches[0].dependent);
+    assert_true(launches[1].dependent);
+
+    desc = layer(4096, 5120, 3584, GEMMRT_F8_E4M3FN);
+    run(&desc, NULL, "composed-");
+}
+
+TEST(the_options_narrow_the_choice)
+{
+    gemmrt_linear_desc desc = layer(64, 1024, 8192, GEMMRT_F8_E4M3FN);
+    gemmrt_plan_options options = {.size = sizeof options, .workspace_limit = 1};
+    run(&desc, &options, "fused-");
+
+    options = (gemmrt_plan_options){.size = sizeof options, .flags = GEMMRT_PLAN_BATCH_INVARIANT};
+    run(&desc, &options, "composed-");
+    desc.flags = GEMMRT_WIDEN_WEIGHTS;
+    run(&desc, &options, "widened-");
+    assert_int_equal(launches[0].cluster_ctas, 1);
+}
+
+static void run_within_budget(void *context, const gemmrt_candidate *candidate)
+{
+    const gemmrt_plan_options options = {
+        .size = sizeof options, .compute_units = 5, .kernel = candidate->kernel};
+    if (strncmp(candidate->kernel, "composed-", strlen("composed-")) != 0) {
+        run(context, &options, candidate->kernel);
+        for (int i = 0; i < launch_count; i++) {
+            assert_in_range(launches[i].ctas, 1, options.compute_units);
+        }
+    }
+}
+
+TEST(every_candidate_keeps_to_a_budget)
+{
+    const gemmrt_plan_options options = {.size = sizeof options, .compute_units = 5};
+    const gemmrt_dtype formats[] = {GEMMRT_F8_E4M3FN, GEMMRT_F4_E2M1, GEMMRT_INT4};
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        for (int64_t m = 1; m < 200; m *= 5) {
+            gemmrt_linear_desc desc = layer(m, 2880, 2880, formats[i]);
+            launch_count = 0;
+            assert_ok(gemmrt_linear_candidates(device, &desc, &options, GEMMRT_SEARCH_KERNELS,
+                                               run_within_budget, &desc));
+            assert_true(launch_count > 0);
+        }
+    }
+}
+
+TEST(only_what_tma_cannot_take_is_widened_by_the_general_kernel)
+{
+    gemmrt_linear_desc desc = layer(3, 8, 288, GEMMRT_F4_E2M1);
+    run(&desc, NULL, "widened-16x8-");
+    desc.weight.stride_row = 290;
+    run(&desc, NULL, "widened-general");
+}
+
+TEST(an_unfit_name_is_refused_with_the_reason)
+{
+    const char *const refusals[][2] = {
+        {"fused-16x60-t1-k1", "multiple of 8"},
+        {"fused-16x128-t4-k1", "warpgroups"},
+        {"fused-16x8-t1-k8", "compute units"},
+        {"fused-16x64-t1-k9", "K splits"},
+        {"fused-24x64-t1-k1", "no kernel"},
+        {"widened-16x64-t1-k1", "no kernel"},
+        {"fused-16x64-t1-k1x", "no kernel"},
+        {"widened-general", "widened weights"},
+        {"fastest", "looks like"},
+    };
+    const gemmrt_linear_desc desc = layer(16, 512, 4096, GEMMRT_F8_E4M3FN);
+    for (size_t i = 0; i < COUNT_OF(refusals); i++) {
+        const gemmrt_plan_options options = {.size = sizeof options, .kernel = refusals[i][0]};
+        gemmrt_plan *plan = NULL;
+        assert_fails(gemmrt_plan_linear(device, &desc, &options, &plan), GEMMRT_UNSUPPORTED,
+                     refusals[i][1]);
+    }
+}
+
+/* The largest step is where the tiles start to need a second wave. */
+TEST(the_estimate_for_widened_weights_grows_in_bounded_steps)
+{
+    double previous = 0;
+    for (int64_t m = 1; m <= 2100; m++) {
+        const gemmrt_linear_desc desc = layer(m, 5120, 2880, GEMMRT_F4_E2M1);
+        gemmrt_plan *plan = NULL;
+        assert_ok(gemmrt_plan_linear(device, &desc, NULL, &plan));
+        const double estimate = gemmrt_plan_choice(plan)->estimated_microseconds;
+        gemmrt_plan_destroy(plan);
+        if (m > 1 && (estimate > 1.6 * previous || estimate < 0.95 * previous)) {
+            fail_msg("the estimate goes from %g to %g at M=%d", previous, estimate, (int)m);
+        }
+        previous = estimate;
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(few_tokens_take_one_launch_and_more_take_two),
+        cmocka_unit_test(the_options_narrow_the_choice),
+        cmocka_unit_test(every_candidate_keeps_to_a_budget),
+        cmocka_unit_test(only_what_tma_cannot_take_is_widened_by_the_general_kernel),
+        cmocka_unit_test(an_unfit_name_is_refused_with_the_reason),
+        cmocka_unit_test(the_estimate_for_widened_weights_grows_in_bounded_steps),
+    };
+    return cmocka_run_group_tests(tests, open_device, close_device);
+}
