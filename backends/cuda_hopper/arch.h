@@ -3,7 +3,6 @@
 #define GEMMRT_HOPPER_ARCH_H
 
 #include "cuda_hopper/kernels/params.h"
-#include "kit/divisor.h"
 
 /* All that choosing a kernel knows of a device. */
 typedef struct hopper_facts {
@@ -13,11 +12,5 @@ typedef struct hopper_facts {
      * cluster cannot straddle, so this is less than units / size. */
     int resident_clusters[HOPPER_MAX_CLUSTER + 1];
 } hopper_facts;
-
-static inline hopper_divisor hopper_make_divisor(int64_t value)
-{
-    const kit_divisor divisor = kit_make_divisor(value);
-    return (hopper_divisor){divisor.multiplier, divisor.shift};
-}
 
 #endif

@@ -4,13 +4,16 @@
 Usage: compile_cubin.py (warn|fail) NAME.c CUBIN NVCC ARGUMENTS...
 
 ptxas mentions only in passing what ruins a kernel's speed: spills, serialised wgmma, an ignored
-setmaxnreg. The first argument says what to do about those.
+setmaxnreg. Register bank conflicts it does not mention at all. The first argument says what to do
+about those.
 """
 
 import re
 import subprocess
 import sys
 from pathlib import Path
+
+from register_banks import conflicted_kernels
 
 SLOW = re.compile(r"C75\d\d|\b[1-9]\d* bytes (spill|stack frame)")
 STATISTICS = re.compile(r"ptxas info|\s+\d+ bytes stack frame")
@@ -44,7 +47,12 @@ def main() -> int:
         [*nvcc, "-Xptxas", "-v", "-o", cubin], stderr=subprocess.PIPE, text=True, check=False
     )
     slow = report(result.stderr)
-    if result.returncode != 0 or (slow and on_slow == "fail"):
+    if result.returncode != 0:
+        return 1
+    for line in conflicted_kernels(Path(cubin).read_bytes()):
+        slow = True
+        print(line, file=sys.stderr)
+    if slow and on_slow == "fail":
         return 1
     Path(source).write_text(EMBEDDING.format(symbol=Path(source).stem, cubin=cubin))
     return 0

@@ -13,7 +13,7 @@ const gemmrt_plugin *gemmrt_plugin_v1(const gemmrt_host *host)
                        &linear_operation, &moe_operation},
         .device_bytes = sizeof(gemmrt_plugin_device),
         .x_scale_row_multiple = 4,          /* the GEMM copies them 16 bytes at a time */
-        .composed_start_microseconds = 1.5, /* measured */
+        .composed_start_microseconds = 1.1, /* beyond what the estimate of the GEMM has */
         .count_devices = hopper_count_devices,
         .describe_device = hopper_describe_device,
         .open = hopper_open_device,

@@ -6,6 +6,8 @@
 
 enum { HOPPER_TMA_ALIGNMENT = 16, HOPPER_TMA_MAX_RANK = 5 };
 
+#define HOPPER_TMA_STRIDE_LIMIT (INT64_C(1) << 40)
+
 typedef struct hopper_map_recipe {
     cuuint32_t rank; /* 0 if the map is not used */
     CUtensorMapDataType type;

@@ -38,6 +38,11 @@ static gemmrt_plan *plan_of(const gemmrt_gemm_desc *desc, const gemmrt_plan_opti
     return plan;
 }
 
+static bool realigns(const gemmrt_candidate *candidate)
+{
+    return strstr(candidate->kernel, "realigned-") == candidate->kernel;
+}
+
 /* The mock never follows these pointers; they only have to be far apart. */
 static mock_cuda_launch launch_on(gemmrt_stream stream, const gemmrt_gemm_desc *desc,
                                   const gemmrt_plan *plan)
@@ -49,12 +54,15 @@ static mock_cuda_launch launch_on(gemmrt_stream stream, const gemmrt_gemm_desc *
         args.a_scale = (void *)(4 * apart);
         args.b_scale = (void *)(5 * apart);
     }
+    const gemmrt_candidate *choice = gemmrt_plan_choice(plan);
+    args.workspace = (void *)(6 * apart);
+    args.workspace_bytes = choice->workspace_bytes;
     args.stream = stream;
     const long before = mock_cuda_launch_count();
     if (gemmrt_execute_gemm(plan, &args) != GEMMRT_OK) {
-        fail_msg("%s: %s", gemmrt_plan_choice(plan)->kernel, gemmrt_last_error());
+        fail_msg("%s: %s", choice->kernel, gemmrt_last_error());
     }
-    assert_int_equal(mock_cuda_launch_count(), before + 1);
+    assert_int_equal(mock_cuda_launch_count(), before + 1 + realigns(choice));
     return mock_cuda_last_launch();
 }
 
@@ -76,7 +84,7 @@ static void force_and_launch(void *context, const gemmrt_candidate *candidate)
     options.kernel = candidate->kernel;
     gemmrt_plan *plan = plan_of(&tried->desc, &options);
     assert_string_equal(gemmrt_plan_choice(plan)->kernel, candidate->kernel);
-    assert_int_equal(candidate->workspace_bytes, 0);
+    assert_int_equal(candidate->workspace_bytes > 0, realigns(candidate));
     const mock_cuda_launch launched = launch(&tried->desc, plan);
     assert_true(launched.dependent);
     if (options.compute_units != 0) {
@@ -152,7 +160,8 @@ static void an_unfit_name_is_refused_with_the_reason(void **state)
 /* NULL expects a fast kernel. */
 static void expect_general(const gemmrt_gemm_desc *desc, const char *reason)
 {
-    gemmrt_plan *plan = plan_of(desc, NULL);
+    const gemmrt_plan_options options = {.size = sizeof options, .flags = GEMMRT_PLAN_NO_WORKSPACE};
+    gemmrt_plan *plan = plan_of(desc, &options);
     const gemmrt_candidate *choice = gemmrt_plan_choice(plan);
     assert_int_equal((choice->flags & GEMMRT_CANDIDATE_GENERAL) != 0, reason != NULL);
     assert_non_null(strstr(choice->note, reason != NULL ? reason : "tiles"));
@@ -179,6 +188,29 @@ static void only_what_tma_cannot_take_goes_to_the_general_kernel(void **state)
     desc = fp8_problem(300, 576, 1024);
     desc.b = gemmrt_shuffled(GEMMRT_F8_E4M3FN, 1024);
     expect_general(&desc, "pre-shuffled");
+}
+
+static void a_large_unaligned_product_is_realigned_for_the_fast_kernels(void **state)
+{
+    (void)state;
+    const gemmrt_gemm_desc desc = gemmrt_make_gemm_desc(4096, 4096, 4095, GEMMRT_F16, GEMMRT_F16);
+    gemmrt_plan *plan = plan_of(&desc, NULL);
+    const gemmrt_candidate *choice = gemmrt_plan_choice(plan);
+    assert_true(realigns(choice));
+    assert_true(choice->workspace_bytes >= UINT64_C(2) * 4096 * 4095 * 2);
+    launch(&desc, plan);
+    gemmrt_plan_destroy(plan);
+}
+
+static void a_group_for_each_row_is_refused(void **state)
+{
+    (void)state;
+    gemmrt_gemm_desc desc = gemmrt_make_gemm_desc(512, 256, 256, GEMMRT_F16, GEMMRT_F16);
+    desc.flags = GEMMRT_GROUPED | GEMMRT_GROUP_OF_ROW;
+    desc.batch = 4;
+    desc.b.stride_batch = desc.n * desc.k;
+    gemmrt_plan *plan = NULL;
+    assert_int_equal(gemmrt_plan_gemm(device, &desc, NULL, &plan), GEMMRT_UNSUPPORTED);
 }
 
 static void the_estimate_has_no_cliff_as_m_grows(void **state)
@@ -232,6 +264,8 @@ int main(void)
         cmocka_unit_test(every_candidate_launches_within_the_options),
         cmocka_unit_test(an_unfit_name_is_refused_with_the_reason),
         cmocka_unit_test(only_what_tma_cannot_take_goes_to_the_general_kernel),
+        cmocka_unit_test(a_large_unaligned_product_is_realigned_for_the_fast_kernels),
+        cmocka_unit_test(a_group_for_each_row_is_refused),
         cmocka_unit_test(a_launch_captured_behind_foreign_work_is_plain),
         cmocka_unit_test(the_estimate_has_no_cliff_as_m_grows),
     };

@@ -8,6 +8,7 @@
 #include "cuda_hopper/gemm/cost.h"
 #include "cuda_hopper/gemm/defaults.h"
 #include "cuda_hopper/gemm/name.h"
+#include "cuda_hopper/gemm/realign.h"
 
 /* A sweep times the tilings that the model puts within this factor of the best. */
 #define SWEEP_MARGIN 1.25
@@ -25,13 +26,15 @@ void gemm_offer(const gemm_problem *problem, const gemm_config *config, const ge
     char note[HOPPER_REASON_BYTES];
     const bool general = config->kernel->form == HOPPER_FORM_general;
     gemm_format_name(problem, config, name);
-    snprintf(note, sizeof note, "%lld tiles on %lld CTAs",
+    snprintf(note, sizeof note, "%s%lld tiles on %lld CTAs",
+             problem->copied_bytes > 0 ? "copies what TMA cannot address; then " : "",
              (long long)tiling->expected_spans * (tiling->cluster_size / config->k_splits),
              (long long)tiling->clusters * tiling->cluster_size);
     const gemmrt_candidate candidate = {
         .flags = general ? GEMMRT_CANDIDATE_GENERAL : 0,
         .kernel = name,
         .note = general && problem->general_reason[0] != '\0' ? problem->general_reason : note,
+        .workspace_bytes = problem->workspace_bytes,
         .estimated_microseconds = gemm_estimate_microseconds(problem, config, tiling),
     };
     kit_offer(query, candidate);
@@ -100,7 +103,7 @@ static void offer_other_pipelines(const search_state *state)
             config->store = &gemm_stores[store];
             config->blocks_per_stage = blocks;
             if ((config->store == best->store && blocks == best->blocks_per_stage) ||
-                (store != STORE_DIRECT && !gemm_stores_by_tma(problem, config)) ||
+                gemm_tma_buffers(problem, config) < store ||
                 gemm_tile(problem, config, &option.tiling) != NULL) {
                 continue;
             }
@@ -132,11 +135,10 @@ static void offer_other_bands(const search_state *state)
     }
 }
 
-gemmrt_status gemm_candidates(const kit_query *query, gemmrt_search search)
+static gemmrt_status search_problem(const kit_query *query, const gemm_problem *problem,
+                                    gemmrt_search search)
 {
-    gemm_problem problem;
-    gemm_read_problem(&query->device->facts, query->request, &problem);
-    search_state state = {&problem, query, gemm_choose(&problem)};
+    search_state state = {problem, query, gemm_choose(problem)};
     if (state.best.config.kernel == NULL) {
         return kit_host->fail(GEMMRT_UNSUPPORTED, "the batch could need 2^31 tiles or more");
     }
@@ -148,7 +150,7 @@ gemmrt_status gemm_candidates(const kit_query *query, gemmrt_search search)
         if (search == GEMMRT_SEARCH_KERNELS) {
             offer_ways(&state, &gemm_kernels[i]);
         } else {
-            gemm_for_each_tiling(&problem, &gemm_kernels[i], offer_if_promising, &state);
+            gemm_for_each_tiling(problem, &gemm_kernels[i], offer_if_promising, &state);
         }
     }
     offer_other_pipelines(&state);
@@ -156,4 +158,18 @@ gemmrt_status gemm_candidates(const kit_query *query, gemmrt_search search)
         offer_other_bands(&state);
     }
     return GEMMRT_OK;
+}
+
+gemmrt_status gemm_candidates(const kit_query *query, gemmrt_search search)
+{
+    const gemmrt_plan_options *options = query->request->options;
+    gemm_problem problem;
+    gemm_realignment realignment;
+    gemm_read_problem(&query->device->facts, query->request->desc, options, options->alignment,
+                      &problem);
+    KIT_TRY(gemm_check_workspace(&problem));
+    KIT_TRY(search_problem(query, &problem, search));
+    return gemm_realign(&problem, &realignment) == NULL
+               ? search_problem(query, &realignment.problem, search)
+               : GEMMRT_OK;
 }

@@ -5,6 +5,7 @@
 #include "common/integer_math.h"
 #include "cuda_hopper/gemm/cost.h"
 #include "cuda_hopper/gemm/defaults.h"
+#include "cuda_hopper/gemm/shared_layout.h"
 
 /* There are up to a thousand tilings, too many for a plan that should take microseconds. So each
  * tile is first probed at its likeliest settings, and only the best few are tried in full. */

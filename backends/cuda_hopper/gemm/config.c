@@ -11,18 +11,17 @@
      consumers},
 const gemm_kernel gemm_kernels[GEMM_KERNEL_COUNT] = {HOPPER_GEMM_KERNELS(DESCRIBE_KERNEL)};
 
-const gemm_store gemm_stores[GEMM_STORE_COUNT] = {{16, 1}, {32, 2}, {64, 2}, {64, 4}};
+const gemm_store gemm_stores[GEMM_STORE_COUNT] = {{16, 1}, {32, 2}, {64, 2}, {64, 3}, {64, 4}};
 
-enum {
-    TMA_MAX_BOX_ROWS = 256,
-    DRIVER_SHARED_BYTES = 1024, /* reserved beside each CTA's own */
-    CONSUMER_WARPS = 4,
-};
+enum { TMA_MAX_BOX_ROWS = 256 };
 
 const char *gemm_kernel_objection(const gemm_problem *problem, const gemm_kernel *kernel)
 {
     if (kernel->input != problem->input) {
         return "it is for other input dtypes";
+    }
+    if (kernel->form == HOPPER_FORM_general && problem->copied_bytes > 0) {
+        return "it needs no realigned operands";
     }
     if (kernel->form != HOPPER_FORM_general && problem->general_reason[0] != '\0') {
         return problem->general_reason;
@@ -35,10 +34,14 @@ const char *gemm_kernel_objection(const gemm_problem *problem, const gemm_kernel
     return NULL;
 }
 
-bool gemm_stores_by_tma(const gemm_problem *problem, const gemm_config *config)
+int gemm_tma_buffers(const gemm_problem *problem, const gemm_config *config)
 {
-    return problem->tma_stores && config->k_splits == 1 && config->store->buffers > 1 &&
-           hopper_stages_stores(config->kernel->form, config->kernel->width);
+    const gemm_kernel *kernel = config->kernel;
+    if (!problem->tma_stores || config->k_splits > 1 ||
+        !hopper_stages_stores(kernel->form, kernel->width)) {
+        return 0;
+    }
+    return (int)min(config->store - gemm_stores, hopper_pieces(kernel->rows, kernel->width));
 }
 
 int gemm_most_blocks_per_stage(const gemm_kernel *kernel)
@@ -95,8 +98,7 @@ static const char *split_objection(const gemm_problem *problem, const gemm_confi
     if (!hopper_splits_k(config->kernel->rows, config->kernel->width, config->kernel->consumers)) {
         return "its tile is too large for splitting K";
     }
-    /* The kernel finds a split's first step in 32-bit arithmetic. */
-    if (config->k_splits > tiling->k_steps || tiling->k_steps > INT32_MAX / HOPPER_MAX_CLUSTER) {
+    if (config->k_splits > tiling->k_steps) {
         return "K does not divide into that many splits";
     }
     const int units = problem->options->compute_units;
@@ -107,7 +109,7 @@ static const char *split_objection(const gemm_problem *problem, const gemm_confi
     return NULL;
 }
 
-static int block_bytes(int rows, bool mn_major)
+int gemm_block_bytes(int rows, bool mn_major)
 {
     return (int)round_up(rows, mn_major ? HOPPER_MMA_ROWS : 1) * HOPPER_BLOCK_BYTES;
 }
@@ -133,8 +135,8 @@ const char *gemm_tile(const gemm_problem *problem, const gemm_config *config, ge
         problem->facts->resident_clusters[tiling->cluster_size] == 0) {
         return "its cluster is larger than the device or the compute-unit budget allows";
     }
-    tiling->a_bytes = block_bytes(tiling->tile_m, problem->a_mn_major);
-    tiling->b_bytes = block_bytes(tiling->tile_n, problem->b_mn_major);
+    tiling->a_bytes = gemm_block_bytes(tiling->tile_m, problem->a_mn_major);
+    tiling->b_bytes = gemm_block_bytes(tiling->tile_n, problem->b_mn_major);
     tiling->k_steps = max(1, count_parts(desc->k, problem->block_k * config->blocks_per_stage));
     tiling->split_steps = count_parts(tiling->k_steps, config->k_splits);
     tiling->spans_m = count_parts(problem->expected_rows, tiling->span_m);
@@ -152,68 +154,4 @@ const char *gemm_tile(const gemm_problem *problem, const gemm_config *config, ge
     tiling->clusters =
         config->k_splits > 1 ? tiling->most_spans : min(tiling->most_spans, resident);
     return config->k_splits > 1 ? split_objection(problem, config, tiling) : NULL;
-}
-
-int gemm_shared_budget(const hopper_facts *facts, const gemm_config *config)
-{
-    return config->compact ? (facts->shared_bytes - DRIVER_SHARED_BYTES) / 2 : facts->shared_bytes;
-}
-
-static uint32_t take(gemm_shared_layout *layout, int64_t bytes)
-{
-    const int offset = layout->bytes;
-    layout->bytes += (int)round_up(bytes, 16);
-    return (uint32_t)offset;
-}
-
-static void lay_out_staging(const gemm_config *config, gemm_shared_layout *layout)
-{
-    const gemm_kernel *kernel = config->kernel;
-    if (config->k_splits > 1) {
-        const int patches = kernel->rows / HOPPER_MMA_ROWS * kernel->width / HOPPER_PATCH;
-        layout->staging_bytes =
-            CONSUMER_WARPS * round_up(patches, config->k_splits) * HOPPER_PATCH_BYTES;
-    } else {
-        layout->staging_bytes =
-            max((int64_t)HOPPER_MMA_ROWS * config->store->columns * 2 * config->store->buffers,
-                CONSUMER_WARPS * HOPPER_STAGED_PATCHES * HOPPER_PATCH_BYTES);
-    }
-    layout->staging_offset = take(layout, (int64_t)kernel->consumers * layout->staging_bytes);
-}
-
-/* Stages and staging come first: their swizzles need 1024-byte alignment. */
-gemm_shared_layout gemm_lay_out_shared(const gemm_problem *problem, const gemm_config *config,
-                                       const gemm_tiling *tiling)
-{
-    const int64_t slot_barrier_bytes = 2 * HOPPER_BARRIER_BYTES;
-    gemm_shared_layout layout = {.tile_records = 4};
-    layout.stages.slots = (uint32_t)config->stages;
-    layout.stages.slot_bytes = (tiling->a_bytes + tiling->b_bytes) * config->blocks_per_stage;
-    take(&layout, (int64_t)config->stages * layout.stages.slot_bytes);
-    lay_out_staging(config, &layout);
-    layout.stages.barrier_offset = take(&layout, config->stages * slot_barrier_bytes);
-    layout.sum_barrier_offset =
-        take(&layout, (int64_t)config->kernel->consumers * CONSUMER_WARPS * HOPPER_BARRIER_BYTES);
-
-    /* With one step in a tile, the loader can be a tile ahead for each stage, consumer and warp. */
-    while (layout.tile_records < layout.stages.slots + 8) {
-        layout.tile_records *= 2;
-    }
-    layout.tile_records_offset =
-        take(&layout, (int64_t)layout.tile_records * HOPPER_TILE_RECORD_BYTES);
-    if (problem->input != HOPPER_INPUT_half) {
-        const int group = hopper_weight_group(config->kernel->form, config->kernel->width);
-        layout.stage_scale_bytes = round_up(tiling->tile_m + tiling->tile_n / group, 4) * 4;
-        layout.scales_offset = take(&layout, (int64_t)config->stages * layout.stage_scale_bytes);
-    }
-    return layout;
-}
-
-bool gemm_is_compact(const gemm_problem *problem, const gemm_config *config,
-                     const gemm_tiling *tiling)
-{
-    const gemm_config compact = {.compact = true};
-    return hopper_ctas_per_unit(config->kernel->consumers) == 2 &&
-           gemm_lay_out_shared(problem, config, tiling).bytes <=
-               gemm_shared_budget(problem->facts, &compact);
 }

@@ -32,14 +32,14 @@ typedef enum gemm_share {
 /* The axis along which two CTAs of a cluster lie. They share the other axis's operand. */
 typedef enum gemm_pair { PAIR_NONE, PAIR_M, PAIR_N, PAIR_COUNT } gemm_pair;
 
-/* The epilogue's tile, 64 rows of `columns`, and how many of them a consumer stages for TMA. The
- * first stores straight from registers; each later one takes more shared memory. */
+/* A consumer's staging for TMA, as a name gives it: `buffers` tiles of 64 rows and `columns`. The
+ * first stores straight from registers; each later one holds one more piece for each warp. */
 typedef struct gemm_store {
     int columns;
     int buffers;
 } gemm_store;
 
-enum { STORE_DIRECT, STORE_NARROW, STORE_WIDE, STORE_DEEP, GEMM_STORE_COUNT };
+enum { STORE_DIRECT, GEMM_STORE_COUNT = 5 };
 extern const gemm_store gemm_stores[GEMM_STORE_COUNT];
 
 enum { GEMM_MAX_STAGES = 28, GEMM_NAME_BYTES = 96 };
@@ -76,37 +76,19 @@ typedef struct gemm_tiling {
     int64_t waves; /* of the expected spans, with one CTA on an SM */
 } gemm_tiling;
 
-typedef struct gemm_shared_layout {
-    hopper_ring stages;
-    uint32_t scales_offset;
-    uint32_t stage_scale_bytes;
-    uint32_t staging_offset;
-    uint32_t staging_bytes; /* of each consumer */
-    uint32_t sum_barrier_offset;
-    uint32_t tile_records_offset;
-    uint32_t tile_records;
-    int bytes;
-} gemm_shared_layout;
-
 /* NULL if the kernel can run the problem, else why not. */
 const char *gemm_kernel_objection(const gemm_problem *problem, const gemm_kernel *kernel);
 
 /* Fills `tiling` and returns NULL, or says why the configuration cannot run the problem. */
 const char *gemm_tile(const gemm_problem *problem, const gemm_config *config, gemm_tiling *tiling);
 
-/* The result may exceed the device's shared memory; the caller checks `bytes`. */
-gemm_shared_layout gemm_lay_out_shared(const gemm_problem *problem, const gemm_config *config,
-                                       const gemm_tiling *tiling);
-
-/* The shared memory that a compact CTA may have, or any other. */
-int gemm_shared_budget(const hopper_facts *facts, const gemm_config *config);
-
-bool gemm_is_compact(const gemm_problem *problem, const gemm_config *config,
-                     const gemm_tiling *tiling);
+/* Of one block of K, for these rows of an operand. */
+int gemm_block_bytes(int rows, bool mn_major);
 
 int gemm_most_blocks_per_stage(const gemm_kernel *kernel);
 
-bool gemm_stores_by_tma(const gemm_problem *problem, const gemm_config *config);
+/* How many pieces each warp stages for TMA; 0 if it stores from registers. */
+int gemm_tma_buffers(const gemm_problem *problem, const gemm_config *config);
 
 bool gemm_kernel_shares(const gemm_kernel *kernel, gemm_share share);
 

@@ -6,6 +6,8 @@
 #include <math.h>
 
 #include "common/integer_math.h"
+#include "cuda_hopper/fitted.h"
+#include "cuda_hopper/gemm/shared_layout.h"
 
 /* Times are microseconds, and rates are bytes in one. An element is one of the tile's. */
 typedef struct cost_constants {
@@ -43,85 +45,94 @@ typedef struct cost_constants {
     double shared_unit;      /* how much a second CTA on the SM slows the first */
     double compact_crowding; /* compact CTAs may land on one SM while another stays empty */
     double pair_start;
-    double pair_slowdown; /* two CTAs wait for each other at every step */
+    double pair_slowdown;   /* two CTAs wait for each other at every step */
+    double copy_slowdown;   /* of the general kernel, if it copied one byte at a time */
+    double gather_slowdown; /* when it cannot copy at all */
+    double realign_start;
+    double realign_rate;
 } cost_constants;
 
-static const cost_constants half_costs = {
-    .microseconds_per_cycle = 0.000446,
-    .power_slowdown = 0.115,
-    .solo_step_cycles = 302,
-    .alternate_step_cycles = 122,
-    .pair_step_cycles = 78.7,
-    .trio_step_cycles = 218,
-    .tall_cycles = 162,
-    .ingest_rate = 1.03e5,
-    .load_latency = 1.31,
-    .l2_rate = 1.75e7,
-    .larger_operand_weight = 2.88,
-    .l2_crowding = 0.0558,
-    .unaligned_penalty = 0.277,
-    .read_rate = 3.41e6,
-    .write_rate = 3.21e6,
-    .launch = 0.85,
-    .cold_start = 1.1,
-    .cluster_cta = 0.0076,
-    .split_start = 0.145,
-    .split_element = 0.000326,
-    .tail_element = 9.69e-6,
-    .tail_consumer_element = 4.47e-5,
-    .tile_start = 0.448,
-    .tile_element = 2.73e-5,
-    .alternate_tile = 0.358,
-    .ramp_steps = 1.12,
-    .shared_unit = 1.48,
-    .smaller_multicast_penalty = 0.0194,
-    .pair_start = 0.716,
-    .compact_crowding = 0.13,
-    .starved_bytes = 7.54e4,
-    .pair_slowdown = 0.00619,
+FITTED cost_constants half_costs = {
+    .microseconds_per_cycle = 0.000361,
+    .power_slowdown = 0.533,
+    .solo_step_cycles = 194,
+    .alternate_step_cycles = 160,
+    .pair_step_cycles = 191,
+    .trio_step_cycles = 282,
+    .tall_cycles = 0.874,
+    .ingest_rate = 5.82e+05,
+    .load_latency = 1.12,
+    .l2_rate = 3.93e+07,
+    .larger_operand_weight = 1.62,
+    .l2_crowding = 0.195,
+    .unaligned_penalty = 2.57,
+    .read_rate = 2.96e+06,
+    .write_rate = 2.17e+06,
+    .launch = 1.86,
+    .cold_start = 0.395,
+    .cluster_cta = 0.0266,
+    .split_start = 0.199,
+    .split_element = 0.000181,
+    .tail_element = 6.45e-05,
+    .tail_consumer_element = 8.67e-07,
+    .tile_start = 0.354,
+    .tile_element = 1.46e-06,
+    .alternate_tile = 0.122,
+    .ramp_steps = 0.255,
+    .shared_unit = 1.33,
+    .smaller_multicast_penalty = 0.0221,
+    .pair_start = 0.134,
+    .compact_crowding = 0.00509,
+    .starved_bytes = 2.48e+03,
+    .pair_slowdown = 0.00253,
+    .copy_slowdown = 3.39,
+    .gather_slowdown = 4.34,
+    .realign_start = 5.49,
+    .realign_rate = 2.14e+06,
 };
 
-static const cost_constants fp8_costs = {
-    .microseconds_per_cycle = 0.000478,
-    .power_slowdown = 0.174,
-    .solo_step_cycles = 122,
-    .alternate_step_cycles = 140,
-    .pair_step_cycles = 155,
-    .trio_step_cycles = 140,
-    .second_part_cycles = 131,
-    .tall_cycles = 61.8,
-    .scale_cycles = 11.1,
-    .ingest_rate = 1.06e5,
-    .load_latency = 1,
-    .l2_rate = 1.52e7,
-    .larger_operand_weight = 2.6,
-    .l2_crowding = 0.0562,
+FITTED cost_constants fp8_costs = {
+    .microseconds_per_cycle = 0.000289,
+    .power_slowdown = 0.957,
+    .solo_step_cycles = 110,
+    .alternate_step_cycles = 114,
+    .pair_step_cycles = 145,
+    .trio_step_cycles = 124,
+    .second_part_cycles = 171,
+    .tall_cycles = 1.95,
+    .scale_cycles = 11,
+    .ingest_rate = 1.71e+05,
+    .load_latency = 0.735,
+    .l2_rate = 1.52e+07,
+    .larger_operand_weight = 1.29,
+    .l2_crowding = 0.173,
     .unaligned_penalty = 0.294,
-    .read_rate = 3.49e6,
-    .write_rate = 3.26e6,
-    .launch = 0.845,
-    .cold_start = 0.442,
-    .cluster_cta = 0.0103,
-    .split_start = 0.28,
-    .split_element = 0.000231,
-    .tail_element = 1.19e-5,
-    .tail_consumer_element = 0.000109,
-    .tile_start = 0.489,
-    .tile_element = 3.61e-5,
-    .alternate_tile = 0.465,
-    .ramp_steps = 2.08,
-    .shared_unit = 1.21,
-    .smaller_multicast_penalty = 0.0213,
-    .pair_start = 0.0916,
-    .compact_crowding = 0.176,
-    .starved_bytes = 8.24e4,
-    .pair_slowdown = 0.00681,
+    .read_rate = 2.99e+06,
+    .write_rate = 2.78e+06,
+    .launch = 2.03,
+    .cold_start = 0.101,
+    .cluster_cta = 0.000452,
+    .split_start = 0.295,
+    .split_element = 0.000159,
+    .tail_element = 1.09e-05,
+    .tail_consumer_element = 8.61e-05,
+    .tile_start = 0.49,
+    .tile_element = 9.53e-06,
+    .alternate_tile = 0.151,
+    .ramp_steps = 1.95,
+    .shared_unit = 0.832,
+    .smaller_multicast_penalty = 0.208,
+    .pair_start = 0.173,
+    .compact_crowding = 0.0798,
+    .starved_bytes = 1.35e+03,
+    .pair_slowdown = 0.0572,
+    .copy_slowdown = 8.98,
+    .gather_slowdown = 5,
+    .realign_start = 2,
+    .realign_rate = 1.5e+06,
 };
 
-enum {
-    ELEMENTS_PER_CYCLE = 32, /* of the tile, for one block of K */
-    GENERAL_SLOWDOWN = 6,
-};
+enum { ELEMENTS_PER_CYCLE = 32 }; /* of the tile, for one block of K */
 
 static double fourth_power(double value)
 {
@@ -146,7 +157,7 @@ static double step_overhead_cycles(const cost_constants *costs, const gemm_confi
            (kernel->rows * kernel->width > HOPPER_MMA_ROWS * 192 ? costs->second_part_cycles : 0);
 }
 
-/* About how many blocks of K the stages hold. */
+/* About how many blocks of K can be on their way. A stage of several is free only as a whole. */
 static double blocks_in_ring(const gemm_problem *problem, const gemm_config *config,
                              const gemm_tiling *tiling)
 {
@@ -154,7 +165,8 @@ static double blocks_in_ring(const gemm_problem *problem, const gemm_config *con
     const int staging = config->k_splits > 1 ? tiling->tile_m * tiling->tile_n * 4
                                              : config->kernel->consumers * 8192;
     const int blocks = (budget - 1024 - staging) / (tiling->a_bytes + tiling->b_bytes);
-    return (double)clamp(blocks, 1, GEMM_MAX_STAGES);
+    const int depth = config->blocks_per_stage;
+    return (double)clamp(blocks / depth * depth - (depth - 1), 1, GEMM_MAX_STAGES);
 }
 
 static bool rows_straddle_lines(const gemm_problem *problem)
@@ -284,5 +296,11 @@ double gemm_estimate_microseconds(const gemm_problem *problem, const gemm_config
         sqrt(fourth_power(walk * walk) + fourth_power(l2 * l2) + fourth_power(memory * memory))));
     const double time = bound + costs->l2_crowding * l2 + costs->ramp_steps * work.multiply +
                         start_and_finish(costs, config, tiling);
-    return config->kernel->form == HOPPER_FORM_general ? GENERAL_SLOWDOWN * time : time;
+    if (config->kernel->form == HOPPER_FORM_general) {
+        const double copy = (double)min(gemm_copy_bytes(problem, &problem->desc->a),
+                                        gemm_copy_bytes(problem, &problem->desc->b));
+        return time * (1 + (copy > 0 ? costs->copy_slowdown / copy : costs->gather_slowdown));
+    }
+    const double copied = (double)problem->copied_bytes;
+    return time + (copied > 0 ? costs->realign_start + copied / costs->realign_rate : 0);
 }

@@ -1,6 +1,7 @@
 #include "cuda_hopper/gemm/defaults.h"
 
 #include "common/integer_math.h"
+#include "cuda_hopper/gemm/shared_layout.h"
 
 /* What stays in L2 while the other operand streams through. Each half of the cache keeps its own
  * copy of what its SMs read. */
@@ -37,7 +38,7 @@ static int64_t needed_stages(const gemm_problem *problem, const gemm_tiling *til
 static void choose_stores(const gemm_problem *problem, const gemm_tiling *tiling,
                           gemm_config *config)
 {
-    enum { WIDEST_DIRECT = 160, WIDEST_SHALLOW = 128 };
+    enum { WIDEST_DIRECT = 160 };
     const int columns = config->kernel->rows / HOPPER_MMA_ROWS * config->kernel->width;
     config->store = &gemm_stores[STORE_DIRECT];
     config->stages = gemm_most_stages(problem, config, tiling);
@@ -45,11 +46,10 @@ static void choose_stores(const gemm_problem *problem, const gemm_tiling *tiling
         return;
     }
     const int64_t needed = min(config->stages, needed_stages(problem, tiling));
-    for (int store = STORE_NARROW; store <= (columns > WIDEST_SHALLOW ? STORE_DEEP : STORE_WIDE);
-         store++) {
+    for (int store = 1; store < GEMM_STORE_COUNT; store++) {
         gemm_config deeper = *config;
         deeper.store = &gemm_stores[store];
-        if (!gemm_stores_by_tma(problem, &deeper)) {
+        if (gemm_tma_buffers(problem, &deeper) < store) {
             return;
         }
         deeper.stages = gemm_most_stages(problem, &deeper, tiling);

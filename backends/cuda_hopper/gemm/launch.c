@@ -1,15 +1,17 @@
 /* Loads and launches the GEMM kernels. */
 #include "cuda_hopper/gemm/candidates.h"
 #include "cuda_hopper/gemm/plan.h"
+#include "cuda_hopper/gemm/scales.h"
 
 extern const unsigned char gemm_half_cubin[], gemm_fp8_cubin[], gemm_general_cubin[];
 
 static gemmrt_status encode_maps(const gemm_plan *plan, const gemmrt_gemm_args *args,
                                  hopper_gemm_maps *maps)
 {
-    KIT_TRY(hopper_encode_map(&plan->a_map, args->a, &maps->a));
-    KIT_TRY(hopper_encode_map(&plan->a_short_map, args->a, &maps->a_short));
-    KIT_TRY(hopper_encode_map(&plan->b_map, args->b, &maps->b));
+    for (int i = 0; i < HOPPER_OPERANDS; i++) {
+        KIT_TRY(hopper_encode_map(&plan->operand_maps[i], i == HOPPER_B ? args->b : args->a,
+                                  &maps->early[i]));
+    }
     KIT_TRY(hopper_encode_map(&plan->d_map, args->d, &maps->d));
     return hopper_encode_map(&plan->d_rest_map, args->d, &maps->d_rest);
 }
@@ -23,55 +25,75 @@ static void bind(hopper_strided *operand, const void *data)
 static void bind_arguments(const gemmrt_gemm_args *args, hopper_gemm_params *params)
 {
     hopper_epilogue *epilogue = &params->epilogue;
-    bind(&params->gathered_a, args->a);
-    bind(&params->gathered_b, args->b);
-    bind(&params->a_scale.values, args->a_scale);
-    bind(&params->b_scale.values, args->b_scale);
+    bind(&params->gathered_a.matrix, args->a);
+    bind(&params->gathered_b.matrix, args->b);
+    gemm_bind_scales(&params->a_scale, args->a_scale);
+    gemm_bind_scales(&params->b_scale, args->b_scale);
     bind(&epilogue->column_scale.values, args->b_scale);
     bind(&epilogue->c, args->c);
     bind(&epilogue->bias, args->bias);
     bind(&epilogue->d, args->d);
     params->schedule.group_starts = args->group_starts;
     params->schedule.group_rows = args->group_rows;
-    if (params->scale_path == HOPPER_SCALES_ADJACENT && (uintptr_t)args->a_scale % 16 != 0) {
-        params->scale_path = HOPPER_SCALES_SPACED;
-    }
     epilogue->alpha = args->alpha;
     epilogue->beta = args->beta;
-    epilogue->has_terms = args->alpha != 1.0F || epilogue->c.data != NULL ||
-                          epilogue->bias.data != NULL || epilogue->column_scale.values.data != NULL;
-    epilogue->plain = !epilogue->has_terms && epilogue->d.vectorised &&
+    epilogue->has_column_terms = args->alpha != 1.0F || epilogue->bias.data != NULL ||
+                                 epilogue->column_scale.values.data != NULL;
+    epilogue->plain = epilogue->c.data == NULL && epilogue->d.vectorised &&
                       epilogue->d.dtype != GEMMRT_F32 && params->n % 4 == 0;
+    epilogue->tma_always = epilogue->tma_buffers != 0 && epilogue->c.data == NULL &&
+                           !params->grouped && params->n % 8 == 0;
 }
 
 static gemmrt_status launch(const void *memory, const void *call)
 {
     const gemm_plan *plan = memory;
-    const gemmrt_gemm_args *args = call;
+    gemmrt_gemm_args own = *(const gemmrt_gemm_args *)call;
+    const gemmrt_gemm_args *args = &own;
+    kit_row_run *runs = NULL;
+    if (plan->listing_grid.ctas > 0) {
+        runs = own.workspace;
+        own.workspace = runs + plan->listing.rows + 1;
+        kit_row_runs_params listing = plan->listing;
+        listing.group_of_row = (uintptr_t)own.group_rows;
+        listing.runs = (uintptr_t)runs;
+        KIT_TRY(hopper_launch(&plan->listing_grid, own.stream, (void *[]){&listing}));
+    }
+    if (plan->realign.grid.ctas > 0) {
+        KIT_TRY(gemm_launch_realign(&plan->realign, &own));
+    }
     hopper_gemm_maps maps = {0};
     KIT_TRY(encode_maps(plan, args, &maps));
     hopper_gemm_params params = plan->params;
     bind_arguments(args, &params);
+    params.schedule.runs = runs;
+    if (plan->a_scale_map.rank != 0 && hopper_scales_by_tma(params.a_scale.path)) {
+        KIT_TRY(hopper_encode_map(&plan->a_scale_map, args->a_scale, &maps.early[HOPPER_A_SCALE]));
+    }
     return hopper_launch(&plan->grid, args->stream, (void *[]){&params, &maps});
 }
 
 static gemmrt_status load(gemmrt_plugin_device *device, void *kernels)
 {
-    CUfunction *functions = kernels;
+    gemm_functions *functions = kernels;
     for (int i = 0; i < GEMM_KERNEL_COUNT; i++) {
         const gemm_kernel *kernel = &gemm_kernels[i];
         const void *cubin = kernel->input == HOPPER_INPUT_fp8 ? gemm_fp8_cubin : gemm_half_cubin;
         cubin = kernel->form == HOPPER_FORM_general ? gemm_general_cubin : cubin;
         KIT_TRY(hopper_load_kernel(device, cubin, kernel->symbol, device->facts.shared_bytes,
-                                   &functions[i]));
+                                   &functions->products[i]));
     }
+    KIT_TRY(
+        hopper_load_kernel(device, gemm_general_cubin, "gemmrt_realign", 0, &functions->realign));
+    KIT_TRY(
+        hopper_load_kernel(device, gemm_general_cubin, "gemmrt_row_runs", 0, &functions->row_runs));
     const unsigned threads = hopper_threads(gemm_kernels[0].form, gemm_kernels[0].consumers);
-    return hopper_count_resident_clusters(device, functions[0], threads);
+    return hopper_count_resident_clusters(device, functions->products[0], threads);
 }
 
 const kit_operation gemm_operation = {
     .kind = GEMMRT_OP_GEMM,
-    .kernels_bytes = GEMM_KERNEL_COUNT * sizeof(CUfunction),
+    .kernels_bytes = sizeof(gemm_functions),
     .plan_bytes = sizeof(gemm_plan),
     .load = load,
     .features = gemm_features,

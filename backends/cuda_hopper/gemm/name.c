@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/integer_math.h"
+#include "cuda_hopper/gemm/realign.h"
 
 static const char *const form_names[] = {
     [HOPPER_FORM_tiled] = "tiled",
@@ -26,7 +27,8 @@ void gemm_format_name(const gemm_problem *problem, const gemm_config *config,
     int tile_m = 0;
     int tile_n = 0;
     gemm_tile_extents(config, &tile_m, &tile_n);
-    snprintf(name, GEMM_NAME_BYTES, "%s-%dx%dx%d-%s-s%d-e%dx%d-%s-k%d-%s%d",
+    snprintf(name, GEMM_NAME_BYTES, "%s%s-%dx%dx%d-%s-s%d-e%dx%d-%s-k%d-%s%d",
+             problem->copied_bytes > 0 ? GEMM_REALIGNED_PREFIX : "",
              form_names[config->kernel->form], tile_m, tile_n,
              block_elements(problem) * config->blocks_per_stage, share_names[config->share],
              config->stages, config->store->columns, config->store->buffers,
@@ -129,5 +131,5 @@ const char *gemm_parse_name(const gemm_problem *problem, const char *name, gemm_
             return NULL;
         }
     }
-    return "the epilogue is e16x1, e32x2, e64x2 or e64x4";
+    return "the epilogue is e16x1, e32x2, e64x2, e64x3 or e64x4";
 }

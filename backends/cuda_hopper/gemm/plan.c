@@ -1,12 +1,12 @@
 #include "cuda_hopper/gemm/plan.h"
 
+#include <string.h>
+
 #include "common/integer_math.h"
 #include "cuda_hopper/gemm/candidates.h"
 #include "cuda_hopper/gemm/name.h"
-
-/* What PTX's createpolicy gives for a whole access. */
-#define L2_EVICT_NORMAL UINT64_C(0x1000000000000000)
-#define L2_EVICT_FIRST UINT64_C(0x12F0000000000000)
+#include "cuda_hopper/gemm/scales.h"
+#include "cuda_hopper/gemm/shared_layout.h"
 
 #define L2_BYTES 50e6
 
@@ -20,19 +20,6 @@ static hopper_strided make_strided(const gemm_problem *problem, const gemmrt_mat
         .dtype = matrix->dtype,
         .vectorised = vector_bytes > 0 && gemm_rows_aligned(problem, matrix, vector_bytes),
         .shuffled = matrix->packing == GEMMRT_SHUFFLED,
-    };
-}
-
-static hopper_scale make_scale(const gemmrt_scale *scale)
-{
-    if (scale->dtype == GEMMRT_DTYPE_NONE) {
-        return (hopper_scale){0};
-    }
-    return (hopper_scale){
-        .values = {NULL, scale->stride_mn, scale->stride_k, scale->stride_batch, scale->dtype, 0,
-                   0},
-        .block_mn = hopper_make_divisor(scale->block_mn),
-        .block_k = hopper_make_divisor(scale->block_k),
     };
 }
 
@@ -55,88 +42,55 @@ static hopper_map_recipe make_map(const gemm_problem *problem, const gemmrt_matr
     };
 }
 
-static hopper_tma_operand make_operand(const gemmrt_matrix *matrix, int tile_rows, bool multicast,
-                                       int block_offset)
+/* The boxes of one of the HOPPER_OPERANDS have `rows`, which may be fewer than its tile has. */
+static void plan_operand(const gemm_problem *problem, const gemm_config *config,
+                         const gemm_tiling *tiling, int which, int rows, gemm_plan *plan)
 {
-    return (hopper_tma_operand){
-        .cache_policy = L2_EVICT_NORMAL,
-        .block_offset = block_offset,
-        .mn_major = matrix->stride_col != 1,
-        .boxes = (uint32_t)ceil_div(tile_rows, HOPPER_MMA_ROWS),
-        .multicast = multicast,
+    const gemmrt_gemm_desc *desc = problem->desc;
+    const bool is_b = which == HOPPER_B;
+    const gemmrt_matrix *matrix = is_b ? &desc->b : &desc->a;
+    const bool mn_major = gemm_stages_mn_major(problem, matrix);
+    const bool multicast = config->pair == (is_b ? PAIR_M : PAIR_N);
+    const uint32_t lines = (mn_major ? problem->block_k : rows) / (multicast ? 2 : 1);
+    plan->params.operands[which] = (hopper_tma_operand){
+        /* A weight that is read once should not push the activations out of L2. */
+        .cache_policy = is_b && tiling->spans_m == 1 ? HOPPER_EVICT_FIRST : HOPPER_EVICT_NORMAL,
+        .half_lines = multicast ? lines : 0,
+        .stage_bytes = gemm_block_bytes(rows, mn_major) * config->blocks_per_stage,
+        .block_offset = is_b ? tiling->a_bytes : 0,
+        .mn_major = mn_major,
         .batched = matrix->stride_batch != 0,
-        .tile_rows = tile_rows,
+        .tile_rows = rows,
+        .waits = true,
+        .handover_step = is_b ? UINT32_MAX : 0,
     };
-}
-
-static hopper_map_recipe make_operand_map(const gemm_problem *problem, const gemmrt_matrix *matrix,
-                                          int64_t rows, const hopper_tma_operand *operand)
-{
-    hopper_map_recipe map = make_map(problem, matrix, rows, problem->desc->k);
-    const uint32_t lines = operand->mn_major ? (uint32_t)problem->block_k : operand->tile_rows;
-    map.box[1] = operand->multicast ? lines / 2 : lines;
-    return map;
-}
-
-static bool evenly_spaced(const gemm_problem *problem, const gemmrt_scale *scale,
-                          int rows_per_entry)
-{
-    return scale->dtype == GEMMRT_DTYPE_NONE ||
-           (scale->dtype == GEMMRT_F32 &&
-            (scale->block_k == problem->block_k || scale->stride_k == 0) &&
-            (rows_per_entry > 1 || scale->block_mn == 1 || scale->stride_mn == 0));
-}
-
-/* A launch falls back from adjacent to spaced if its pointer is not aligned. */
-static hopper_scale_path choose_scale_path(const gemm_problem *problem, const gemm_config *config)
-{
-    const gemmrt_scale *a = &problem->desc->a_scale;
-    const int group = hopper_weight_group(config->kernel->form, config->kernel->width);
-    if (!evenly_spaced(problem, a, 1) ||
-        !(problem->scales_columns || evenly_spaced(problem, &problem->desc->b_scale, group))) {
-        return HOPPER_SCALES_ANY;
-    }
-    return a->stride_mn == 1 && a->stride_k % 4 == 0 && a->stride_batch % 4 == 0
-               ? HOPPER_SCALES_ADJACENT
-               : HOPPER_SCALES_SPACED;
-}
-
-/* Only a CTA that starts beside the previous launch's has time to load ahead. The next one is held
- * back until this one has most of a ring left to load, so that its early loads fill the gap between
- * the two kernels instead of competing with this one's. */
-static void plan_early_weights(const gemm_problem *problem, const gemm_config *config,
-                               const gemm_tiling *tiling, hopper_gemm_params *params)
-{
-    params->handover_step = UINT32_MAX;
-    if ((problem->options->flags & GEMMRT_PLAN_CONSTANT_WEIGHTS) && config->compact &&
-        tiling->most_spans == tiling->clusters) {
-        params->early_weight_steps = config->stages;
-        params->handover_step =
-            tiling->split_steps <= config->stages
-                ? 0
-                : (uint32_t)(tiling->split_steps - ceil_div(2 * (int64_t)config->stages, 3));
+    if (config->kernel->form != HOPPER_FORM_general) {
+        plan->operand_maps[which] = make_map(problem, matrix, is_b ? desc->n : desc->m, desc->k);
+        plan->operand_maps[which].box[1] = lines;
     }
 }
 
-/* The halves of a multicast box each start on a whole swizzle pattern, which is 8 rows. */
-static void plan_short_tile(const gemm_problem *problem, const gemm_config *config, gemm_plan *plan)
+/* A compact CTA starts beside the previous launch's. The next one is held back until this one has
+ * most of a ring left to load, so that its early loads fill the gap between the two kernels instead
+ * of competing with this one's. */
+static void plan_early_weights(const gemm_config *config, const gemm_tiling *tiling,
+                               hopper_tma_operand *operands)
 {
-    hopper_gemm_params *params = &plan->params;
-    hopper_tma_operand operand = params->a;
-    const uint32_t ragged_rows = params->m % operand.tile_rows;
-    operand.tile_rows = (uint32_t)round_up(ragged_rows, operand.multicast ? 16 : 1);
-    params->short_tile.first_row = UINT32_MAX;
-    if (problem->grouped || operand.mn_major || ragged_rows == 0) {
+    if (config->compact && tiling->most_spans > tiling->clusters) {
         return;
     }
-    const uint32_t unloaded_rows =
-        (params->a.tile_rows - operand.tile_rows) * config->blocks_per_stage;
-    params->short_tile = (hopper_short_tile){
-        .first_row = params->m - ragged_rows,
-        .rows = operand.tile_rows,
-        .stage_bytes = params->stages.slot_bytes - unloaded_rows * HOPPER_BLOCK_BYTES,
-    };
-    plan->a_short_map = make_operand_map(problem, &problem->desc->a, problem->desc->m, &operand);
+    operands[HOPPER_B].waits = false;
+    if (config->compact && tiling->split_steps > config->stages) {
+        operands[HOPPER_A].handover_step = operands[HOPPER_SHORT_A].handover_step =
+            (uint32_t)(tiling->split_steps - ceil_div(2 * (int64_t)config->stages, 3));
+    }
+}
+
+static void plan_gather(const gemm_problem *problem, const gemmrt_matrix *matrix,
+                        hopper_gathered *gathered)
+{
+    gathered->matrix = make_strided(problem, matrix, 0);
+    gathered->copy_bytes = gemm_copy_bytes(problem, matrix);
 }
 
 static void plan_loads(const gemm_problem *problem, const gemm_config *config,
@@ -144,54 +98,88 @@ static void plan_loads(const gemm_problem *problem, const gemm_config *config,
 {
     const gemmrt_gemm_desc *desc = problem->desc;
     hopper_gemm_params *params = &plan->params;
-    params->a = make_operand(&desc->a, tiling->tile_m, config->pair == PAIR_N, 0);
-    params->b = make_operand(&desc->b, tiling->tile_n, config->pair == PAIR_M, tiling->a_bytes);
-    if (tiling->spans_m == 1) {
-        /* Each weight is read once, and should not push the activations out of L2. */
-        params->b.cache_policy = L2_EVICT_FIRST;
-    }
-    params->a_scale = make_scale(&desc->a_scale);
-    *(problem->scales_columns ? &params->epilogue.column_scale : &params->b_scale) =
-        make_scale(&desc->b_scale);
-    params->scale_path = choose_scale_path(problem, config);
+    plan_operand(problem, config, tiling, HOPPER_B, tiling->tile_n, plan);
+    plan_operand(problem, config, tiling, HOPPER_A, tiling->tile_m, plan);
     if (config->kernel->form == HOPPER_FORM_general) {
-        params->gathered_a = make_strided(problem, &desc->a, 16);
-        params->gathered_b = make_strided(problem, &desc->b, 16);
+        plan_gather(problem, &desc->a, &params->gathered_a);
+        plan_gather(problem, &desc->b, &params->gathered_b);
         return;
     }
-    plan->a_map = make_operand_map(problem, &desc->a, desc->m, &params->a);
-    plan->b_map = make_operand_map(problem, &desc->b, desc->n, &params->b);
-    plan_short_tile(problem, config, plan);
-    plan_early_weights(problem, config, tiling, params);
+    const int ragged_rows = (int)(desc->m % tiling->tile_m);
+    if (!problem->grouped && !problem->a_mn_major && ragged_rows != 0) {
+        /* The halves of a multicast box each start on a whole swizzle pattern, which is 8 rows. */
+        plan_operand(problem, config, tiling, HOPPER_SHORT_A,
+                     (int)round_up(ragged_rows, config->pair == PAIR_N ? 16 : 1), plan);
+        params->first_short_row = params->m - ragged_rows;
+    }
+    if (problem->options->flags & GEMMRT_PLAN_CONSTANT_WEIGHTS) {
+        plan_early_weights(config, tiling, params->operands);
+    }
 }
 
-static void plan_stores(const gemm_problem *problem, const gemm_config *config, gemm_plan *plan)
+/* A loader sends between its first wait for a stage of the next tile and that tile's last step. */
+static void pace_loader(const gemm_problem *problem, const gemm_config *config,
+                        const gemm_tiling *tiling, hopper_epilogue *epilogue)
+{
+    const gemm_kernel *kernel = config->kernel;
+    const int64_t pieces = hopper_pieces(kernel->rows, kernel->width);
+    const int64_t all = pieces * kernel->consumers;
+    const int64_t steps = tiling->k_steps - config->stages - 1;
+    if (steps >= all && epilogue->tma_buffers == pieces && config->share != SHARE_ALTERNATE &&
+        problem->desc->c.dtype == GEMMRT_DTYPE_NONE && problem->desc->n % 8 == 0) {
+        epilogue->burst = (uint32_t)ceil_div(all, steps);
+        epilogue->pace = (uint32_t)(steps / ceil_div(all, epilogue->burst));
+    }
+}
+
+/* A warp that holds a tile sends it over the next one's blocks, in bursts within its buffers. */
+static void pace_consumers(const gemm_config *config, const gemm_tiling *tiling,
+                           hopper_epilogue *epilogue)
+{
+    const int64_t blocks = tiling->k_steps * config->blocks_per_stage;
+    const int64_t pieces = hopper_pieces(config->kernel->rows, config->kernel->width);
+    const int64_t buffers = epilogue->tma_buffers;
+    for (int64_t burst = 1; burst <= buffers && epilogue->pace == 0; burst++) {
+        const int64_t bursts =
+            pieces / buffers * ceil_div(buffers, burst) + ceil_div(pieces % buffers, burst);
+        epilogue->burst = (uint32_t)burst;
+        epilogue->pace = (uint32_t)(blocks / bursts);
+    }
+}
+
+static void plan_stores(const gemm_problem *problem, const gemm_config *config,
+                        const gemm_tiling *tiling, gemm_plan *plan)
 {
     const gemmrt_gemm_desc *desc = problem->desc;
     hopper_epilogue *epilogue = &plan->params.epilogue;
     epilogue->d = make_strided(problem, &desc->d, 8);
     epilogue->c = make_strided(problem, &desc->c, desc->c.dtype == GEMMRT_F32 ? 0 : 4);
     epilogue->bias = make_strided(problem, &desc->bias, 0);
+    if (problem->scales_columns) {
+        epilogue->column_scale = gemm_describe_scale(&desc->b_scale);
+    }
     /* A result that L2 cannot keep for the next kernel should not push the operands out either. */
     const double d_elements =
         (double)problem->expected_rows * (double)desc->n * (double)desc->batch;
-    epilogue->cache_policy = 2 * d_elements > L2_BYTES ? L2_EVICT_FIRST : L2_EVICT_NORMAL;
-    if (!gemm_stores_by_tma(problem, config)) {
+    epilogue->cache_policy = 2 * d_elements > L2_BYTES ? HOPPER_EVICT_FIRST : HOPPER_EVICT_NORMAL;
+    epilogue->batched = desc->d.stride_batch != 0;
+    epilogue->tma_buffers = gemm_tma_buffers(problem, config);
+    if (epilogue->tma_buffers == 0) {
         return;
     }
-    epilogue->tma_columns = config->store->columns;
-    epilogue->tma_buffers = config->store->buffers;
+    if (hopper_holds_tile(config->kernel->input, config->kernel->consumers)) {
+        pace_consumers(config, tiling, epilogue);
+    } else {
+        pace_loader(problem, config, tiling, epilogue);
+    }
     plan->d_map = make_map(problem, &desc->d, desc->m, desc->n);
     plan->d_map.promotion = CU_TENSOR_MAP_L2_PROMOTION_NONE;
-    plan->d_map.box[0] = config->store->columns;
-    plan->d_map.box[1] = HOPPER_MMA_ROWS;
-    if (config->store->columns == 32) {
-        plan->d_map.swizzle = CU_TENSOR_MAP_SWIZZLE_64B;
+    plan->d_map.box[1] = HOPPER_PATCH;
+    if (config->kernel->width % HOPPER_PIECE_COLUMNS != 0) {
+        plan->d_rest_map = plan->d_map;
+        plan->d_rest_map.swizzle = CU_TENSOR_MAP_SWIZZLE_NONE;
+        plan->d_rest_map.box[0] = config->kernel->width % HOPPER_PIECE_COLUMNS;
     }
-    plan->d_rest_map = plan->d_map;
-    plan->d_rest_map.swizzle = CU_TENSOR_MAP_SWIZZLE_NONE;
-    plan->d_rest_map.box[0] = config->kernel->width % config->store->columns;
-    plan->d_rest_map.rank = plan->d_rest_map.box[0] != 0 ? 3 : 0;
 }
 
 static hopper_schedule make_schedule(const gemm_problem *problem, const gemm_config *config,
@@ -203,26 +191,41 @@ static hopper_schedule make_schedule(const gemm_problem *problem, const gemm_con
     return (hopper_schedule){
         .batch = (uint32_t)problem->desc->batch,
         .spans = (uint32_t)tiling->most_spans,
-        .first_band_spans = problem->grouped ? 0 : (uint32_t)(width * along),
-        .first_band_width = (uint32_t)width,
         .span_m = tiling->span_m,
         .span_n = tiling->span_n,
-        .by_span_m = hopper_make_divisor(tiling->span_m),
+        .by_span_m = kit_make_divisor(tiling->span_m),
         .spans_m = (uint32_t)tiling->spans_m,
         .spans_n = (uint32_t)tiling->spans_n,
         .band_along_m = config->band_along_m,
         .band_width = config->band_width,
         .clusters = (uint32_t)tiling->clusters,
-        .by_product_spans = hopper_make_divisor(across * along),
-        .by_band_spans = hopper_make_divisor(width * along),
-        .by_band_width = hopper_make_divisor(width),
-        .by_last_band_width = hopper_make_divisor((across - 1) % width + 1),
+        .by_product_spans = kit_make_divisor(across * along),
+        .by_band_spans = kit_make_divisor(width * along),
+        .by_last_band_width = kit_make_divisor((across - 1) % width + 1),
+    };
+}
+
+/* A span lies at span - line * width across the band, and at `line` along it. */
+static hopper_first_band make_first_band(const gemm_problem *problem, const gemm_config *config,
+                                         const gemm_tiling *tiling)
+{
+    const bool along_m = config->band_along_m;
+    const uint32_t width =
+        (uint32_t)min(config->band_width, along_m ? tiling->spans_m : tiling->spans_n);
+    const uint32_t span_m = tiling->span_m;
+    const uint32_t span_n = tiling->span_n;
+    return (hopper_first_band){
+        .spans =
+            problem->grouped ? 0 : width * (uint32_t)(along_m ? tiling->spans_n : tiling->spans_m),
+        .by_width = kit_make_divisor(width),
+        .m = {along_m ? span_m : 0, along_m ? -width * span_m : span_m, span_m - tiling->tile_m},
+        .n = {along_m ? 0 : span_n, along_m ? span_n : -width * span_n, span_n - tiling->tile_n},
     };
 }
 
 static hopper_ring with_divisor(hopper_ring ring)
 {
-    ring.by_slots = hopper_make_divisor(ring.slots);
+    ring.by_slots = kit_make_divisor(max(ring.slots, 1));
     return ring;
 }
 
@@ -230,17 +233,18 @@ static hopper_gemm_params make_params(const gemm_problem *problem, const gemm_co
                                       const gemm_tiling *tiling, const gemm_shared_layout *layout)
 {
     const gemmrt_gemm_desc *desc = problem->desc;
+    const uint32_t paired = config->pair != PAIR_NONE;
+    const uint32_t reading_warps =
+        4 * (config->share == SHARE_ALTERNATE ? 1 : config->kernel->consumers);
     return (hopper_gemm_params){
         .m = (uint32_t)desc->m,
         .n = (uint32_t)desc->n,
         .k = (uint32_t)desc->k,
         .k_step = problem->block_k * config->blocks_per_stage,
-        .k_steps = (uint32_t)tiling->k_steps,
         .k_splits = config->k_splits,
-        .by_k_splits = hopper_make_divisor(config->k_splits),
+        .by_k_splits = kit_make_divisor(config->k_splits),
         .blocks_per_stage = config->blocks_per_stage,
         .block_bytes = tiling->a_bytes + tiling->b_bytes,
-        .pair = config->pair == PAIR_NONE ? 1 : 2,
         .consumer_m =
             config->share == SHARE_SPLIT_M ? tiling->tile_m / config->kernel->consumers : 0,
         .consumer_n =
@@ -248,8 +252,20 @@ static hopper_gemm_params make_params(const gemm_problem *problem, const gemm_co
         .alternate = config->share == SHARE_ALTERNATE,
         .bf16 = desc->a.dtype == GEMMRT_BF16,
         .stages = with_divisor(layout->stages),
-        .scales_offset = layout->scales_offset,
-        .stage_scale_bytes = layout->stage_scale_bytes,
+        .scales = with_divisor(layout->scales),
+        .terms = with_divisor(layout->terms),
+        .reading_warps = reading_warps,
+        .stage_readers = reading_warps << paired,
+        .all_slots = (layout->sum_barrier_offset - layout->stages.barrier_offset) /
+                     (2 * HOPPER_BARRIER_BYTES),
+        .paired = paired,
+        .clustered = tiling->cluster_size > 1,
+        .by_cluster_size = kit_make_divisor(tiling->cluster_size),
+        .least_steps = (uint32_t)(tiling->k_steps / config->k_splits),
+        .longer_splits = (uint32_t)(tiling->k_steps % config->k_splits),
+        .first_band = make_first_band(problem, config, tiling),
+        .grouped = problem->grouped,
+        .first_short_row = UINT32_MAX,
         .tile_records_offset = layout->tile_records_offset,
         .tile_records_mask = layout->tile_records - 1,
         .schedule = make_schedule(problem, config, tiling),
@@ -259,23 +275,47 @@ static hopper_gemm_params make_params(const gemm_problem *problem, const gemm_co
     };
 }
 
-gemmrt_status gemm_make_plan(const kit_query *query, const char *name, void *memory)
+static gemmrt_status refuse(const char *name, const char *objection)
 {
-    gemm_plan *plan = memory;
-    gemm_problem read;
-    gemm_read_problem(&query->device->facts, query->request, &read);
-    const gemm_problem *problem = &read;
+    return kit_host->fail(GEMMRT_UNSUPPORTED, "kernel %s cannot run this problem: %s", name,
+                          objection);
+}
+
+static void plan_listing(const kit_query *query, gemm_plan *plan)
+{
+    const gemmrt_gemm_desc *desc = query->request->desc;
+    if (desc->flags & GEMMRT_GROUP_OF_ROW) {
+        plan->listing =
+            (kit_row_runs_params){.rows = (uint32_t)desc->m, .groups = (uint32_t)desc->batch};
+        plan->listing_grid = (hopper_grid){
+            .function = ((const gemm_functions *)query->kernels)->row_runs,
+            .ctas = 1,
+            .threads = HOPPER_LISTING_THREADS,
+        };
+    }
+}
+
+static gemmrt_status plan_product(const kit_query *query, const gemm_problem *problem,
+                                  const char *name, gemm_plan *plan)
+{
+    const gemm_functions *functions = query->kernels;
     gemm_config config = {0};
     gemm_tiling tiling;
     const char *objection = gemm_parse_name(problem, name, &config);
     objection = objection != NULL ? objection : gemm_kernel_objection(problem, config.kernel);
     objection = objection != NULL ? objection : gemm_tile(problem, &config, &tiling);
     if (objection != NULL) {
-        return kit_host->fail(GEMMRT_UNSUPPORTED, "kernel %s cannot run this problem: %s", name,
-                              objection);
+        return refuse(name, objection);
     }
-    const gemm_shared_layout layout = gemm_lay_out_shared(problem, &config, &tiling);
-    if (layout.bytes > problem->facts->shared_bytes) {
+    gemm_config fitted = config;
+    gemm_shared_layout layout = gemm_lay_out_shared(problem, &fitted, &tiling);
+    /* The tables' size is no part of a name, so they may take the place of its last stage. */
+    const int capacity = problem->facts->shared_bytes;
+    while (layout.bytes > capacity && layout.named_bytes < capacity && fitted.stages > 2) {
+        fitted.stages--;
+        layout = gemm_lay_out_shared(problem, &fitted, &tiling);
+    }
+    if (layout.bytes > capacity) {
         const uint32_t stage_total = layout.stages.slots * layout.stages.slot_bytes;
         return kit_host->fail(GEMMRT_UNSUPPORTED,
                               "kernel %s needs %d bytes of shared memory (%u stages of %u, and %u "
@@ -283,9 +323,9 @@ gemmrt_status gemm_make_plan(const kit_query *query, const char *name, void *mem
                               name, layout.bytes, layout.stages.slots, layout.stages.slot_bytes,
                               layout.bytes - stage_total, problem->facts->shared_bytes);
     }
-    config.compact = gemm_is_compact(problem, &config, &tiling);
+    config.compact = fitted.compact = gemm_is_compact(problem, &fitted, &tiling);
     *plan = (gemm_plan){
-        .grid = {.function = ((const CUfunction *)query->kernels)[config.kernel - gemm_kernels],
+        .grid = {.function = functions->products[config.kernel - gemm_kernels],
                  .ctas = (unsigned)(tiling.clusters * tiling.cluster_size),
                  .threads = hopper_threads(config.kernel->form, config.kernel->consumers),
                  .cluster_size = tiling.cluster_size,
@@ -293,8 +333,35 @@ gemmrt_status gemm_make_plan(const kit_query *query, const char *name, void *mem
                  .always_overlaps = (problem->options->flags & GEMMRT_PLAN_CONSTANT_WEIGHTS) != 0},
         .params = make_params(problem, &config, &tiling, &layout),
     };
-    plan_loads(problem, &config, &tiling, plan);
-    plan_stores(problem, &config, plan);
+    plan_loads(problem, &fitted, &tiling, plan);
+    if (problem->input != HOPPER_INPUT_half) {
+        gemm_plan_scales(problem, &fitted, &tiling, &plan->params, &plan->a_scale_map);
+    }
+    plan_stores(problem, &fitted, &tiling, plan);
+    plan_listing(query, plan);
     gemm_offer(problem, &config, &tiling, query);
+    return GEMMRT_OK;
+}
+
+gemmrt_status gemm_make_plan(const kit_query *query, const char *name, void *memory)
+{
+    const gemmrt_plan_options *options = query->request->options;
+    const size_t prefix = strlen(GEMM_REALIGNED_PREFIX);
+    gemm_plan *plan = memory;
+    gemm_problem problem;
+    gemm_read_problem(&query->device->facts, query->request->desc, options, options->alignment,
+                      &problem);
+    KIT_TRY(gemm_check_workspace(&problem));
+    if (strncmp(name, GEMM_REALIGNED_PREFIX, prefix) != 0) {
+        return plan_product(query, &problem, name, plan);
+    }
+    gemm_realignment realignment;
+    const char *objection = gemm_realign(&problem, &realignment);
+    if (objection != NULL) {
+        return refuse(name, objection);
+    }
+    KIT_TRY(plan_product(query, &realignment.problem, name + prefix, plan));
+    plan->realign = realignment.plan;
+    plan->realign.grid.function = ((const gemm_functions *)query->kernels)->realign;
     return GEMMRT_OK;
 }

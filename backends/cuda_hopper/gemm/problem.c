@@ -3,11 +3,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "cuda_hopper/tensor_map.h"
 #include "kit/device.h"
 #include "kit/problems.h"
-
-enum { TMA_ALIGNMENT = 16 };
-#define TMA_STRIDE_LIMIT (INT64_C(1) << 40)
 
 gemmrt_status gemm_features(const gemmrt_plugin_device *device, gemmrt_dtype dtype,
                             gemmrt_features *supported, gemmrt_features *fast)
@@ -19,8 +17,9 @@ gemmrt_status gemm_features(const gemmrt_plugin_device *device, gemmrt_dtype dty
                               "A and B must be f16, bf16 or e4m3fn on Hopper; gemmrt_convert turns "
                               "e4m3fnuz into e4m3fn");
     }
-    const gemmrt_features scales =
-        KIT_USUAL_SCALES | GEMMRT_FEATURE_SCALE_B_1X128 | GEMMRT_FEATURE_SCALE_16BIT;
+    const gemmrt_features scales = KIT_USUAL_SCALES | GEMMRT_FEATURE_SCALE_B_1X128 |
+                                   GEMMRT_FEATURE_SCALE_16BIT | GEMMRT_FEATURE_SCALE_E8M0;
+    /* GEMMRT_FEATURE_GROUP_OF_ROW is left out until its cases have passed on a GPU. */
     *fast = KIT_ANY_SCHEDULE | KIT_ANY_EPILOGUE | GEMMRT_FEATURE_RAGGED |
             (fp8 ? scales : GEMMRT_FEATURE_COL_MAJOR);
     *supported = *fast | scales | KIT_ANY_LAYOUT | (fp8 ? GEMMRT_FEATURE_SHUFFLED : 0);
@@ -32,11 +31,48 @@ bool gemm_rows_aligned(const gemm_problem *problem, const gemmrt_matrix *matrix,
     return kit_rows_aligned(matrix, bytes) && problem->options->alignment >= (uint32_t)bytes;
 }
 
+int gemm_copy_bytes(const gemm_problem *problem, const gemmrt_matrix *matrix)
+{
+    gemmrt_matrix lines = *matrix;
+    if (problem->desc->k == 0) {
+        return 0;
+    }
+    if (matrix->stride_col != 1) {
+        /* wgmma transposes only unscaled 16-bit blocks, and a group may start at any row. */
+        if (problem->input != HOPPER_INPUT_half ||
+            (problem->grouped && matrix == &problem->desc->a)) {
+            return 0;
+        }
+        lines.stride_row = matrix->stride_col;
+        lines.stride_col = matrix->stride_row;
+    }
+    const int least = matrix->packing == GEMMRT_SHUFFLED ? 16 : 4;
+    for (int bytes = 16; bytes >= least; bytes /= 2) {
+        if (kit_rows_aligned(&lines, bytes) && problem->input_alignment >= (uint32_t)bytes &&
+            problem->block_k * problem->element_bytes % bytes == 0) {
+            return bytes;
+        }
+    }
+    return 0;
+}
+
+bool gemm_stages_mn_major(const gemm_problem *problem, const gemmrt_matrix *matrix)
+{
+    return matrix->stride_col != 1 && gemm_copy_bytes(problem, matrix) != 0;
+}
+
 static bool tma_takes_stride(const gemmrt_matrix *matrix, int64_t stride)
 {
     const int64_t size = dtype_bytes(matrix->dtype);
-    return stride < TMA_STRIDE_LIMIT && stride * size < TMA_STRIDE_LIMIT &&
-           stride * size % TMA_ALIGNMENT == 0;
+    return stride < HOPPER_TMA_STRIDE_LIMIT && stride * size < HOPPER_TMA_STRIDE_LIMIT &&
+           stride * size % HOPPER_TMA_ALIGNMENT == 0;
+}
+
+bool gemm_tma_addresses(const gemm_problem *problem, const gemmrt_matrix *matrix)
+{
+    const int64_t stride = matrix->stride_col != 1 ? matrix->stride_col : matrix->stride_row;
+    return problem->input_alignment >= HOPPER_TMA_ALIGNMENT && stride != 0 &&
+           tma_takes_stride(matrix, stride) && tma_takes_stride(matrix, matrix->stride_batch);
 }
 
 /* Leaves a reason in the problem if TMA cannot load the operand. */
@@ -98,27 +134,29 @@ static void find_general_reason(gemm_problem *problem)
     } else if (problem->grouped && problem->a_mn_major) {
         snprintf(reason, HOPPER_REASON_BYTES,
                  "A is column-major, and TMA cannot start at any row that a group may");
-    } else if (problem->options->alignment < TMA_ALIGNMENT) {
+    } else if (problem->input_alignment < HOPPER_TMA_ALIGNMENT) {
         snprintf(reason, HOPPER_REASON_BYTES, "pointers are aligned to %u bytes; TMA needs 16",
-                 problem->options->alignment);
+                 problem->input_alignment);
     } else {
         check_tma_operand(problem, "B", &desc->b, problem->b_mn_major);
         check_tma_operand(problem, "A", &desc->a, problem->a_mn_major);
     }
 }
 
-void gemm_read_problem(const hopper_facts *facts, const gemmrt_request *request,
+void gemm_read_problem(const hopper_facts *facts, const gemmrt_gemm_desc *desc,
+                       const gemmrt_plan_options *options, uint32_t input_alignment,
                        gemm_problem *problem)
 {
-    const gemmrt_gemm_desc *desc = request->desc;
     *problem = (gemm_problem){
         .facts = facts,
         .desc = desc,
-        .options = request->options,
+        .options = options,
+        .input_alignment = input_alignment,
         .input = HOPPER_INPUT_half,
         .element_bytes = is_fp8(desc->a.dtype) ? 1 : 2,
         .grouped = (desc->flags & GEMMRT_GROUPED) != 0,
         .expected_rows = kit_expected_rows(desc),
+        .workspace_bytes = kit_row_runs_bytes(desc),
         .a_mn_major = desc->a.stride_col != 1,
         .b_mn_major = desc->b.stride_col != 1,
         .scales_columns = !varies_along_k(&desc->b_scale, desc->k),
@@ -130,8 +168,20 @@ void gemm_read_problem(const hopper_facts *facts, const gemmrt_request *request,
     }
     problem->block_k = common_block_k(desc, HOPPER_BLOCK_BYTES / problem->element_bytes);
     problem->tma_stores = desc->d.dtype != GEMMRT_F32 &&
-                          gemm_rows_aligned(problem, &desc->d, TMA_ALIGNMENT) &&
+                          gemm_rows_aligned(problem, &desc->d, HOPPER_TMA_ALIGNMENT) &&
                           tma_takes_stride(&desc->d, desc->d.stride_row) &&
                           tma_takes_stride(&desc->d, desc->d.stride_batch);
+    problem->plain_stores = desc->d.dtype != GEMMRT_F32 && desc->c.dtype == GEMMRT_DTYPE_NONE &&
+                            gemm_rows_aligned(problem, &desc->d, 8) && desc->n % 4 == 0;
     find_general_reason(problem);
+}
+
+gemmrt_status gemm_check_workspace(const gemm_problem *problem)
+{
+    if (problem->workspace_bytes <= problem->options->workspace_limit) {
+        return GEMMRT_OK;
+    }
+    return kit_host->fail(GEMMRT_UNSUPPORTED,
+                          "listing the runs of rows needs %llu bytes of workspace",
+                          (unsigned long long)problem->workspace_bytes);
 }

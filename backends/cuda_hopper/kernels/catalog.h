@@ -46,6 +46,12 @@ typedef enum hopper_form {
     X(half, swapped, 64, 16, 1)                                                                    \
     X(half, swapped, 64, 32, 1)                                                                    \
     X(half, swapped, 64, 64, 1)                                                                    \
+    X(half, swapped, 64, 80, 1)                                                                    \
+    X(half, swapped, 64, 96, 2)                                                                    \
+    X(half, swapped, 64, 112, 2)                                                                   \
+    X(half, swapped, 64, 144, 2)                                                                   \
+    X(half, swapped, 64, 176, 2)                                                                   \
+    X(half, swapped, 64, 176, 3)                                                                   \
     X(half, swapped, 128, 16, 1)
 
 #define HOPPER_FP8_KERNELS(X)                                                                      \
@@ -74,6 +80,8 @@ typedef enum hopper_form {
     X(fp8, swapped, 64, 16, 1)                                                                     \
     X(fp8, swapped, 64, 32, 1)                                                                     \
     X(fp8, swapped, 64, 64, 1)                                                                     \
+    X(fp8, swapped, 64, 48, 1)                                                                     \
+    X(fp8, swapped, 64, 80, 1)                                                                     \
     X(fp8, swapped, 64, 16, 2)                                                                     \
     X(fp8, swapped, 64, 32, 2)                                                                     \
     X(fp8, columns, 64, 32, 1)                                                                     \
@@ -106,6 +114,18 @@ HOPPER_CONSTEXPR int hopper_ctas_per_unit(int consumers)
 HOPPER_CONSTEXPR int hopper_stages_stores(hopper_form form, int width)
 {
     return (form == HOPPER_FORM_tiled || form == HOPPER_FORM_columns) && width >= 64;
+}
+
+/* How many TMA stores take a warp's part of a consumer's tile. */
+HOPPER_CONSTEXPR int hopper_pieces(int rows, int width)
+{
+    return rows / 64 * ((width + 63) / 64);
+}
+
+/* Without products to scale, there are registers in which a finished tile can wait its turn. */
+HOPPER_CONSTEXPR int hopper_holds_tile(hopper_input input, int consumers)
+{
+    return input == HOPPER_INPUT_half && consumers < 3;
 }
 
 /* A K split needs shared memory for the whole tile in fp32. */

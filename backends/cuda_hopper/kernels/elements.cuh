@@ -4,7 +4,7 @@
 #include "params.h"
 #include "ptx.cuh"
 
-DEVICE uint32_t divide(uint32_t value, hopper_divisor divisor)
+DEVICE uint32_t divide(uint32_t value, kit_divisor divisor)
 {
     return static_cast<uint32_t>(uint64_t{value} * divisor.multiplier >> divisor.shift);
 }
@@ -26,6 +26,12 @@ DEVICE float widen(uint16_t bits, bool bf16)
     float from_f16;
     asm("cvt.f32.f16 %0, %1;" : "=f"(from_f16) : "h"(bits));
     return bf16 ? __uint_as_float(uint32_t{bits} << 16) : from_f16;
+}
+
+// 0 is 2^-127, which is subnormal, and 255 is NaN: both have the fraction's top bit.
+DEVICE float widen_e8m0(uint32_t code)
+{
+    return __uint_as_float(code << 23 | (code == 0 || code == 255) << 22);
 }
 
 template <bool BF16>
@@ -56,14 +62,20 @@ DEVICE void narrow_pairs(const float *values, bool bf16, uint32_t *pairs)
     }
 }
 
-// Loads COUNT values with all of them in flight at once; `index(i)` says where each lies.
-template <int COUNT, typename Index>
+// Loads COUNT values with all of them in flight at once; `index(i)` says where each lies. Only
+// SCALES may be e8m0.
+template <int COUNT, bool SCALES = false, typename Index>
 DEVICE void load_elements(const hopper_strided &matrix, Index index, float *values)
 {
     if (matrix.dtype == GEMMRT_F32) {
 #pragma unroll
         for (int i = 0; i < COUNT; i++) {
             values[i] = *element_at<const float>(matrix, index(i));
+        }
+    } else if (SCALES && matrix.dtype == GEMMRT_E8M0) {
+#pragma unroll
+        for (int i = 0; i < COUNT; i++) {
+            values[i] = widen_e8m0(*element_at<const uint8_t>(matrix, index(i)));
         }
     } else {
 #pragma unroll
@@ -74,30 +86,15 @@ DEVICE void load_elements(const hopper_strided &matrix, Index index, float *valu
     }
 }
 
-// What a column's sums are multiplied by, and what is then added. Every path to D applies them
-// with one fma, so that all kernels round alike. `column(i)` must lie inside D.
-template <int COUNT, typename Column>
-DEVICE void load_column_terms(const hopper_epilogue &epilogue, uint32_t batch, Column column,
-                              float *factors, float *biases)
+// The same, for an operand that may be absent.
+template <int COUNT, bool SCALES = false, typename Index>
+DEVICE void load_elements_or(float absent, const hopper_strided &matrix, Index index, float *values)
 {
-    const hopper_scale &scale = epilogue.column_scale;
 #pragma unroll
     for (int i = 0; i < COUNT; i++) {
-        factors[i] = 1.0F;
-        biases[i] = -0.0F;
+        values[i] = absent;
     }
-    if (scale.values.data != nullptr) {
-        const auto index = [&](int i) {
-            return element_index(scale.values, batch, divide(column(i), scale.block_mn), 0);
-        };
-        load_elements<COUNT>(scale.values, index, factors);
-    }
-    if (epilogue.bias.data != nullptr) {
-        const auto index = [&](int i) { return element_index(epilogue.bias, batch, 0, column(i)); };
-        load_elements<COUNT>(epilogue.bias, index, biases);
-    }
-#pragma unroll
-    for (int i = 0; i < COUNT; i++) {
-        factors[i] *= epilogue.alpha;
+    if (matrix.data != nullptr) {
+        load_elements<COUNT, SCALES>(matrix, index, values);
     }
 }

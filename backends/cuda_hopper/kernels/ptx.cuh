@@ -19,6 +19,17 @@ DEVICE uint32_t warp_index()
     return __shfl_sync(ALL_LANES, threadIdx.x / 32, 0);
 }
 
+// The sum over this lane and those before it.
+DEVICE uint32_t running_sum(uint32_t value)
+{
+#pragma unroll
+    for (uint32_t distance = 1; distance < 32; distance *= 2) {
+        const uint32_t before = __shfl_up_sync(ALL_LANES, value, distance);
+        value += lane_index() >= distance ? before : 0;
+    }
+    return value;
+}
+
 DEVICE bool elect_one()
 {
     uint32_t elected;
@@ -64,13 +75,6 @@ DEVICE uint32_t cluster_rank()
     uint32_t rank;
     asm("mov.u32 %0, %%cluster_ctarank;" : "=r"(rank));
     return rank;
-}
-
-DEVICE uint32_t cluster_index()
-{
-    uint32_t index;
-    asm("mov.u32 %0, %%clusterid.x;" : "=r"(index));
-    return index;
 }
 
 DEVICE uint32_t address_in_rank(uint32_t address, uint32_t rank)
@@ -137,7 +141,15 @@ DEVICE void barrier_arrive(uint32_t barrier)
     asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
 }
 
-// Predicated in place: a branch would cost the main loop a reconvergence.
+// These two are predicated in place: a branch would cost the main loop a reconvergence.
+DEVICE void barrier_arrive_if(bool arrives, uint32_t barrier)
+{
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0;\n"
+                 "@p mbarrier.arrive.shared::cta.b64 _, [%0]; }" ::"r"(barrier),
+                 "r"(static_cast<uint32_t>(arrives))
+                 : "memory");
+}
+
 DEVICE void barrier_arrive_in_cluster_if(bool arrives, uint32_t barrier)
 {
     asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0;\n"
@@ -155,23 +167,23 @@ DEVICE void barrier_arrive_expecting(uint32_t barrier, uint32_t bytes)
 // Two warpgroups pass a turn back and forth on named barriers 1 and 2.
 DEVICE void wait_for_turn(uint32_t own)
 {
-    asm volatile("bar.sync %0, 256;" ::"r"(1 + own) : "memory");
+    asm volatile("barrier.sync %0, 256;" ::"r"(1 + own) : "memory");
 }
 
 DEVICE void pass_turn(uint32_t own)
 {
-    asm volatile("bar.arrive %0, 256;" ::"r"(2 - own) : "memory");
+    asm volatile("barrier.arrive %0, 256;" ::"r"(2 - own) : "memory");
 }
 
 DEVICE void sync_warpgroup(uint32_t own)
 {
-    asm volatile("bar.sync %0, 128;" ::"r"(3 + own) : "memory");
+    asm volatile("barrier.sync %0, 128;" ::"r"(3 + own) : "memory");
 }
 
 // Unlike __syncthreads, each role may call this from its own place.
 DEVICE void sync_cta()
 {
-    asm volatile("bar.sync 0;" ::: "memory");
+    asm volatile("barrier.sync 0;" ::: "memory");
 }
 
 // ---- Shared memory
@@ -214,6 +226,12 @@ DEVICE void load_shared4(uint32_t address, float *values)
 DEVICE void store_shared(uint32_t address, float value)
 {
     asm volatile("st.shared.f32 [%0], %1;" ::"r"(address), "f"(value) : "memory");
+}
+
+DEVICE void store_shared2(uint32_t address, float2 value)
+{
+    asm volatile("st.shared.v2.f32 [%0], {%1, %2};" ::"r"(address), "f"(value.x), "f"(value.y)
+                 : "memory");
 }
 
 DEVICE void store_shared4(uint32_t address, uint4 value)
@@ -271,15 +289,58 @@ DEVICE void copy_async_if(bool copies, uint32_t to, const void *from)
         : "memory");
 }
 
+// Reads `size` bytes, and fills the rest of BYTES with zeros.
+template <int BYTES>
+DEVICE void copy_async_padded(bool copies, uint32_t to, const void *from, uint32_t size)
+{
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %4, 0;\n"
+                 "@p cp.async.ca.shared.global [%0], [%1], %3, %2; }" ::"r"(to),
+                 "l"(from), "r"(size), "n"(BYTES), "r"(static_cast<uint32_t>(copies))
+                 : "memory");
+}
+
 // Arrives once this thread's earlier copies have landed.
 DEVICE void barrier_arrive_after_copies(uint32_t barrier)
 {
     asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(barrier) : "memory");
 }
 
+// Keeps the barrier's phase open until this thread's earlier copies have landed.
+DEVICE void barrier_await_copies(uint32_t barrier)
+{
+    asm volatile("cp.async.mbarrier.arrive.shared::cta.b64 [%0];" ::"r"(barrier) : "memory");
+}
+
+// A sum that the compiler will not fold into a multiplication by the loop's counter.
+DEVICE uint32_t add_offset(uint32_t address, uint32_t bytes)
+{
+    asm volatile("add.u32 %0, %0, %1;" : "+r"(address) : "r"(bytes));
+    return address;
+}
+
+// Written as a plain sum, this becomes a wide multiplication, which stalls the tensor cores.
+DEVICE const char *add_bytes(const char *address, int64_t bytes)
+{
+    asm volatile("{ .reg .u32 low, high, add_low, add_high;\n"
+                 "mov.b64 {low, high}, %0; mov.b64 {add_low, add_high}, %1;\n"
+                 "add.cc.u32 low, low, add_low; addc.u32 high, high, add_high;\n"
+                 "mov.b64 %0, {low, high}; }"
+                 : "+l"(address)
+                 : "l"(bytes));
+    return address;
+}
+
 DEVICE void wait_for_copies()
 {
     asm volatile("cp.async.wait_all;" ::: "memory");
+}
+
+// Works out a map's address here, where the whole warp can do it in uniform registers.
+DEVICE const CUtensorMap &pin_map(const CUtensorMap &map)
+{
+    const CUtensorMap *address = &map;
+    asm volatile("" : "+l"(address));
+    return *address;
 }
 
 DEVICE void prefetch_map(const CUtensorMap &map)
@@ -306,16 +367,21 @@ DEVICE void tma_load_multicast(uint32_t to, const CUtensorMap &map, uint3 at, ui
         : "memory");
 }
 
-DEVICE void tma_store(const CUtensorMap &map, uint3 at, uint32_t from, uint64_t cache_policy)
+DEVICE void start_tma_store(const CUtensorMap &map, uint3 at, uint32_t from, uint64_t cache_policy)
 {
     asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group.L2::cache_hint "
-                 "[%0, {%1, %2, %3}], [%4], %5;\n"
-                 "cp.async.bulk.commit_group;" ::"l"(&map),
+                 "[%0, {%1, %2, %3}], [%4], %5;" ::"l"(&map),
                  "r"(at.x), "r"(at.y), "r"(at.z), "r"(from), "l"(cache_policy)
                  : "memory");
 }
 
-// Returns once all but this thread's latest PENDING stores have left shared memory.
+// Makes one group of this thread's stores since the last.
+DEVICE void commit_tma_stores()
+{
+    asm volatile("cp.async.bulk.commit_group;" ::: "memory");
+}
+
+// Returns once all but this thread's latest PENDING groups have left shared memory.
 template <int PENDING>
 DEVICE void wait_for_tma_stores()
 {

@@ -37,8 +37,8 @@ static linear_terms make_terms(const gemmrt_scale *scale)
     return (linear_terms){
         .stride_row = scale->stride_mn * bytes,
         .stride_k = scale->stride_k * bytes,
-        .block_rows = hopper_make_divisor(scale->block_mn),
-        .block_k = hopper_make_divisor(scale->block_k),
+        .block_rows = kit_make_divisor(scale->block_mn),
+        .block_k = kit_make_divisor(scale->block_k),
         .dtype = scale->dtype,
         .bytes = (uint32_t)bytes,
     };
@@ -180,7 +180,7 @@ static void plan_product(const linear_config *config, const linear_tiling *tilin
     params->row_groups = tiling->row_groups;
     params->turns = config->turns;
     params->splits = config->splits;
-    params->by_splits = hopper_make_divisor(config->splits);
+    params->by_splits = kit_make_divisor(config->splits);
     params->store = tiling->store;
     params->sums_offset = tiling->sums_offset;
     params->inbox_offset = tiling->inbox_offset;

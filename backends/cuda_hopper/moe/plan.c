@@ -27,8 +27,8 @@ static hopper_scale make_scale(const gemmrt_scale *scale)
     return (hopper_scale){
         .values = {NULL, scale->stride_mn, scale->stride_k, scale->stride_batch, scale->dtype, 0,
                    0},
-        .block_mn = hopper_make_divisor(scale->block_mn),
-        .block_k = hopper_make_divisor(scale->block_k),
+        .block_mn = kit_make_divisor(scale->block_mn),
+        .block_k = kit_make_divisor(scale->block_k),
     };
 }
 
@@ -68,7 +68,7 @@ static moe_routing make_routing(const moe_problem *problem, const moe_config *co
                     .experts = (uint32_t)desc->experts,
                     .top_k = (uint32_t)desc->top_k,
                     .pairs = (uint32_t)problem->pairs,
-                    .by_top_k = hopper_make_divisor(desc->top_k)},
+                    .by_top_k = kit_make_divisor(desc->top_k)},
         .most_tiles = (uint32_t)moe_most_tiles(problem, config),
         .width = config->width,
     };
@@ -87,7 +87,7 @@ static moe_prepare_params make_conversion(moe_conversion conversion, int64_t row
         .rows = (uint32_t)rows,
         .columns = (uint32_t)columns,
         .row_pieces = (uint32_t)pieces,
-        .by_row_pieces = hopper_make_divisor(pieces),
+        .by_row_pieces = kit_make_divisor(pieces),
         .out = *out,
     };
 }
@@ -140,7 +140,7 @@ static moe_product make_product(const moe_problem *problem, const moe_side *side
         .part_rows = interleaved   ? 1
                      : side->gated ? (uint32_t)side->outputs
                                    : 0,
-        .by_row_pairs = hopper_make_divisor(side->gated ? desc->top_k : 1),
+        .by_row_pairs = kit_make_divisor(side->gated ? desc->top_k : 1),
         .bias = make_strided(side->bias),
         .activation = desc->activation,
         .alpha = desc->alpha,
@@ -195,10 +195,10 @@ static moe_product_launch plan_vectors(const moe_problem *problem, const moe_sid
         .choices = make_routing(problem, &plan->config).choices,
         .tasks = (uint32_t)tasks,
         .row_tasks = (uint32_t)row_tasks,
-        .by_row_tasks = hopper_make_divisor(row_tasks),
+        .by_row_tasks = kit_make_divisor(row_tasks),
         .row_bytes = (uint32_t)(side->k * bits / 8),
         .row_blocks = (uint32_t)row_blocks,
-        .by_row_blocks = hopper_make_divisor(row_blocks),
+        .by_row_blocks = kit_make_divisor(row_blocks),
         .task_blocks = (uint32_t)task_blocks,
         .pitch = (uint32_t)(side->weights->stride_row * bits / 8),
         .expert_bytes = side->weights->stride_batch * bits / 8,
@@ -254,8 +254,8 @@ static moe_schedule make_schedule(const moe_side *side, const moe_config *config
         .columns = (uint32_t)side->columns,
         .steps = (uint32_t)side->steps,
         .splits = splits,
-        .by_columns = hopper_make_divisor(side->columns),
-        .by_splits = hopper_make_divisor(splits),
+        .by_columns = kit_make_divisor(side->columns),
+        .by_splits = kit_make_divisor(splits),
         .hands_over_early = !side->gated || config->unit_ctas == 1,
     };
 }
@@ -309,7 +309,7 @@ static void plan_sum(const moe_problem *problem, const moe_functions *functions,
         .tokens = (uint32_t)desc->tokens,
         .hidden = (uint32_t)desc->hidden,
         .row_segments = (uint32_t)segments,
-        .by_row_segments = hopper_make_divisor(segments),
+        .by_row_segments = kit_make_divisor(segments),
     };
     plan->sum.y.vectorised = problem->options->alignment >= 16 && kit_rows_aligned(&desc->y, 16);
     const int64_t ctas = ceil_div(desc->tokens * segments, MOE_SUM_THREADS / 32);

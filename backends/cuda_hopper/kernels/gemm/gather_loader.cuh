@@ -1,13 +1,14 @@
-// The warpgroup that fills the stage ring with ordinary loads, for layouts that TMA cannot address.
-// It writes K-major swizzled blocks, with zeros beyond a short K step.
+// The warpgroup that fills the stage ring for layouts that TMA cannot address: by asynchronous
+// copies if lines are aligned to 4 bytes, else by ordinary loads. It writes the blocks that TMA
+// would, with zeros beyond a short K step.
 #pragma once
 
 #include <type_traits>
 
 #include "ring.cuh"
 #include "scheduler.cuh"
+#include "shape.cuh"
 
-constexpr uint32_t GATHER_THREADS = 128;
 constexpr uint32_t CHUNK_BYTES = 16;
 constexpr uint32_t LINE_CHUNKS = HOPPER_BLOCK_BYTES / CHUNK_BYTES;
 
@@ -110,36 +111,97 @@ DEVICE void gather_whole_step(const hopper_strided &matrix, const GatherWindow &
     }
 }
 
+// One operand's asynchronous copies for one tile, step after step. Lines for rows beyond the matrix
+// are left as they are: they feed only sums that are never stored.
+template <int ELEMENT_BYTES, int ROWS>
+class LineCopier
+{
+  public:
+    // The threads cover as many lines at a time as a copy has bytes.
+    DEVICE LineCopier(const hopper_gathered &operand, bool mn_major, const GatherWindow &first,
+                      uint32_t k_step)
+        : bytes(operand.copy_bytes), mn_major(mn_major), rows(min(first.row_end - first.row, ROWS))
+    {
+        const uint32_t at = threadIdx.x % GATHER_THREADS * bytes;
+        line = at / HOPPER_BLOCK_BYTES;
+        byte = at % HOPPER_BLOCK_BYTES;
+        const auto address = [&](uint32_t row, uint32_t k) {
+            return element_at<const char>(
+                operand.matrix,
+                gathered_index(operand.matrix, first.batch, first.row + row, first.k + k) *
+                    ELEMENT_BYTES);
+        };
+        next = mn_major ? address(byte / ELEMENT_BYTES, line) : address(line, byte / ELEMENT_BYTES);
+        spacing = (mn_major ? address(0, bytes) : address(bytes, 0)) - address(0, 0);
+        step_stride = address(0, k_step) - address(0, 0);
+    }
+
+    // `depth` is the step's elements of K.
+    DEVICE void copy_step(uint32_t depth, uint32_t block)
+    {
+        if (bytes == 8) {
+            copy_block<8>(depth, block);
+        } else if (bytes == 4) {
+            copy_block<4>(depth, block);
+        } else {
+            copy_block<16>(depth, block);
+        }
+        next = add_bytes(next, step_stride);
+    }
+
+  private:
+    template <int BYTES>
+    DEVICE void copy_block(uint32_t depth, uint32_t block) const
+    {
+        if (!mn_major) {
+            copy_lines<BYTES>(block, next, rows, ROWS, depth);
+            return;
+        }
+#pragma unroll 1
+        for (uint32_t row = 0; row < rows; row += HOPPER_MMA_ROWS) {
+            copy_lines<BYTES>(block + row * HOPPER_BLOCK_BYTES, next + row * ELEMENT_BYTES,
+                              HOPPER_MMA_ROWS, depth, rows - row);
+        }
+    }
+
+    // Writes `lines`, with `elements` in each of the first `filled` and zeros for the rest.
+    template <int BYTES>
+    DEVICE void copy_lines(uint32_t block, const char *from, uint32_t lines, uint32_t filled,
+                           uint32_t elements) const
+    {
+        constexpr uint32_t BATCH = 32;
+        const int32_t own_bytes =
+            min(max(static_cast<int32_t>(elements * ELEMENT_BYTES - byte), 0), BYTES);
+        uint32_t first = 0;
+#pragma unroll 1
+        do {
+#pragma unroll
+            for (uint32_t i = 0; i < BATCH; i += BYTES) {
+                copy_async_padded<BYTES>(first + i + line < lines,
+                                         swizzled_chunk(block + first * HOPPER_BLOCK_BYTES,
+                                                        i + line, byte / CHUNK_BYTES) +
+                                             byte % CHUNK_BYTES,
+                                         from, first + i + line < filled ? own_bytes : 0);
+                from = add_bytes(from, spacing);
+            }
+        } while ((first += BATCH) < lines);
+    }
+
+    const uint32_t bytes;
+    const bool mn_major;
+    const uint32_t rows;
+    uint32_t line;
+    uint32_t byte;
+    const char *next;
+    int64_t spacing;
+    int64_t step_stride;
+};
+
 template <int ELEMENT_BYTES, int ROWS>
 DEVICE void gather_block(const hopper_strided &matrix, const GatherWindow &window, uint32_t block)
 {
     constexpr uint32_t CHUNK_ELEMENTS = CHUNK_BYTES / ELEMENT_BYTES;
-    constexpr int ROUNDS = ROWS * LINE_CHUNKS / GATHER_THREADS;
     const uint32_t thread = threadIdx.x % GATHER_THREADS;
-
-    if (matrix.vectorised && (window.k | window.k_end) % CHUNK_ELEMENTS == 0) {
-        const uint32_t chunk = thread % LINE_CHUNKS;
-        const uint32_t k = window.k + chunk * CHUNK_ELEMENTS;
-        const auto line = [&](int round) {
-            return (thread + round * GATHER_THREADS) / LINE_CHUNKS;
-        };
-        uint4 chunks[ROUNDS] = {};
-#pragma unroll
-        for (int round = 0; round < ROUNDS; round++) {
-            const uint32_t row = window.row + line(round);
-            if (row < window.row_end && k < window.k_end) {
-                const int64_t index = gathered_index(matrix, window.batch, row, k);
-                chunks[round] = *reinterpret_cast<const uint4 *>(
-                    element_at<const uint8_t>(matrix, index * ELEMENT_BYTES));
-            }
-        }
-#pragma unroll
-        for (int round = 0; round < ROUNDS; round++) {
-            store_shared4(swizzled_chunk(block, line(round), chunk), chunks[round]);
-        }
-        return;
-    }
-
     if (!matrix.shuffled && window.k_end - window.k == HOPPER_BLOCK_BYTES / ELEMENT_BYTES) {
         using Element = std::conditional_t<ELEMENT_BYTES == 1, uint8_t, uint16_t>;
         gather_whole_step<Element, ROWS>(matrix, window, block);
@@ -158,26 +220,48 @@ DEVICE void gather_block(const hopper_strided &matrix, const GatherWindow &windo
 template <typename Shape>
 DEVICE void run_gather_loader(const hopper_gemm_params &p)
 {
+    grow_registers<Shape::GATHER_REGISTERS>();
     const ClusterPlace place(p);
     RingCursor stage(p.stages);
     const auto gather_tile = [&](const Tile &tile, uint32_t ordinal) {
         wait_for_previous_kernel();
+        let_next_kernel_start();
         if (threadIdx.x % GATHER_THREADS == 0) {
             record_tile(p, ordinal, tile);
         }
+        constexpr int BYTES = Shape::ELEMENT_BYTES;
+        constexpr int A_ROWS = 2 * HOPPER_MMA_ROWS;
+        const auto a_window = [&](uint32_t k) {
+            return GatherWindow{tile.batch, tile.m, tile.m_end, k, min(k + p.k_step, p.k)};
+        };
+        const auto b_window = [&](uint32_t k) {
+            return GatherWindow{tile.batch, tile.n, p.n, k, min(k + p.k_step, p.k)};
+        };
+        uint32_t k = place.first_step * p.k_step;
+        LineCopier<BYTES, A_ROWS> a(p.gathered_a, !Shape::SCALED && p.operands[HOPPER_A].mn_major,
+                                    a_window(k), p.k_step);
+        LineCopier<BYTES, Shape::WIDTH> b(
+            p.gathered_b, !Shape::SCALED && p.operands[HOPPER_B].mn_major, b_window(k), p.k_step);
 #pragma unroll 1
-        for (uint32_t step = 0; step < place.steps; step++, stage.advance()) {
-            const uint32_t k = (place.first_step + step) * p.k_step;
-            const uint32_t k_end = min(k + p.k_step, p.k);
+        for (uint32_t step = 0; step < place.steps; step++, k += p.k_step, stage.advance()) {
+            const uint32_t depth = min(p.k_step, p.k - k);
             stage.wait_until_empty();
-            gather_block<Shape::ELEMENT_BYTES, 2 * HOPPER_MMA_ROWS>(
-                p.gathered_a, {tile.batch, tile.m, tile.m_end, k, k_end},
-                stage.data() + p.a.block_offset);
-            gather_block<Shape::ELEMENT_BYTES, Shape::WIDTH>(
-                p.gathered_b, {tile.batch, tile.n, p.n, k, k_end}, stage.data() + p.b.block_offset);
-            fence_for_async_readers();
+            if (p.gathered_b.copy_bytes != 0) {
+                b.copy_step(depth, stage.data() + p.operands[HOPPER_B].block_offset);
+            } else {
+                gather_block<BYTES, Shape::WIDTH>(read_anew(p).gathered_b.matrix, b_window(k),
+                                                  stage.data() + p.operands[HOPPER_B].block_offset);
+            }
+            if (p.gathered_a.copy_bytes != 0) {
+                a.copy_step(depth, stage.data() + p.operands[HOPPER_A].block_offset);
+            } else {
+                gather_block<BYTES, A_ROWS>(read_anew(p).gathered_a.matrix, a_window(k),
+                                            stage.data() + p.operands[HOPPER_A].block_offset);
+            }
+            barrier_await_copies(stage.full());
             barrier_arrive(stage.full());
         }
     };
-    for_each_tile(p, place, gather_tile);
+    for_each_tile(p, place, false, gather_tile);
+    wait_for_copies();
 }

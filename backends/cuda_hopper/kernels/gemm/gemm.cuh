@@ -3,67 +3,76 @@
 #pragma once
 
 #include "epilogue.cuh"
-#include "gather_loader.cuh"
 #include "mainloop.cuh"
-#include "scale_loader.cuh"
+#include "producer.cuh"
 #include "shape.cuh"
-#include "tma_loader.cuh"
 
-// The consumers do this, while the loaders work out their first tile.
+// Only the general kernels' source defines this, so that the others do not depend on it.
 template <typename Shape>
-DEVICE void set_up_barriers(const hopper_gemm_params &p, const ClusterPlace &place, uint32_t warp)
+DEVICE void run_gather_loader(const hopper_gemm_params &p);
+
+// Setting up barriers takes a fence, and a warp can only do one after another. So each consumer
+// warp does a few slots behind one fence, while the loaders work out their first tile.
+template <typename Shape>
+DEVICE void set_up_rings(const hopper_gemm_params &p, uint32_t warp)
 {
-    constexpr int WARPS = Shape::CONSUMER_WARPS;
-    const uint32_t reading_warps = p.alternate ? 4 : WARPS;
+    constexpr uint32_t STAGE_FILLERS = Shape::GATHERED ? GATHER_THREADS : 2;
     if (elect_one()) {
-        constexpr uint32_t FILLERS =
-            (Shape::GATHERED ? GATHER_THREADS : 1) + (Shape::SCALED ? 32 : 0);
-        init_ring<WARPS>(p.stages, warp, FILLERS, reading_warps * p.pair);
-        if (Shape::SPLITS_K && p.k_splits > 1) {
-            SplitSum<Shape>(p, place, warp).set_up_barrier();
+#pragma unroll 1
+        for (uint32_t first = warp * HOPPER_SLOTS_SET_UP; first < p.all_slots;
+             first += Shape::CONSUMER_WARPS * HOPPER_SLOTS_SET_UP) {
+            const bool stages = first < p.stages.slots;
+            const bool terms = first + HOPPER_SLOTS_SET_UP == p.all_slots;
+#pragma unroll
+            for (uint32_t i = 0; i < HOPPER_SLOTS_SET_UP; i++) {
+                const RingCursor cursor(p.stages, RingPosition::of(first + i));
+                barrier_init(cursor.full(), stages ? STAGE_FILLERS : terms ? 1 : 2);
+                barrier_init(cursor.empty(), stages ? p.stage_readers : p.reading_warps);
+            }
         }
     }
     publish_barrier_inits();
-    await_barriers(p);
+}
+
+template <typename Shape>
+DEVICE void set_up_consumer(const hopper_gemm_params &p, const ClusterPlace &place, uint32_t warp)
+{
+    set_up_rings<Shape>(p, warp);
+    sync_cta();
+    if (p.clustered) {
+        if (Shape::SPLITS_K && p.k_splits > 1 && elect_one()) {
+            SplitSum<Shape>(p, place, warp).set_up_barrier();
+        }
+        publish_barrier_inits();
+        cluster_arrive();
+        cluster_wait();
+    }
+    grow_registers<Shape::CONSUMER_REGISTERS>();
 }
 
 template <typename Shape, typename Output>
 DEVICE void run_consumer(const hopper_gemm_params &p, const hopper_gemm_maps &maps, uint32_t warp)
 {
-    if (warp == 3 && !Shape::GATHERED && elect_one()) {
-        prefetch_map(maps.b);
-        prefetch_map(maps.a);
-        if (p.short_tile.rows != 0) {
-            prefetch_map(maps.a_short);
-        }
-    }
     const ClusterPlace place(p);
-    set_up_barriers<Shape>(p, place, warp);
-    grow_registers<Shape::CONSUMER_REGISTERS>();
-    Mainloop<Shape> mainloop(p, place, warp);
-    Output epilogue(p, maps, place, warp);
-    if (warp == 0 && p.epilogue.tma_columns != 0 && elect_one()) {
+    set_up_consumer<Shape>(p, place, warp);
+    if (Shape::STAGES_STORES && warp == 0 && p.epilogue.tma_buffers != 0 && elect_one()) {
         prefetch_map(maps.d);
-        if (Shape::WIDTH & (p.epilogue.tma_columns - 1)) {
+        if (Shape::WIDTH % HOPPER_PIECE_COLUMNS != 0) {
             prefetch_map(maps.d_rest);
         }
     }
-    if (p.pair == 1 && p.k_splits > 1) {
-        cluster_wait();
-    }
-    wait_for_previous_kernel();
-    if (p.early_weight_steps == 0) {
-        let_next_kernel_start();
-    }
-
+    Output output(p, maps, place, warp);
+    Mainloop<Shape, Output> mainloop(p, place, warp, output);
     const bool alternate = Shape::CONSUMERS == 2 && p.alternate;
     const uint32_t consumer = warp / 4;
+    const uint32_t clusters = p.schedule.clusters;
     const uint32_t spans = count_spans(p);
     uint32_t ordinal = 0;
 #pragma unroll 1
-    for (uint32_t span = cluster_index(); span < spans; span += p.schedule.clusters, ordinal++) {
+    for (uint32_t span = place.cluster; span < spans; span += clusters, ordinal++) {
         if (alternate && ordinal % 2 != consumer) {
             mainloop.skip_tile();
+            output.skip_tile();
             continue;
         }
         // A barrier's parity tells only adjacent laps apart, so alternating consumers take turns.
@@ -72,31 +81,23 @@ DEVICE void run_consumer(const hopper_gemm_params &p, const hopper_gemm_maps &ma
         }
         float sums[Shape::ACCUMULATORS];
         mainloop.multiply(sums);
-        if (alternate && span + p.schedule.clusters < spans) {
+        if (alternate && span + clusters < spans) {
             pass_turn(consumer);
         }
-        epilogue.store(recorded_tile(p, ordinal), sums);
+        output.store(ordinal, sums, span + (alternate ? 2 : 1) * clusters >= spans);
     }
-    epilogue.finish();
+    output.finish();
 }
 
 template <typename Shape, typename Output = Epilogue<Shape>>
 DEVICE void run_gemm(const hopper_gemm_params &p, const hopper_gemm_maps &maps)
 {
     const uint32_t warp = warp_index();
-    if (warp < 4) {
-        shrink_registers<Shape::PRODUCER_REGISTERS>();
-        if (Shape::SCALED && warp >= 4 - SCALE_WARPS) {
-            run_scale_loader<Shape>(p, warp - (4 - SCALE_WARPS));
-        } else if (Shape::GATHERED) {
-            await_barriers(p);
-        } else {
-            run_tma_loader<Shape>(p, maps, warp);
-        }
+    if (__builtin_expect(warp < 4, true)) {
+        run_producer<Shape>(p, maps, warp);
     } else if (!Shape::GATHERED || warp < 4 + Shape::CONSUMER_WARPS) {
         run_consumer<Shape, Output>(p, maps, warp - 4);
     } else if constexpr (Shape::GATHERED) {
-        grow_registers<Shape::GATHER_REGISTERS>();
         run_gather_loader<Shape>(p);
     }
 }

@@ -18,17 +18,63 @@ DEVICE Tile shifted(Tile tile, uint2 offset)
     return {tile.m + offset.x, tile.n + offset.y, tile.batch, tile.m_end};
 }
 
-// A patch in shared memory is two runs of 16 bytes from each lane; `address` is the lane's first.
-DEVICE void park_patch(uint32_t address, const float *values)
+// Of a consumer warp's first patch, within a tile.
+template <typename Shape>
+DEVICE uint2 warp_corner(const hopper_gemm_params &p, uint32_t warp)
 {
-    store_shared4(address, values);
-    store_shared4(address + HOPPER_PATCH_BYTES / 2, values + 4);
+    const uint32_t consumer = Shape::CONSUMERS > 1 ? warp / 4 : 0;
+    const uint32_t row = warp % 4 * HOPPER_PATCH;
+    return {consumer * p.consumer_m + (Shape::SWAPPED ? 0 : row),
+            consumer * p.consumer_n + (Shape::SWAPPED ? row : 0)};
 }
+
+template <typename Shape>
+DEVICE Tile warp_part(const hopper_gemm_params &p, uint32_t warp, uint32_t ordinal)
+{
+    return shifted(recorded_tile(p, ordinal), warp_corner<Shape>(p, warp));
+}
+
+DEVICE uint32_t warp_staging(const hopper_gemm_params &p, uint32_t warp)
+{
+    return shared_base() + p.epilogue.staging_offset + warp * p.epilogue.staging_bytes;
+}
+
+// A patch in shared memory is two runs of 16 bytes from each lane; `address` is the lane's first.
+// Neighbours trade places in it. A 16-byte store fixes the banks of its registers, and in their own
+// order each sum would share a bank with the product that the main loop adds to it.
+struct ParkedPatch {
+    float values[8];
+
+    DEVICE explicit ParkedPatch(const float *sums)
+    {
+#pragma unroll
+        for (int i = 0; i < 8; i++) {
+            values[i] = sums[i ^ 1];
+        }
+    }
+
+    DEVICE void store(uint32_t address) const
+    {
+        store_shared4(address, values);
+        store_shared4(address + HOPPER_PATCH_BYTES / 2, values + 4);
+    }
+
+    DEVICE void send(uint32_t remote, uint32_t barrier) const
+    {
+        send_to_rank(remote, values, barrier);
+        send_to_rank(remote + HOPPER_PATCH_BYTES / 2, values + 4, barrier);
+    }
+};
 
 DEVICE void load_patch(uint32_t address, float *values)
 {
-    load_shared4(address, values);
-    load_shared4(address + HOPPER_PATCH_BYTES / 2, values + 4);
+    float parked[8];
+    load_shared4(address, parked);
+    load_shared4(address + HOPPER_PATCH_BYTES / 2, parked + 4);
+#pragma unroll
+    for (int i = 0; i < 8; i++) {
+        values[i] = parked[i ^ 1];
+    }
 }
 
 template <bool SWAPPED>
@@ -42,31 +88,20 @@ struct PatchPlace {
 };
 
 template <bool SWAPPED>
-DEVICE void apply_terms(const hopper_gemm_params &p, PatchPlace<SWAPPED> at, float *values)
+DEVICE void add_c(const hopper_gemm_params &p, PatchPlace<SWAPPED> at, float *values)
 {
-    const hopper_epilogue &epilogue = p.epilogue;
-    const auto column = [&](int i) { return min(at.n(i), p.n - 1); };
-    float factors[8];
-    float biases[8];
-    load_column_terms<8>(epilogue, at.patch.batch, column, factors, biases);
+    const auto index = [&](int i) {
+        return element_index(p.epilogue.c, at.patch.batch, min(at.m(i), at.patch.m_end - 1),
+                             min(at.n(i), p.n - 1));
+    };
+    float addends[8];
+    load_elements<8>(p.epilogue.c, index, addends);
 #pragma unroll
     for (int i = 0; i < 8; i++) {
-        values[i] = fmaf(values[i], factors[i], biases[i]);
+        values[i] = fmaf(p.epilogue.beta, addends[i], values[i]);
     }
-    if (epilogue.c.data != nullptr) {
-        const auto index = [&](int i) {
-            return element_index(epilogue.c, at.patch.batch, min(at.m(i), at.patch.m_end - 1),
-                                 column(i));
-        };
-        float addends[8];
-        load_elements<8>(epilogue.c, index, addends);
-#pragma unroll
-        for (int i = 0; i < 8; i++) {
-            values[i] = fmaf(epilogue.beta, addends[i], values[i]);
-        }
-        // C may be D, and another lane may be the one to write what this lane has read.
-        __syncwarp();
-    }
+    // C may be D, and another lane may be the one to write what this lane has read.
+    __syncwarp();
 }
 
 // Writes 16-bit patches near one corner. Lanes trade values until each holds four adjacent columns,
@@ -116,8 +151,8 @@ DEVICE void store_patch(const hopper_gemm_params &p, const Tile &patch, float *v
     }
     const hopper_strided &d = p.epilogue.d;
     const PatchPlace<SWAPPED> at = {patch};
-    if (p.epilogue.has_terms) {
-        apply_terms(p, at, values);
+    if (p.epilogue.c.data != nullptr) {
+        add_c(p, at, values);
     }
 
     const bool whole_rows = d.vectorised && patch.n + HOPPER_PATCH <= p.n;

@@ -1,139 +1,193 @@
-// The producer's three spare warps take turns at bringing a K step's scales into its stage. They
-// use ordinary loads, so any strides work. A stage has one scale for each row of A's tile, then one
-// for each group of rows of B's. Entries for rows beyond the matrix scale only sums that are never
-// stored.
-//
-// Each instruction here takes cycles from the tensor cores, and a wide multiplication many, so the
-// common layouts have short loops that only add.
+// Fills the ring of scales, four K steps at a time, with a warp for each operand. A's go through
+// TMA where their strides allow it. Entries for rows beyond the matrix scale only sums that are
+// never stored.
 #pragma once
 
 #include "ring.cuh"
 #include "scheduler.cuh"
 
-constexpr uint32_t SCALE_WARPS = 3;
-
-static __device__ const float unit_scale = 1.0F;
-
-// f32 scales that are evenly spaced along K, and along a tile's entries unless each lane has only
-// one. A lane copies RUN adjacent entries at a time.
-template <int MAX_ENTRIES, int ROWS_PER_ENTRY, int RUN>
-class ScaleCopier
+// One operand's scales for one tile. For ordinary loads the lanes lie along the steps first, so
+// that either order in memory fills whole sectors.
+template <int MAX_ENTRIES, int ROWS_PER_ENTRY>
+class ScaleFetch
 {
   public:
-    DEVICE ScaleCopier(const hopper_scale &scale, uint32_t batch, RowRange rows,
-                       uint32_t first_entry, uint32_t first_step, uint32_t stride_steps)
-        : spacing(32 * 4 * scale.values.stride_row),
-          stride(stride_steps * 4 * scale.values.stride_col),
-          offset((first_entry + lane_index() * RUN) * 4)
+    DEVICE ScaleFetch(const hopper_gemm_params &p, const hopper_scale_table &table,
+                      const ClusterPlace &place, RingCursor &slot, uint32_t batch, RowRange rows)
+        : p(p), table(table), source(table.source), place(place), slot(slot), batch(batch),
+          first_row(rows.begin), row_count(min(max(rows.end, rows.begin) - rows.begin, table.rows))
     {
-        const float *values = scale.values.data != nullptr
-                                  ? static_cast<const float *>(scale.values.data)
-                                  : &unit_scale;
-        const uint32_t row = rows.begin + lane_index() * RUN * ROWS_PER_ENTRY;
-        next = reinterpret_cast<const char *>(
-            values + element_index(scale.values, batch, divide(row, scale.block_mn), first_step));
-        rows_left = rows.end - row;
-        // Keeps the compiler from turning the additions below back into multiplications.
-        asm volatile("" : "+l"(next), "+l"(stride), "+r"(offset));
     }
 
-    DEVICE void fetch(uint32_t, uint32_t to)
+    DEVICE void by_loads() const
     {
-        const char *from = next;
-#pragma unroll
-        for (int entry = 0; entry < MAX_ENTRIES; entry += 32 * RUN) {
-            copy_async_if<RUN * 4>(entry * ROWS_PER_ENTRY < rows_left, to + offset + entry * 4,
-                                   from);
-            from += RUN == 1 ? spacing : 32 * RUN * 4;
+        if (__builtin_expect(table.path == HOPPER_SCALES_CONVERTED, false)) {
+            convert();
+        } else if (MAX_ENTRIES > 64 && table.path == HOPPER_SCALES_PAIRS) {
+            copy<2>();
+        } else {
+            copy<1>();
         }
-        next += stride;
+    }
+
+    DEVICE void by_tma(const CUtensorMap &map) const
+    {
+        const uint32_t matrix = source.values.stride_batch != 0 ? batch : 0;
+        for_each_slot([&](uint32_t step) {
+            const uint32_t block = table.step_bytes != 0 ? place.first_step + step : 0;
+            const uint3 at = table.path == HOPPER_SCALES_TMA_ROWS ? uint3{block, first_row, matrix}
+                                                                  : uint3{first_row, block, matrix};
+            if (elect_one()) {
+                tma_load(slot.data() + table.offset, map, at, slot.full(), HOPPER_EVICT_NORMAL);
+                barrier_arrive_expecting(slot.full(), table.bytes);
+            }
+        });
     }
 
   private:
-    const int64_t spacing; // in bytes, like the next two
-    int64_t stride;
-    uint32_t offset;
-    const char *next;
-    int32_t rows_left;
-};
+    // A lane takes RUN steps of an entry, and the warp a round of entries at a time.
+    template <int RUN>
+    struct Lane {
+        static constexpr int PER_ENTRY = HOPPER_SCALE_STEPS / RUN;
+        static constexpr int ROUND = 32 / PER_ENTRY;
+        uint32_t step;
+        uint32_t row;
+        uint32_t offset;
+        int32_t rows_left;
 
-// Any dtype and blocks, through registers.
-template <int ROWS_PER_ENTRY>
-struct ScaleReader {
-    const hopper_scale &scale;
-    uint32_t batch;
-    RowRange rows;
-    uint32_t first_entry;
-    uint32_t k_step;
-
-    DEVICE void fetch(uint32_t step, uint32_t to) const
-    {
-#pragma unroll 1
-        for (uint32_t entry = lane_index(); rows.begin + entry * ROWS_PER_ENTRY < rows.end;
-             entry += 32) {
-            const auto index = [&](int) {
-                return element_index(scale.values, batch,
-                                     divide(rows.begin + entry * ROWS_PER_ENTRY, scale.block_mn),
-                                     divide(step * k_step, scale.block_k));
-            };
-            float value = 1.0F;
-            if (scale.values.data != nullptr) {
-                load_elements<1>(scale.values, index, &value);
-            }
-            store_shared(to + (first_entry + entry) * 4, value);
+        DEVICE explicit Lane(const ScaleFetch &fetch) : step(lane_index() % PER_ENTRY * RUN)
+        {
+            const hopper_scale_table &table = fetch.table;
+            const uint32_t entry = lane_index() / PER_ENTRY;
+            row = fetch.first_row + entry * ROWS_PER_ENTRY;
+            offset = table.offset + entry * table.entry_bytes + step * table.step_bytes;
+            rows_left =
+                table.step_bytes == 0 && step != 0 ? 0 : fetch.row_count - entry * ROWS_PER_ENTRY;
         }
+    };
+
+    template <typename Fill>
+    DEVICE void for_each_slot(Fill fill) const
+    {
+        uint32_t step = 0;
+#pragma unroll 1
+        do {
+            slot.wait_until_empty();
+            // Before the loop, this would have the tile's set-up sunk behind it.
+            wait_for_previous_kernel();
+            fill(step);
+            slot.advance();
+        } while ((step += HOPPER_SCALE_STEPS) < place.steps);
     }
+
+    DEVICE void arrive() const
+    {
+        __syncwarp();
+        barrier_arrive_if(elect_one(), slot.full());
+    }
+
+    // The second round of entries shows how far apart all the later ones are.
+    template <int RUN>
+    DEVICE void copy() const
+    {
+        constexpr int ROUND = Lane<RUN>::ROUND;
+        constexpr int UNROLLED = MAX_ENTRIES < 64 ? MAX_ENTRIES : 64;
+        const Lane<RUN> own(*this);
+        const uint32_t block = divide(own.row, source.block_mn);
+        const uint32_t next_block = divide(own.row + ROUND * ROWS_PER_ENTRY, source.block_mn);
+        const int64_t spacing = (next_block - block) * source.values.stride_row * 4;
+        const int64_t slot_stride = source.values.stride_col * (4 * HOPPER_SCALE_STEPS);
+        const char *first =
+            element_at<const char>(source.values, 4 * element_index(source.values, batch, block,
+                                                                    place.first_step + own.step));
+        for_each_slot([&](uint32_t step) {
+            const char *from = first;
+            uint32_t to = slot.data() + own.offset;
+            int32_t rows = step + own.step < place.steps ? own.rows_left : 0;
+            uint32_t done = 0;
+#pragma unroll 1
+            do {
+#pragma unroll
+                for (int entry = 0; entry < UNROLLED; entry += ROUND) {
+                    copy_async_if<4 * RUN>(entry * ROWS_PER_ENTRY < rows, to, from);
+                    from = add_bytes(from, spacing);
+                    to += ROUND * (RUN == 2 ? 4 * HOPPER_SCALE_STEPS : table.entry_bytes);
+                }
+                rows -= UNROLLED * ROWS_PER_ENTRY;
+            } while (MAX_ENTRIES > UNROLLED && (done += UNROLLED * ROWS_PER_ENTRY) < row_count);
+            first = add_bytes(first, slot_stride);
+            barrier_await_copies(slot.full());
+            arrive();
+        });
+    }
+
+    // Any dtype and blocks, through registers.
+    DEVICE void convert() const
+    {
+        constexpr int ROUND = Lane<1>::ROUND;
+        constexpr int IN_FLIGHT = MAX_ENTRIES > 16 ? 4 : 1;
+        const Lane<1> own(*this);
+        for_each_slot([&](uint32_t step) {
+            const uint32_t k = (place.first_step + step + own.step) * p.k_step;
+            const int32_t rows = step + own.step < place.steps ? own.rows_left : 0;
+            const int64_t first = element_index(source.values, batch, 0, divide(k, source.block_k));
+#pragma unroll 1
+            for (int32_t base = 0; base * ROWS_PER_ENTRY < rows; base += ROUND * IN_FLIGHT) {
+                const auto entry = [&](int i) {
+                    return (base + ROUND * i) * ROWS_PER_ENTRY < rows ? base + ROUND * i : base;
+                };
+                const auto index = [&](int i) {
+                    return first + divide(own.row + entry(i) * ROWS_PER_ENTRY, source.block_mn) *
+                                       source.values.stride_row;
+                };
+                float values[IN_FLIGHT];
+                load_elements_or<IN_FLIGHT, true>(1.0F, source.values, index, values);
+#pragma unroll
+                for (int i = 0; i < IN_FLIGHT; i++) {
+                    store_shared(slot.data() + own.offset + entry(i) * table.entry_bytes,
+                                 values[i]);
+                }
+            }
+            arrive();
+        });
+    }
+
+    const hopper_gemm_params &p;
+    const hopper_scale_table &table;
+    const hopper_scale &source;
+    const ClusterPlace &place;
+    RingCursor &slot;
+    const uint32_t batch;
+    const uint32_t first_row;
+    const uint32_t row_count;
 };
 
 template <typename Shape>
-DEVICE void run_scale_loader(const hopper_gemm_params &p, uint32_t warp)
+DEVICE void load_a_scales(const hopper_gemm_params &p, const hopper_gemm_maps &maps,
+                          const ClusterPlace &place, const Tile &tile, RingPosition &position)
 {
-    Turns turns(p.stages, warp, min(SCALE_WARPS, p.stages.slots));
-    if (warp >= turns.warps) {
-        await_barriers(p);
-        return;
+    RingCursor slot(p.scales, position);
+    const ScaleFetch<Shape::MAX_TILE_M, 1> fetch(p, p.a_scale, place, slot, tile.batch,
+                                                 {tile.m, tile.m_end});
+    // A group may start at a row that TMA cannot.
+    const hopper_scale_path path = p.a_scale.path;
+    if (Shape::SCALES_BY_TMA && (path == HOPPER_SCALES_TMA_ROWS ||
+                                 (path == HOPPER_SCALES_TMA_COLUMNS && tile.m % 4 == 0))) {
+        fetch.by_tma(maps.early[HOPPER_A_SCALE]);
+    } else {
+        fetch.by_loads();
     }
-    const ClusterPlace place(p);
-    const auto fill_stages = [&](auto a, auto b, auto arrive) {
-        wait_for_previous_kernel();
-#pragma unroll 1
-        for (; turns.step < place.steps; turns.next()) {
-            const uint32_t to = stage_scales(p, turns.stage.slot);
-            turns.stage.wait_until_empty();
-            a.fetch(place.first_step + turns.step, to);
-            b.fetch(place.first_step + turns.step, to);
-            arrive(turns.stage.full());
-        }
-        turns.step -= place.steps;
-    };
+    position = slot;
+}
 
-    for_each_tile(p, place, [&](const Tile &tile, uint32_t) {
-        constexpr int GROUP = Shape::WEIGHT_GROUP;
-        const RowRange a_rows = {tile.m, max(tile.m, min(tile.m + p.a.tile_rows, tile.m_end))};
-        const RowRange b_rows = {tile.n, max(tile.n, min(tile.n + p.b.tile_rows, p.n))};
-        if (__builtin_expect(p.scale_path == HOPPER_SCALES_ANY, false)) {
-            fill_stages(ScaleReader<1>{p.a_scale, tile.batch, a_rows, 0, p.k_step},
-                        ScaleReader<GROUP>{p.b_scale, tile.batch, b_rows, p.a.tile_rows, p.k_step},
-                        [](uint32_t full) {
-                            barrier_arrive(full);
-                            __syncwarp();
-                        });
-            return;
-        }
-        const uint32_t first = place.first_step + turns.step;
-        const ScaleCopier<Shape::MAX_TILE_N / GROUP, GROUP, 1> b(p.b_scale, tile.batch, b_rows,
-                                                                 p.a.tile_rows, first, turns.warps);
-        const auto when_copied = [](uint32_t full) { barrier_arrive_after_copies(full); };
-        if (Shape::MAX_TILE_M > 32 && p.scale_path == HOPPER_SCALES_ADJACENT &&
-            (a_rows.begin | a_rows.end) % 4 == 0) {
-            fill_stages(ScaleCopier<Shape::MAX_TILE_M, 1, 4>(p.a_scale, tile.batch, a_rows, 0,
-                                                             first, turns.warps),
-                        b, when_copied);
-        } else {
-            fill_stages(ScaleCopier<Shape::MAX_TILE_M, 1, 1>(p.a_scale, tile.batch, a_rows, 0,
-                                                             first, turns.warps),
-                        b, when_copied);
-        }
-    });
-    wait_for_copies();
+template <typename Shape>
+DEVICE void load_b_scales(const hopper_gemm_params &p, const ClusterPlace &place, const Tile &tile,
+                          RingPosition &position)
+{
+    constexpr int GROUP = Shape::WEIGHT_GROUP;
+    RingCursor slot(p.scales, position);
+    ScaleFetch<Shape::MAX_TILE_N / GROUP, GROUP>(p, p.b_scale, place, slot, tile.batch,
+                                                 {tile.n, p.n})
+        .by_loads();
+    position = slot;
 }

@@ -5,9 +5,13 @@
 
 #include "../catalog.h"
 #include "../params.h"
+#include "../ptx.cuh"
 
-template <hopper_input INPUT>
+constexpr uint32_t GATHER_THREADS = 128;
+
+template <hopper_input KIND>
 struct Format {
+    static constexpr hopper_input INPUT = KIND;
     static constexpr bool FP8 = INPUT == HOPPER_INPUT_fp8;
     static constexpr bool SCALED = INPUT != HOPPER_INPUT_half;
     static constexpr int ELEMENT_BYTES = FP8 ? 1 : 2;
@@ -30,14 +34,27 @@ struct KernelShape : Operands {
     static constexpr int PATCHES = ROW_BLOCKS * BLOCK_PATCHES;
     static constexpr int ACCUMULATORS = PATCHES * 8;
 
+    // A scaled product needs registers beside the sums, so the widest tiles take a step in two
+    // parts.
+    static constexpr int PART_WIDTH = WIDTH > 192 ? WIDTH / 2 : WIDTH;
+    static constexpr int ROW_PARTS = WIDTH / PART_WIDTH;
+    static constexpr int PARTS = ROW_BLOCKS * ROW_PARTS;
+    static DEVICE int part_row(int part) { return part / ROW_PARTS * HOPPER_MMA_ROWS; }
+    static DEVICE int part_column(int part) { return part % ROW_PARTS * PART_WIDTH; }
+
     static constexpr int CONSUMERS = CONSUMER_COUNT;
     static constexpr int CONSUMER_WARPS = CONSUMERS * 4;
+    static constexpr bool SHARES_UNIT = hopper_ctas_per_unit(CONSUMERS) == 2;
+    static constexpr bool SCALES_BY_TMA = Operands::SCALED && !GATHERED;
+    static constexpr bool HOLDS_TILE = hopper_holds_tile(Operands::INPUT, CONSUMERS);
     static constexpr int MAX_TILE_M = std::min(256, (SWAPPED ? WIDTH : ROWS) * CONSUMERS);
     static constexpr int MAX_TILE_N = std::min(256, (SWAPPED ? ROWS : WIDTH) * CONSUMERS);
     static constexpr int PRODUCER_REGISTERS = CONSUMERS == 3 ? 32 : 40;
-    static constexpr int CONSUMER_REGISTERS = GATHERED         ? 144
+    static constexpr int CONSUMER_REGISTERS = GATHERED         ? 128
                                               : CONSUMERS == 1 ? 216
                                               : CONSUMERS == 2 ? 232
                                                                : 160;
-    static constexpr int GATHER_REGISTERS = 184;
+    static constexpr bool SHORT_OF_REGISTERS =
+        ACCUMULATORS * 3 / 2 + 64 > CONSUMER_REGISTERS || CONSUMERS == 3;
+    static constexpr int GATHER_REGISTERS = 216;
 };

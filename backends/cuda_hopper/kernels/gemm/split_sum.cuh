@@ -35,14 +35,12 @@ class SplitSum
         }
 #pragma unroll
         for (int patch = 0; patch < Shape::PATCHES; patch++) {
+            const ParkedPatch parked(sums + patch * 8);
             if (owner == place.split) {
-                park_patch(to, sums + patch * 8);
+                parked.store(to);
             } else {
-                const uint32_t rank = owner * p.pair + place.pair_rank;
-                const uint32_t remote = address_in_rank(to, rank);
-                const uint32_t counter = address_in_rank(barrier(), rank);
-                send_to_rank(remote, sums + patch * 8, counter);
-                send_to_rank(remote + HOPPER_PATCH_BYTES / 2, sums + patch * 8 + 4, counter);
+                const uint32_t rank = (owner << p.paired) + place.pair_rank;
+                parked.send(address_in_rank(to, rank), address_in_rank(barrier(), rank));
             }
             owner = owner + 1 == p.k_splits ? 0 : owner + 1;
             to += owner == first_owner ? p.k_splits * HOPPER_PATCH_BYTES : 0;
@@ -77,11 +75,7 @@ class SplitSum
         return shared_base() + p.epilogue.sum_barrier_offset + warp * HOPPER_BARRIER_BYTES;
     }
 
-    DEVICE uint32_t inbox() const
-    {
-        return shared_base() + p.epilogue.staging_offset + warp * (p.epilogue.staging_bytes / 4) +
-               lane_index() * 16;
-    }
+    DEVICE uint32_t inbox() const { return warp_staging(p, warp) + lane_index() * 16; }
 
     // Adding -0 changes nothing, and lets all the loads go out at once.
     DEVICE void add_patch(uint32_t from, int split, float *values) const

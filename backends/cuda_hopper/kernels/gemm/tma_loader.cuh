@@ -1,134 +1,152 @@
-// The warps that fill the stage ring through TMA. Those that no scales need take turns, because one
-// thread alone cannot issue loads as fast as small tiles use them up.
+// The two warps that fill the stage ring through TMA, one for each operand. Every instruction here
+// takes a cycle from the tensor cores, so a tile's set-up is done once and the loops only add.
 #pragma once
 
-#include "ring.cuh"
-#include "scheduler.cuh"
+#include "pieces.cuh"
 
-// This CTA's share of one operand's tile.
+// This CTA's loads of one operand for one tile.
 template <typename Shape>
-struct OperandLoad {
-    const CUtensorMap &map;
-    const hopper_tma_operand &operand;
-    uint32_t row;
-    uint32_t k_offset = 0;
-    uint32_t batch;
-    uint32_t block_offset;
-
-    DEVICE OperandLoad(const CUtensorMap &map, const hopper_tma_operand &operand,
-                       uint32_t tile_rows, uint32_t tile_row, uint32_t tile_batch,
-                       uint32_t pair_rank)
-        : map(map), operand(operand), row(tile_row), batch(tile_batch * operand.batched),
-          block_offset(operand.block_offset)
+class OperandLoad
+{
+  public:
+    DEVICE OperandLoad(const hopper_gemm_params &p, const CUtensorMap &map,
+                       const hopper_tma_operand &operand, const ClusterPlace &place,
+                       uint32_t tile_row, uint32_t batch)
+        : p(p), map(pin_map(map)), operand(operand), steps(place.steps),
+          pair_ranks(3U << (place.split * 2)), row(tile_row), k(place.first_step * p.k_step),
+          batch(batch * operand.batched)
     {
         // A multicast operand is halved across its lines: along the rows, or else along K.
-        const uint32_t lines = mn_major() ? Shape::BLOCK_K : tile_rows;
-        const uint32_t first_line = operand.multicast * pair_rank * lines / 2;
-        (mn_major() ? k_offset : row) += first_line;
-        block_offset += first_line * HOPPER_BLOCK_BYTES;
+        const uint32_t first_line = place.pair_rank * operand.half_lines;
+        (mn_major() ? k : row) += first_line;
+        first_slot = shared_base() + operand.block_offset + first_line * HOPPER_BLOCK_BYTES;
     }
 
+    // The whole warp runs these loops: a wait by one lane alone would cost all the producers their
+    // uniform registers.
+    template <bool MULTICAST>
+    DEVICE void fill_stages(RingCursor &stage, bool first_tile, PacedSender<Shape> &sender)
+    {
+        uint32_t step = 0;
+        if (first_tile) {
+            // The ring's first lap waits for no stage. For a short launch it is all there is.
+            const uint32_t lap = min(steps, p.stages.slots);
+            uint32_t to = first_slot;
+            uint32_t full = stage.full();
+            if (operand.waits) {
+                wait_for_previous_kernel();
+            }
+#pragma unroll 1
+            do {
+                fill<MULTICAST>(to, full);
+                hand_over_at(step);
+                to += p.stages.slot_bytes;
+                full += RingPosition::STRIDE;
+            } while (++step < lap);
+            stage.skip(lap);
+        }
+#pragma unroll 1
+        for (; step < steps; step++, stage.advance()) {
+            stage.wait_until_empty();
+            sender.before_fill(step);
+            fill<MULTICAST>(first_slot + stage.distance(), stage.full());
+            if constexpr (Shape::SHARES_UNIT) {
+                hand_over_at(step);
+            }
+            sender.after_fill(step);
+        }
+    }
+
+  private:
     DEVICE bool mn_major() const { return !Shape::FP8 && operand.mn_major; }
 
-    // Calls issue(coordinates, offset in the block) for each box at k.
-    template <typename Issue>
-    DEVICE void for_each_box(uint32_t k, Issue issue) const
+    template <bool MULTICAST>
+    DEVICE void fill(uint32_t to, uint32_t full)
+    {
+        uint32_t block = 0;
+#pragma unroll 1
+        do {
+            load_block<MULTICAST>(to, full);
+            k += Shape::BLOCK_K;
+            to += p.block_bytes;
+        } while (!Shape::FP8 && ++block < p.blocks_per_stage);
+        if (elect_one()) {
+            barrier_arrive_expecting(full, operand.stage_bytes);
+        }
+    }
+
+    DEVICE void hand_over_at(uint32_t step) const
+    {
+        if (step == operand.handover_step) {
+            let_next_kernel_start();
+        }
+    }
+
+    template <bool MULTICAST>
+    DEVICE void load_block(uint32_t to, uint32_t full) const
     {
         if (!mn_major()) {
-            issue(uint3{k, row, batch}, block_offset);
+            load_box<MULTICAST>({k, row, batch}, to, full);
             return;
         }
+        uint32_t first = 0;
 #pragma unroll 1
-        for (uint32_t box = 0; box < operand.boxes; box++) {
-            const uint32_t first = box * HOPPER_MMA_ROWS;
-            issue(uint3{row + first, k + k_offset, batch},
-                  block_offset + first * HOPPER_BLOCK_BYTES);
+        do {
+            load_box<MULTICAST>({row + first, k, batch}, to + first * HOPPER_BLOCK_BYTES, full);
+        } while ((first += HOPPER_MMA_ROWS) < operand.tile_rows);
+    }
+
+    template <bool MULTICAST>
+    DEVICE void load_box(uint3 at, uint32_t to, uint32_t full) const
+    {
+        if (elect_one()) {
+            if constexpr (MULTICAST) {
+                tma_load_multicast(to, map, at, full, pair_ranks, operand.cache_policy);
+            } else {
+                tma_load(to, map, at, full, operand.cache_policy);
+            }
         }
     }
 
-    DEVICE void load(uint32_t k, uint32_t block, uint32_t barrier, uint16_t pair_ranks) const
-    {
-        for_each_box(k, [&](uint3 at, uint32_t offset) {
-            if (operand.multicast) {
-                tma_load_multicast(block + offset, map, at, barrier, pair_ranks,
-                                   operand.cache_policy);
-            } else {
-                tma_load(block + offset, map, at, barrier, operand.cache_policy);
-            }
-        });
-    }
+    const hopper_gemm_params &p;
+    const CUtensorMap &map;
+    const hopper_tma_operand operand;
+    const uint32_t steps;
+    const uint16_t pair_ranks;
+    uint32_t row;
+    uint32_t k;
+    const uint32_t batch;
+    uint32_t first_slot;
 };
 
+// A's loader also records the tile, and B's sends the previous one.
 template <typename Shape>
-DEVICE void run_tma_loader(const hopper_gemm_params &p, const hopper_gemm_maps &maps, uint32_t warp)
+DEVICE void load_stages(const hopper_gemm_params &p, const hopper_gemm_maps &maps,
+                        const ClusterPlace &place, bool for_a, const Tile &tile,
+                        const Tile &previous, uint32_t ordinal, RingPosition &position)
 {
-    Turns turns(p.stages, Shape::SCALED ? 0 : warp,
-                Shape::SCALED         ? 1
-                : p.stages.slots >= 4 ? 4
-                                      : 2);
-    if (!Shape::SCALED && warp >= turns.warps) {
-        await_barriers(p);
-        return;
+    const uint32_t which = for_a ? HOPPER_A + (tile.m >= p.first_short_row) : HOPPER_B;
+    if (for_a && elect_one()) {
+        record_tile(p, ordinal, tile);
     }
-    const ClusterPlace place(p);
-    const uint16_t pair_ranks = 3U << (place.split * 2);
-    const uint32_t blocks_per_stage = Shape::FP8 ? 1 : p.blocks_per_stage;
-    const auto load_stage = [&](const OperandLoad<Shape> &operand, const Turns &at) {
-        const uint32_t k = (place.first_step + at.step) * p.k_step;
-#pragma unroll 1
-        for (uint32_t block = 0; block < blocks_per_stage; block++) {
-            operand.load(k + block * Shape::BLOCK_K, at.stage.data() + block * p.block_bytes,
-                         at.stage.full(), pair_ranks);
-        }
-    };
+    OperandLoad<Shape> load(p, maps.early[which], p.operands[which], place, for_a ? tile.m : tile.n,
+                            tile.batch);
+    PacedSender<Shape> sender(p, maps, previous, !for_a && ordinal > 0);
+    RingCursor stage(p.stages, position);
+    if (p.operands[which].half_lines != 0) {
+        load.template fill_stages<true>(stage, ordinal == 0, sender);
+    } else {
+        load.template fill_stages<false>(stage, ordinal == 0, sender);
+    }
+    position = stage;
+}
 
-    for_each_tile(p, place, [&](const Tile &tile, uint32_t ordinal) {
-        const bool is_short = tile.m >= p.short_tile.first_row;
-        const uint32_t stage_bytes = is_short ? p.short_tile.stage_bytes : p.stages.slot_bytes;
-        const OperandLoad<Shape> a(is_short ? maps.a_short : maps.a, p.a,
-                                   is_short ? p.short_tile.rows : p.a.tile_rows, tile.m, tile.batch,
-                                   place.pair_rank);
-        const OperandLoad<Shape> b(maps.b, p.b, p.b.tile_rows, tile.n, tile.batch, place.pair_rank);
-        // One lane runs the loop alone, and leaves out the waits of the ring's first lap.
-        if (elect_one()) {
-            const uint32_t unused_stages = ordinal == 0 ? p.stages.slots : 0;
-            const uint32_t early_steps = ordinal == 0 ? min(p.early_weight_steps, place.steps) : 0;
-            if (turns.step == 0) {
-                record_tile(p, ordinal, tile);
-            }
-            if (__builtin_expect(early_steps > 0, false)) {
+// The other CTA's consumers still arrive on this one's barriers.
+DEVICE void outlive_partner(const hopper_gemm_params &p, RingPosition position)
+{
+    RingCursor stage(p.stages, position);
 #pragma unroll 1
-                for (Turns early = turns; early.step < early_steps; early.next()) {
-                    load_stage(b, early);
-                }
-            }
-            wait_for_previous_kernel();
-#pragma unroll 1
-            for (Turns own = turns; own.step < place.steps; own.next()) {
-                if (own.step >= unused_stages) {
-                    own.stage.wait_until_empty();
-                }
-                if (own.step >= early_steps) {
-                    load_stage(b, own);
-                }
-                if (own.step == p.handover_step) {
-                    let_next_kernel_start();
-                }
-                load_stage(a, own);
-                barrier_arrive_expecting(own.stage.full(), stage_bytes);
-            }
-        }
-        __syncwarp();
-        const uint32_t next_step = (turns.step - place.steps) & (turns.warps - 1);
-        turns.stage.skip(place.steps + next_step - turns.step);
-        turns.step = next_step;
-    });
-
-    // The other CTA's consumers still arrive on this one's barriers, so it must outlive them.
-    if (p.pair == 2) {
-#pragma unroll 1
-        for (; turns.step < p.stages.slots; turns.next()) {
-            turns.stage.wait_until_empty();
-        }
+    for (uint32_t slot = 0; slot < p.stages.slots; slot++, stage.advance()) {
+        stage.wait_until_empty();
     }
 }

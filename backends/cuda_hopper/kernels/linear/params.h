@@ -33,8 +33,8 @@ typedef struct linear_terms {
     const uint8_t *data;
     int64_t stride_row; /* bytes */
     int64_t stride_k;
-    hopper_divisor block_rows;
-    hopper_divisor block_k;
+    kit_divisor block_rows;
+    kit_divisor block_k;
     gemmrt_dtype dtype;
     uint32_t bytes; /* of each; 0 if absent */
 } linear_terms;
@@ -101,7 +101,7 @@ typedef struct linear_params {
     uint32_t zero;       /* which the compiler cannot know */
     uint32_t token_scales_offset;
     uint32_t token_scales_pitch; /* from one stage's to the next */
-    hopper_divisor by_splits;
+    kit_divisor by_splits;
     linear_matrix x;
     linear_matrix weight;
     linear_quantization quantization;

@@ -67,7 +67,7 @@ typedef struct moe_choices {
     uint32_t experts;
     uint32_t top_k;
     uint32_t pairs;
-    hopper_divisor by_top_k;
+    kit_divisor by_top_k;
 } moe_choices;
 
 /* Up to MOE_BAND_TILES tiles of one expert, which run side by side so that they share its weights
@@ -118,7 +118,7 @@ typedef struct moe_prepare_params {
     uint32_t rows;
     uint32_t columns;
     uint32_t row_pieces;
-    hopper_divisor by_row_pieces;
+    kit_divisor by_row_pieces;
     hopper_strided in;
     hopper_scale in_scale;
     moe_rows out;
@@ -131,7 +131,7 @@ typedef struct moe_product {
     uint32_t outputs;
     uint32_t row_step;
     uint32_t part_rows;
-    hopper_divisor by_row_pairs; /* the pairs that share a row of the input */
+    kit_divisor by_row_pairs; /* the pairs that share a row of the input */
     hopper_strided bias;
     gemmrt_activation activation;
     float alpha;
@@ -146,8 +146,8 @@ typedef struct moe_schedule {
     uint32_t columns;
     uint32_t steps;
     uint32_t splits;
-    hopper_divisor by_columns;
-    hopper_divisor by_splits;
+    kit_divisor by_columns;
+    kit_divisor by_splits;
     uint32_t hands_over_early; /* the next launch starts on each SM that this one leaves */
     uint32_t *arrivals;        /* of a split tile's sums */
     float *partial_sums;
@@ -197,10 +197,10 @@ typedef struct moe_vector_params {
     moe_choices choices;
     uint32_t tasks;
     uint32_t row_tasks;
-    hopper_divisor by_row_tasks;
+    kit_divisor by_row_tasks;
     uint32_t row_bytes;
     uint32_t row_blocks;
-    hopper_divisor by_row_blocks;
+    kit_divisor by_row_blocks;
     uint32_t task_blocks;
     uint32_t pitch;
     uint64_t expert_bytes;
@@ -222,7 +222,7 @@ typedef struct moe_sum_params {
     uint32_t tokens;
     uint32_t hidden;
     uint32_t row_segments; /* of one warp each */
-    hopper_divisor by_row_segments;
+    kit_divisor by_row_segments;
 } moe_sum_params;
 
 #endif

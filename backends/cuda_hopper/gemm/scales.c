@@ -1,0 +1,168 @@
+#include "cuda_hopper/gemm/scales.h"
+
+#include "common/integer_math.h"
+
+enum { SCALE_BYTES = 4, TMA_SHARED_ALIGNMENT = 128 };
+
+hopper_scale gemm_describe_scale(const gemmrt_scale *scale)
+{
+    if (scale->dtype == GEMMRT_DTYPE_NONE) {
+        return (hopper_scale){0};
+    }
+    return (hopper_scale){
+        .values = {.stride_row = scale->stride_mn,
+                   .stride_col = scale->stride_k,
+                   .stride_batch = scale->stride_batch,
+                   .dtype = scale->dtype},
+        .block_mn = kit_make_divisor(scale->block_mn),
+        .block_k = kit_make_divisor(scale->block_k),
+    };
+}
+
+/* The epilogue applies a scale of B that is the same along K, so the ring then holds ones. */
+static const gemmrt_scale *staged_b_scale(const gemm_problem *problem)
+{
+    static const gemmrt_scale none;
+    return problem->scales_columns ? &none : &problem->desc->b_scale;
+}
+
+static int table_bytes(const gemmrt_scale *scale, int entries)
+{
+    return entries * SCALE_BYTES * (scale->stride_k != 0 ? HOPPER_SCALE_STEPS : 1);
+}
+
+/* A swapped kernel reads neighbouring rows' scales as pairs, so each row needs an entry. */
+static int a_entries(const gemm_problem *problem, const gemm_config *config,
+                     const gemm_tiling *tiling)
+{
+    const bool shared = problem->desc->a_scale.stride_mn == 0;
+    return shared && config->kernel->form != HOPPER_FORM_swapped ? 1 : tiling->tile_m;
+}
+
+static int b_entries(const gemm_config *config, const gemm_tiling *tiling)
+{
+    return tiling->tile_n / hopper_weight_group(config->kernel->form, config->kernel->width);
+}
+
+static int b_table_offset(const gemm_problem *problem, const gemm_config *config,
+                          const gemm_tiling *tiling)
+{
+    return (int)round_up(table_bytes(&problem->desc->a_scale, a_entries(problem, config, tiling)),
+                         16);
+}
+
+int gemm_scale_slot_bytes(const gemm_problem *problem, const gemm_config *config,
+                          const gemm_tiling *tiling)
+{
+    return (int)round_up(b_table_offset(problem, config, tiling) +
+                             table_bytes(staged_b_scale(problem), b_entries(config, tiling)),
+                         TMA_SHARED_ALIGNMENT);
+}
+
+static bool evenly_spaced(const gemm_problem *problem, const gemmrt_scale *scale,
+                          int rows_per_entry)
+{
+    return scale->dtype == GEMMRT_F32 &&
+           (scale->block_k == problem->block_k || scale->stride_k == 0) &&
+           (rows_per_entry > 1 || scale->block_mn == 1 || scale->stride_mn == 0);
+}
+
+/* A step's entries lie side by side. */
+static hopper_scale_table make_table(const gemm_problem *problem, const gemmrt_scale *scale,
+                                     int entries, int rows_per_entry)
+{
+    return (hopper_scale_table){
+        .path = evenly_spaced(problem, scale, rows_per_entry) ? HOPPER_SCALES_SINGLES
+                                                              : HOPPER_SCALES_CONVERTED,
+        .entry_bytes = entries > 1 ? SCALE_BYTES : 0,
+        .step_bytes = scale->stride_k != 0 ? entries * SCALE_BYTES : 0,
+        .rows = entries * rows_per_entry,
+        .bytes = table_bytes(scale, entries),
+        .source = gemm_describe_scale(scale),
+    };
+}
+
+static bool aligned(const gemmrt_scale *scale, int64_t stride, int64_t elements)
+{
+    return stride % elements == 0 && scale->stride_batch % elements == 0 &&
+           max(stride, scale->stride_batch) < HOPPER_TMA_STRIDE_LIMIT / SCALE_BYTES;
+}
+
+/* For evenly spaced scales. */
+static hopper_scale_path quickest_a_path(const gemm_problem *problem, const gemm_config *config,
+                                         const gemm_tiling *tiling)
+{
+    const gemmrt_scale *scale = &problem->desc->a_scale;
+    const hopper_form form = config->kernel->form;
+    if (form == HOPPER_FORM_general || scale->stride_mn == 0) {
+        return HOPPER_SCALES_SINGLES;
+    }
+    if (scale->stride_mn == 1 && aligned(scale, scale->stride_k, 4)) {
+        return HOPPER_SCALES_TMA_COLUMNS;
+    }
+    /* A swapped kernel reads neighbouring rows as pairs, and a split may start at any step. */
+    if (scale->stride_k != 1 || form == HOPPER_FORM_swapped || config->k_splits > 1) {
+        return HOPPER_SCALES_SINGLES;
+    }
+    if (aligned(scale, scale->stride_mn, 4)) {
+        return HOPPER_SCALES_TMA_ROWS;
+    }
+    return aligned(scale, scale->stride_mn, 2) && tiling->k_steps % 2 == 0 ? HOPPER_SCALES_PAIRS
+                                                                           : HOPPER_SCALES_SINGLES;
+}
+
+static hopper_map_recipe make_map(const gemm_problem *problem, const gemm_tiling *tiling,
+                                  bool by_rows)
+{
+    const gemmrt_gemm_desc *desc = problem->desc;
+    const gemmrt_scale *scale = &desc->a_scale;
+    const bool varies = scale->stride_k != 0;
+    const int64_t line = by_rows ? scale->stride_mn : varies ? scale->stride_k : 4;
+    hopper_map_recipe map = {
+        .rank = 3,
+        .type = CU_TENSOR_MAP_DATA_TYPE_FLOAT32,
+        .extents[2] = scale->stride_batch != 0 ? desc->batch : 1,
+        .stride_bytes = {line * SCALE_BYTES,
+                         (scale->stride_batch != 0 ? scale->stride_batch : line) * SCALE_BYTES},
+        .box[2] = 1,
+    };
+    map.extents[by_rows] = desc->m;
+    map.box[by_rows] = tiling->tile_m;
+    map.extents[!by_rows] = varies ? tiling->k_steps : 1;
+    map.box[!by_rows] = varies ? HOPPER_SCALE_STEPS : 1;
+    return map;
+}
+
+void gemm_plan_scales(const gemm_problem *problem, const gemm_config *config,
+                      const gemm_tiling *tiling, hopper_gemm_params *params, hopper_map_recipe *map)
+{
+    const int columns = b_entries(config, tiling);
+    params->b_scale =
+        make_table(problem, staged_b_scale(problem), columns, tiling->tile_n / columns);
+    params->b_scale.offset = b_table_offset(problem, config, tiling);
+
+    hopper_scale_table *a = &params->a_scale;
+    *a = make_table(problem, &problem->desc->a_scale, a_entries(problem, config, tiling), 1);
+    if (a->path == HOPPER_SCALES_SINGLES) {
+        a->path = quickest_a_path(problem, config, tiling);
+    }
+    if (a->path == HOPPER_SCALES_TMA_ROWS || a->path == HOPPER_SCALES_PAIRS) {
+        a->entry_bytes = HOPPER_SCALE_STEPS * SCALE_BYTES;
+        a->step_bytes = SCALE_BYTES;
+    }
+    a->eight_entry_bytes = 8 * a->entry_bytes;
+    if (hopper_scales_by_tma(a->path)) {
+        *map = make_map(problem, tiling, a->path == HOPPER_SCALES_TMA_ROWS);
+    }
+}
+
+void gemm_bind_scales(hopper_scale_table *table, const void *address)
+{
+    const uintptr_t alignment = table->path == HOPPER_SCALES_PAIRS ? 8 : HOPPER_TMA_ALIGNMENT;
+    if (table->source.values.dtype != GEMMRT_DTYPE_NONE) {
+        table->source.values.data = address;
+    }
+    if (table->path < HOPPER_SCALES_SINGLES && (uintptr_t)address % alignment != 0) {
+        table->path = HOPPER_SCALES_SINGLES;
+    }
+}
