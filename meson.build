@@ -26,6 +26,9 @@ subdir('backends')
 if jansson.found()
   subdir('tools/gemmctl')
 endif
+if cuda_headers_found
+  subdir('tools/fit')
+endif
 if get_option('wheel')
   subdir('python')
 else
