@@ -130,7 +130,7 @@ def _requantized(values: torch.Tensor) -> torch.Tensor:
 def _vllm_launches(ids: torch.Tensor, weights: torch.Tensor) -> dict[str, Launch]:
     """It returns a tensor of its own, which stands in for "out"."""
     package = "vllm.model_executor.layers.fused_moe"
-    if not installed("vllm"):
+    if not (ids.is_cuda and installed("vllm")):  # its kernels cannot be rehearsed on a CPU
         return {}
 
     def launch(t: Tensors) -> None:
