@@ -64,12 +64,12 @@ class Model:
         return handle
 
     def above_least(self, values: Vector) -> Vector:
-        least: Vector = np.minimum.reduceat(values, self.starts)
-        return values - least[self.problem_of]
+        least: Vector = np.minimum.reduceat(values, self.starts)[self.problem_of]
+        return values - least
 
     def shares(self, weights: Vector) -> Vector:
-        totals: Vector = np.add.reduceat(weights, self.starts)
-        return weights / totals[self.problem_of]
+        totals: Vector = np.add.reduceat(weights, self.starts)[self.problem_of]
+        return weights / totals
 
     def estimates(self, logarithms: Vector) -> Vector:
         for constant, value in zip(self.constants.values(), np.exp(logarithms), strict=True):
