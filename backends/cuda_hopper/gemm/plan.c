@@ -7,20 +7,16 @@
 #include "cuda_hopper/gemm/name.h"
 #include "cuda_hopper/gemm/scales.h"
 #include "cuda_hopper/gemm/shared_layout.h"
+#include "cuda_hopper/operands.h"
 
 #define L2_BYTES 50e6
 
 static hopper_strided make_strided(const gemm_problem *problem, const gemmrt_matrix *matrix,
                                    int vector_bytes)
 {
-    return (hopper_strided){
-        .stride_row = matrix->stride_row,
-        .stride_col = matrix->stride_col,
-        .stride_batch = matrix->stride_batch,
-        .dtype = matrix->dtype,
-        .vectorised = vector_bytes > 0 && gemm_rows_aligned(problem, matrix, vector_bytes),
-        .shuffled = matrix->packing == GEMMRT_SHUFFLED,
-    };
+    hopper_strided strided = hopper_describe_matrix(matrix);
+    strided.vectorised = vector_bytes > 0 && gemm_rows_aligned(problem, matrix, vector_bytes);
+    return strided;
 }
 
 static hopper_map_recipe make_map(const gemm_problem *problem, const gemmrt_matrix *matrix,
@@ -127,8 +123,8 @@ static void pace_loader(const gemm_problem *problem, const gemm_config *config,
     const int64_t steps = tiling->k_steps - config->stages - 1;
     if (steps >= all && epilogue->tma_buffers == pieces && config->share != SHARE_ALTERNATE &&
         problem->desc->c.dtype == GEMMRT_DTYPE_NONE && problem->desc->n % 8 == 0) {
-        epilogue->burst = (uint32_t)ceil_div(all, steps);
-        epilogue->pace = (uint32_t)(steps / ceil_div(all, epilogue->burst));
+        epilogue->burst = 1;
+        epilogue->pace = (uint32_t)(steps / all);
     }
 }
 
@@ -156,7 +152,7 @@ static void plan_stores(const gemm_problem *problem, const gemm_config *config,
     epilogue->c = make_strided(problem, &desc->c, desc->c.dtype == GEMMRT_F32 ? 0 : 4);
     epilogue->bias = make_strided(problem, &desc->bias, 0);
     if (problem->scales_columns) {
-        epilogue->column_scale = gemm_describe_scale(&desc->b_scale);
+        epilogue->column_scale = hopper_describe_scale(&desc->b_scale);
     }
     /* A result that L2 cannot keep for the next kernel should not push the operands out either. */
     const double d_elements =

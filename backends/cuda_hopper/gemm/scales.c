@@ -1,23 +1,9 @@
 #include "cuda_hopper/gemm/scales.h"
 
 #include "common/integer_math.h"
+#include "cuda_hopper/operands.h"
 
 enum { SCALE_BYTES = 4, TMA_SHARED_ALIGNMENT = 128 };
-
-hopper_scale gemm_describe_scale(const gemmrt_scale *scale)
-{
-    if (scale->dtype == GEMMRT_DTYPE_NONE) {
-        return (hopper_scale){0};
-    }
-    return (hopper_scale){
-        .values = {.stride_row = scale->stride_mn,
-                   .stride_col = scale->stride_k,
-                   .stride_batch = scale->stride_batch,
-                   .dtype = scale->dtype},
-        .block_mn = kit_make_divisor(scale->block_mn),
-        .block_k = kit_make_divisor(scale->block_k),
-    };
-}
 
 /* The epilogue applies a scale of B that is the same along K, so the ring then holds ones. */
 static const gemmrt_scale *staged_b_scale(const gemm_problem *problem)
@@ -78,7 +64,7 @@ static hopper_scale_table make_table(const gemm_problem *problem, const gemmrt_s
         .step_bytes = scale->stride_k != 0 ? entries * SCALE_BYTES : 0,
         .rows = entries * rows_per_entry,
         .bytes = table_bytes(scale, entries),
-        .source = gemm_describe_scale(scale),
+        .source = hopper_describe_scale(scale),
     };
 }
 

@@ -5,9 +5,6 @@
 #include "cuda_hopper/gemm/config.h"
 #include "cuda_hopper/tensor_map.h"
 
-/* Without its address. */
-hopper_scale gemm_describe_scale(const gemmrt_scale *scale);
-
 /* The bytes of a slot. */
 int gemm_scale_slot_bytes(const gemm_problem *problem, const gemm_config *config,
                           const gemm_tiling *tiling);

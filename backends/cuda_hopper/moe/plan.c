@@ -1,36 +1,13 @@
 #include "cuda_hopper/moe/plan.h"
 
 #include "cuda_hopper/moe/candidates.h"
+#include "cuda_hopper/operands.h"
 #include "kit/problems.h"
 
 enum {
     ROUTER_PAIRS = 1024,
     MOST_ROUTERS = 32, /* as each counts all the pairs */
 };
-
-static hopper_strided make_strided(const gemmrt_matrix *matrix)
-{
-    return (hopper_strided){
-        .stride_row = matrix->stride_row,
-        .stride_col = matrix->stride_col,
-        .stride_batch = matrix->stride_batch,
-        .dtype = matrix->dtype,
-        .shuffled = matrix->packing == GEMMRT_SHUFFLED,
-    };
-}
-
-static hopper_scale make_scale(const gemmrt_scale *scale)
-{
-    if (scale->dtype == GEMMRT_DTYPE_NONE) {
-        return (hopper_scale){0};
-    }
-    return (hopper_scale){
-        .values = {NULL, scale->stride_mn, scale->stride_k, scale->stride_batch, scale->dtype, 0,
-                   0},
-        .block_mn = kit_make_divisor(scale->block_mn),
-        .block_k = kit_make_divisor(scale->block_k),
-    };
-}
 
 static hopper_strided strided_rows(const moe_rows *rows)
 {
@@ -46,7 +23,7 @@ static hopper_scale scale_of_rows(const moe_rows *rows)
                                 .block_k = rows->block,
                                 .stride_mn = rows->scale_pitch,
                                 .stride_k = 1};
-    return is_fp8(rows->dtype) ? make_scale(&scale) : (hopper_scale){0};
+    return is_fp8(rows->dtype) ? hopper_describe_scale(&scale) : (hopper_scale){0};
 }
 
 /* Only the size of a grid can keep a kernel off an SM. */
@@ -63,7 +40,7 @@ static moe_routing make_routing(const moe_problem *problem, const moe_config *co
 {
     const gemmrt_moe_desc *desc = problem->desc;
     return (moe_routing){
-        .choices = {.ids = make_strided(&desc->topk_ids),
+        .choices = {.ids = hopper_describe_matrix(&desc->topk_ids),
                     .mapped_experts = (uint32_t)desc->mapped_experts,
                     .experts = (uint32_t)desc->experts,
                     .top_k = (uint32_t)desc->top_k,
@@ -110,8 +87,8 @@ static void plan_preparation(const moe_problem *problem, const moe_functions *fu
                                       : is_fp8(desc->x.dtype) ? MOE_CONVERT_QUANTIZED
                                                               : MOE_CONVERT_PIECES;
     moe_prepare_params params = make_conversion(conversion, desc->tokens, desc->hidden, &space->x);
-    params.in = make_strided(&desc->x);
-    params.in_scale = make_scale(&desc->x_scale);
+    params.in = hopper_describe_matrix(&desc->x);
+    params.in_scale = hopper_describe_scale(&desc->x_scale);
     params.routing = make_routing(problem, &plan->config);
     params.counter_count = space->counters;
     params.router_pairs = (uint32_t)max(ROUTER_PAIRS, ceil_div(problem->pairs, MOST_ROUTERS));
@@ -141,7 +118,7 @@ static moe_product make_product(const moe_problem *problem, const moe_side *side
                      : side->gated ? (uint32_t)side->outputs
                                    : 0,
         .by_row_pairs = kit_make_divisor(side->gated ? desc->top_k : 1),
-        .bias = make_strided(side->bias),
+        .bias = hopper_describe_matrix(side->bias),
         .activation = desc->activation,
         .alpha = desc->alpha,
         .beta = desc->beta,
@@ -165,10 +142,11 @@ static moe_product_launch plan_general(const moe_problem *problem, const moe_sid
         .general = {.routing = make_routing(problem, &plan->config),
                     .product = make_product(problem, side, plan),
                     .k = (uint32_t)side->k,
-                    .in = in_place ? make_strided(&desc->x) : strided_rows(rows),
-                    .in_scale = in_place ? make_scale(&desc->x_scale) : scale_of_rows(rows),
-                    .weights = make_strided(side->weights),
-                    .weight_scale = make_scale(side->scale)},
+                    .in = in_place ? hopper_describe_matrix(&desc->x) : strided_rows(rows),
+                    .in_scale =
+                        in_place ? hopper_describe_scale(&desc->x_scale) : scale_of_rows(rows),
+                    .weights = hopper_describe_matrix(side->weights),
+                    .weight_scale = hopper_describe_scale(side->scale)},
     };
 }
 
@@ -203,13 +181,13 @@ static moe_product_launch plan_vectors(const moe_problem *problem, const moe_sid
         .pitch = (uint32_t)(side->weights->stride_row * bits / 8),
         .expert_bytes = side->weights->stride_batch * bits / 8,
         .weight_dtype = dtype,
-        .weight_scale = make_scale(side->scale),
-        .in = side->gated ? make_strided(&desc->x)
+        .weight_scale = hopper_describe_scale(side->scale),
+        .in = side->gated ? hopper_describe_matrix(&desc->x)
                           : strided_rows(&plan->products[MOE_GATED].vector.product.out),
-        .in_scale = make_scale(&desc->x_scale),
+        .in_scale = hopper_describe_scale(&desc->x_scale),
         .quantization = space->x,
         .product = make_product(problem, side, plan),
-        .topk_weights = make_strided(&desc->topk_weights),
+        .topk_weights = hopper_describe_matrix(&desc->topk_weights),
     };
     if (!side->gated) {
         params.product.out.pitch = desc->y.stride_row * dtype_bytes(desc->y.dtype);
@@ -283,7 +261,8 @@ static moe_product_launch plan_gemm(const moe_problem *problem, const moe_side *
     };
     params.row_chunks = (uint32_t)(side->gated && !space->copies_x ? problem->desc->x.stride_row / 8
                                                                    : (int64_t)params.in.pitch / 16);
-    *(moe_scales_steps(side) ? &params.step_scale : &params.row_scale) = make_scale(side->scale);
+    *(moe_scales_steps(side) ? &params.step_scale : &params.row_scale) =
+        hopper_describe_scale(side->scale);
     const int64_t most_items =
         (int64_t)params.routing.most_tiles * side->columns * params.schedule.splits;
     hopper_grid grid =
@@ -303,9 +282,9 @@ static void plan_sum(const moe_problem *problem, const moe_functions *functions,
     const int64_t segments = ceil_div(desc->hidden, 32L * MOE_SUM_COLUMNS);
     plan->sum = (moe_sum_params){
         .choices = plan->prepare.params.routing.choices,
-        .topk_weights = make_strided(&desc->topk_weights),
+        .topk_weights = hopper_describe_matrix(&desc->topk_weights),
         .in = plan->workspace.results,
-        .y = make_strided(&desc->y),
+        .y = hopper_describe_matrix(&desc->y),
         .tokens = (uint32_t)desc->tokens,
         .hidden = (uint32_t)desc->hidden,
         .row_segments = (uint32_t)segments,
