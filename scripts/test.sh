@@ -60,6 +60,9 @@ sanitized_test() {
 }
 
 run_pytest() {
+    # PyTorch's shared cache may hold graphs that were compiled for another build's operators.
+    local -x TORCHINDUCTOR_CACHE_DIR=$build/torch-cache
+    rm -rf "$TORCHINDUCTOR_CACHE_DIR"
     cd "$root" || return
     "$venv/bin/python" -m pytest -q --tb=short -p no:cacheprovider "--junitxml=$step.xml" "$@"
 }
