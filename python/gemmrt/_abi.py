@@ -33,7 +33,8 @@ HOST_TO_DEVICE, DEVICE_TO_HOST = 1, 2
 DEVICE_SIMULATED = 0x1
 PLAN_BATCH_INVARIANT, PLAN_CONSTANT_WEIGHTS, PLAN_NO_WORKSPACE = 0x1, 0x2, 0x4
 GROUPED, QUANTIZE_SILU_MUL, QUANTIZE_POW2_SCALE, QUANTIZE_GIVEN_SCALE = 0x1, 0x2, 0x4, 0x8
-WIDEN_WEIGHTS, MOE_INTERLEAVED = 0x10, 0x20
+WIDEN_WEIGHTS, MOE_INTERLEAVED, GROUP_OF_ROW = 0x10, 0x20, 0x40
+OP_GEMM, FEATURE_GROUP_OF_ROW = 1, 0x800000
 
 
 def _fields(kind: Any, names: str) -> list[tuple[str, Any]]:
@@ -171,6 +172,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "gemmrt_describe_plugin": (c_int, _POINTER, c_int32, _POINTER),
     "gemmrt_describe_device": (c_int, _POINTER, c_char_p, _POINTER),
     "gemmrt_get_device": (c_int, _POINTER, c_char_p, _POINTER),
+    "gemmrt_device_features": (c_int, _POINTER, c_int, c_int, _POINTER, _POINTER),
     "gemmrt_copy": (c_int, _POINTER, _POINTER, _POINTER, c_size_t, c_int, _POINTER),
     "gemmrt_stream_wait": (c_int, _POINTER, _POINTER),
     "gemmrt_plan_choice": (ctypes.POINTER(Candidate), _POINTER),

@@ -44,6 +44,8 @@ class GemmSettings(NamedTuple):
     dtype: Any
     device: str | None
     options: PlanOptions
+    group_of_row: bool = False
+    """group_rows is each row's group, and not each group's count of rows."""
 
 
 def _b_extents(b_shape: Sequence[int], settings: GemmSettings) -> tuple[int, int]:
@@ -72,7 +74,8 @@ class _Gemm(Operation):
     required, outputs, matrices = ("a", "b"), ("out",), ("a", "b", "c", "out")
 
     def labels(self, settings: GemmSettings) -> dict[str, str]:
-        return {"b": "b" if settings.b_is_kn else "weight", "b_scale": "weight_scale"}
+        labels = {"b": "b" if settings.b_is_kn else "weight", "b_scale": "weight_scale"}
+        return labels | ({"group_rows": "group_of_row"} if settings.group_of_row else {})
 
     def results(self, operands: GemmOperands, settings: GemmSettings) -> list[Result]:
         a, b, b_name = operands.a.shape, operands.b.shape, self.labels(settings)["b"]
@@ -90,7 +93,7 @@ class _Gemm(Operation):
         return [((b[0], a[-2], n), dtype)]
 
     def detour(self, operands: GemmOperands, settings: GemmSettings) -> Detour | None:
-        return group_detour(self, operands)
+        return group_detour(self, operands, settings.group_of_row)
 
     def describe(
         self, operands: GemmOperands, settings: GemmSettings, doubts: list[str]
@@ -98,12 +101,17 @@ class _Gemm(Operation):
         a, b, out = operands.a, operands.b, operands.out
         (m, n), k = out.shape[-2:], a.shape[-1]
         batch = out.shape[0] if len(out.shape) == 3 else 1
-        if operands.group_rows:
+        if settings.group_of_row:
+            if len(a.shape) != 2 or len(b.shape) != 3:
+                raise InvalidError(f"{a} and {b}; they need [M, K] and [G, N, K]")
+            batch = b.shape[0]
+        elif operands.group_rows:
             batch = count_groups(operands.group_starts, operands.group_rows)
             if b.shape[:-2] != (batch,) or a.shape[:-2] not in ((), (batch,)):
                 raise InvalidError(f"group_rows has {batch} groups, but {a} and {b}")
         return _abi.GemmDesc(
-            flags=_abi.GROUPED if operands.group_rows else 0,
+            flags=(_abi.GROUPED if operands.group_rows else 0)
+            | (_abi.GROUP_OF_ROW if settings.group_of_row else 0),
             m=m if batch else 0,  # to the library a batch of 0 is one product
             n=n,
             k=k,
@@ -190,8 +198,9 @@ def grouped_matmul(
     a_scale: Tensor | None = None,
     weight_scale: Tensor | None = None,
     *,
-    group_rows: Tensor,
+    group_rows: Tensor | None = None,
     group_starts: Tensor | None = None,
+    group_of_row: Tensor | None = None,
     expected_rows: int = 0,
     a_block: Sequence[int] | None = None,
     weight_block: Sequence[int] | None = None,
@@ -206,14 +215,16 @@ def grouped_matmul(
 
     `group_rows` and `group_starts` are int32 [G], on the device. In the contiguous layout `a` is
     [M, K], and without `group_starts` the groups follow one another. In the masked layout `a` is
-    [G, M, K]. Rows of the result outside every group are not written. `expected_rows`, a typical
-    group's count, guides the choice of kernel.
+    [G, M, K]. In place of those two, `group_of_row` is int32 [M]: each row's group, or -1. Rows of
+    the result outside every group are not written. `expected_rows`, a typical group's count, guides
+    the choice of kernel.
     """
-    if group_rows is None:
-        raise TypeError("group_rows needs to be a tensor, not None")
+    by_row = group_of_row is not None
+    if by_row == (group_rows is not None) or (by_row and group_starts is not None):
+        raise TypeError("pass a tensor as group_rows, with any group_starts, or as group_of_row")
     b, shuffled = _unpack(weight)
     blocks = (as_block(a_block), as_block(weight_block))
-    settings = (False, shuffled, *blocks, expected_rows, out_dtype, device, options)
+    settings = (False, shuffled, *blocks, expected_rows, out_dtype, device, options, by_row)
     tensors = GemmOperands(
         a,
         b,
@@ -222,6 +233,6 @@ def grouped_matmul(
         a_scale=a_scale,
         b_scale=weight_scale,
         group_starts=constant(a, group_starts),
-        group_rows=constant(a, group_rows),
+        group_rows=constant(a, group_of_row if by_row else group_rows),
     )
     return GEMM.call(tensors, settings, (alpha, 0.0))[0]

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from . import _abi
 from ._abi import check, library
-from ._errors import InvalidError, UnavailableError
+from ._errors import InvalidError, UnavailableError, UnsupportedError
 from ._layouts import HOST, Place
 
 
@@ -195,6 +195,15 @@ def open_device(device: Device) -> ctypes.c_void_p:
     handle = ctypes.c_void_p()
     check(library().gemmrt_get_device(_runtime(), device.id.encode(), ctypes.byref(handle)))
     return handle
+
+
+def gemm_features(device: Device, dtype: str) -> int:
+    """The features that the device promises for a GEMM; none for a dtype that it does not take."""
+    supported, code = ctypes.c_uint64(), _abi.DTYPES.get(dtype, 0)
+    query = (open_device(device), _abi.OP_GEMM, code, ctypes.byref(supported), None)
+    with contextlib.suppress(UnsupportedError):
+        check(library().gemmrt_device_features(*query))
+    return supported.value
 
 
 class Plan:

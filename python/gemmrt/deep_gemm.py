@@ -9,10 +9,14 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.compiler import is_compiling
 
+from . import _abi
 from ._errors import InvalidError
-from ._runtime import PlanOptions, devices
+from ._layouts import dtype_name
+from ._runtime import PlanOptions, devices, gemm_features
 from .torch import grouped_matmul, scaled_matmul
+from .torch._formats import constant_when_compiled, device_of
 
 __all__ = [
     "fp8_gemm_nt",
@@ -74,9 +78,24 @@ def _keywords(
     }
 
 
+@constant_when_compiled
+def _finds_runs_itself(device: torch.device, dtype: torch.dtype) -> bool:
+    if device.type == "meta":
+        return False
+    return bool(gemm_features(device_of(device), dtype_name(dtype)) & _abi.FEATURE_GROUP_OF_ROW)
+
+
+def _check_one_for_each_row(indices: Tensor, rows: int) -> None:
+    if is_compiling() and indices.dim() == 1:
+        torch._check(indices.shape[0] == rows)  # both may depend on data
+    elif indices.shape != (rows,):
+        raise InvalidError(f"grouped_layout has shape {list(indices.shape)}; it needs [{rows}]")
+
+
 def _extents_from_indices(indices: Tensor, groups: int) -> tuple[Tensor, Tensor]:
-    """Finds each group's run of rows, without waiting for the device."""
-    ended = torch.nn.functional.pad(indices, (0, 1), value=-1)
+    """Finds each group's first run of rows, without waiting for the device."""
+    # With two, there is a pair of neighbours to compare even if there are no rows.
+    ended = torch.nn.functional.pad(indices, (0, 2), value=-1)
     member = ended == torch.arange(groups, dtype=indices.dtype, device=indices.device)[:, None]
     first = member.max(1).indices
     present, last = (member[:, :-1] > member[:, 1:]).max(1)
@@ -122,19 +141,19 @@ def m_grouped_fp8_gemm_nt_contiguous(
 ) -> None:
     """d[M, N] = a[M, K] @ b[G, N, K].mT, where `grouped_layout` gives each row's group, or -1.
 
-    The rows of a group are one run, of any length. With `use_psum_layout`, `grouped_layout` is
-    each group's end instead, and the next group starts at the next multiple of the alignment.
+    Runs of rows may have any length; docs/python.md says where a group may have several. With
+    `use_psum_layout`, `grouped_layout` is each group's end instead, and the next group starts at
+    the next multiple of the alignment.
     """
+    starts = rows = group_of_row = None
     if use_psum_layout:
         starts, rows = _extents_from_ends(grouped_layout)
-    elif grouped_layout.shape != a[0].shape[:1]:
-        raise InvalidError(
-            f"grouped_layout has shape {list(grouped_layout.shape)}; it needs [{a[0].shape[0]}]"
-        )
-    elif a[0].shape[0] == 0:
-        return
     else:
-        starts, rows = _extents_from_indices(grouped_layout, b[0].shape[0])
+        _check_one_for_each_row(grouped_layout, a[0].shape[0])
+        if _finds_runs_itself(a[0].device, a[0].dtype):
+            group_of_row = grouped_layout
+        else:
+            starts, rows = _extents_from_indices(grouped_layout, b[0].shape[0])
     grouped_matmul(
         a[0],
         b[0],
@@ -142,6 +161,7 @@ def m_grouped_fp8_gemm_nt_contiguous(
         b[1],
         group_rows=rows,
         group_starts=starts,
+        group_of_row=group_of_row,
         expected_rows=expected_m_for_psum_layout or 0,
         out=d,
         **_keywords(recipe, recipe_a, recipe_b),

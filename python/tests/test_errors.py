@@ -32,6 +32,9 @@ INVALID_CALLS = {
         A, B.expand(2, 8, 8), group_rows=[1.5, 2]
     ),
     "group_rows has 2 groups": lambda: gemmrt.grouped_matmul(A, B.expand(3, 8, 8), group_rows=ROWS),
+    r"group_of_row has shape \[2\]; it needs \[4\]": lambda: gemmrt.grouped_matmul(
+        A, B.expand(2, 8, 8), group_of_row=ROWS
+    ),
     "a block is": lambda: gemmrt.quantize(A, block=(1, -128)),
     "a block is .* not 128": lambda: gemmrt.quantize(A, block=128),
     r"a block is .* not \(1, 0.5\)": lambda: gemmrt.quantize(A, block=(1, 0.5)),

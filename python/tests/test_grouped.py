@@ -87,6 +87,7 @@ def test_bf16_with_a_bias_for_each_group(device):
     assert_rounds_to(d, torch.cat([every_group[0, :4], every_group[1, 4:]]))
 
 
+@pytest.mark.usefixtures("finding_runs")
 @pytest.mark.parametrize("starts", [[0, 128, 128, 384], [300, 0, 7, 399]])
 def test_deep_gemm_contiguous(device, starts):
     a, weight, out, expected = contiguous_case(starts, device)
@@ -95,6 +96,36 @@ def test_deep_gemm_contiguous(device, starts):
         indices[start : start + rows] = group
     deep_gemm.m_grouped_fp8_gemm_nt_contiguous(a, weight, out, indices)
     assert_rounds_to(out, expected)
+
+
+@pytest.mark.parametrize(
+    ("m", "longest_run", "skew"), [(0, 1, 0), (300, 1, 1), (4096, 100, 0), (33001, 3000, 3)]
+)
+def test_deep_gemm_contiguous_with_an_expert_in_many_runs(by_row_device, m, longest_run, skew):
+    device = by_row_device
+    lengths = torch.randint(1, longest_run + 1, (4 * m // longest_run + 4,))
+    indices = (
+        torch.randint(-1, 4, lengths.shape)
+        .repeat_interleave(lengths)
+        .int()
+        .to(device)[skew : skew + m]
+    )
+    a, weight = (
+        scaled(m, 128, block=(1, 128), device=device),
+        scaled(3, 16, 128, block=(128, 128), device=device),
+    )
+    out = untouched(m, 16, device=device)
+    deep_gemm.m_grouped_fp8_gemm_nt_contiguous(a, weight, out, indices)
+    every_group = product(a[0], weight[0], a[1], weight[1])
+    with_padding = torch.cat([every_group, torch.full((1, m, 16), UNTOUCHED)])
+    assert_rounds_to(out, with_padding[indices.cpu(), torch.arange(m)])
+
+
+@pytest.mark.usefixtures("finding_runs")
+def test_deep_gemm_contiguous_needs_an_index_for_each_row(device):
+    a, weight, out, _ = contiguous_case([0, 5, 5, 135], device)
+    with pytest.raises(gemmrt.InvalidError, match=r"grouped_layout has shape \[3\]; .* \[400\]"):
+        deep_gemm.m_grouped_fp8_gemm_nt_contiguous(a, weight, out, int32([0, 0, 1], device))
 
 
 @pytest.fixture

@@ -1,8 +1,7 @@
 import importlib.metadata
-import os
-import subprocess
-import sys
 from pathlib import Path
+
+from processes import compile_library, run_python
 
 import gemmrt
 
@@ -14,13 +13,6 @@ gemmrt.matmul(numpy.ones((2, 2), "float16"), numpy.ones((2, 2), "float16"))
 maps = open("/proc/self/maps").read()
 assert "libgemmrt" in maps and "libcuda.so" not in maps and "libamdhip64" not in maps
 """
-
-
-def run_python(code, **environment):
-    command = [sys.executable, "-c", code]
-    return subprocess.run(
-        command, env=os.environ | environment, capture_output=True, text=True, check=False
-    )
 
 
 def test_neither_importing_nor_a_host_product_starts_a_driver():
@@ -39,12 +31,6 @@ def test_devices(device):
     assert best.platform in (["cuda", "rocm"] if device == "cuda" else ["host"])
     assert best.compute_units > 0
     assert best.native_fp8.startswith("float8_e4m3")
-
-
-def compile_library(path, *arguments, source=None):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    subprocess.run(["cc", "-shared", "-fPIC", *arguments, "-o", path], input=source, check=True)
-    path.chmod(0o755)
 
 
 def test_a_device_without_fp8_is_listed(tmp_path):

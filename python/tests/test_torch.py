@@ -93,6 +93,7 @@ def test_compiler_keeps_writes_and_options(device):
     assert_rounds_to(d, expected + 1)
 
 
+@pytest.mark.usefixtures("finding_runs")
 def test_every_call_traces_into_one_graph(device):
     def calls(a, a_scale, weights, scales, shuffled, x, rows, indices):
         d = x.new_zeros(6, 32)
@@ -182,6 +183,26 @@ def test_a_trace_follows_new_inputs(tracer):
         arguments_of_every_operation(),
     )
     torch.testing.assert_close(traced(*arguments), every_operation(*arguments), rtol=0, atol=0)
+
+
+@pytest.mark.usefixtures("finding_runs")
+def test_rows_chosen_by_nonzero_compile(device):
+    def experts(a, a_scale, weight, scale, indices):
+        kept = (indices >= 0).nonzero()[:, 0]
+        rows = a.view(torch.uint8)[kept].view(a.dtype), a_scale[kept]
+        d = a_scale.new_zeros(kept.shape[0], 32, dtype=BF16)
+        deep_gemm.m_grouped_fp8_gemm_nt_contiguous(rows, (weight, scale), d, indices[kept])
+        return d, gemmrt.quantize(d)[1], gemmrt.linear(d, weight[0, :, :32])
+
+    indices = torch.tensor([0, -1, 0, 1, -1, 1], dtype=torch.int32, device=device)
+    a, weight = (
+        scaled(6, 256, block=(1, 128), device=device),
+        scaled(2, 32, 256, block=(128, 128), device=device),
+    )
+    with torch._dynamo.config.patch(capture_dynamic_output_shape_ops=True):
+        compiled = torch.compile(experts, fullgraph=True, backend="aot_eager")
+        for each in (indices, indices.clamp(min=0).sort().values, indices.clamp(max=-1)):
+            torch.testing.assert_close(compiled(*a, *weight, each), experts(*a, *weight, each))
 
 
 def host_microseconds(calls):

@@ -14,7 +14,7 @@ from .._layouts import HOST, Layout, as_block, block_counts, dtype_name, shuffle
 from .._runtime import named_device
 from .._scales import describe_scale
 from .._weights import Form, Packed, Weight, repack, unpack, weight_shape
-from ._formats import device_of
+from ._formats import constant_when_compiled, device_of
 
 SCHEMA = (
     "(Tensor weight, Tensor scale, SymInt[]? form, int[]? block, ScalarType? dtype, bool shuffle, "
@@ -49,14 +49,11 @@ def fake(
     )
 
 
+@constant_when_compiled
 def _best_form(place: torch.device, device: str | None) -> tuple[str, bool]:
     on_host = "cpu" if place.type == "meta" else None
     target = named_device(device or on_host) if device or on_host else device_of(place)
     return target.fp8, target.prefers_shuffled
-
-
-# As torch.compiler.assume_constant_result does, but without importing the compiler.
-_best_form._dynamo_marked_constant = True  # type: ignore[attr-defined]
 
 
 def record(

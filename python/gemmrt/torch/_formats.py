@@ -1,7 +1,8 @@
 """The library's weight formats in PyTorch's own operations, for loading and for gradients."""
 
+import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
@@ -15,11 +16,23 @@ from .._weights import Shuffled
 TILE = 16
 _INTEGER_OF_SIZE = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 _E2M1 = (0, 0.5, 1, 1.5, 2, 3, 4, 6)
+_T = TypeVar("_T")
 
 
 def device_of(device: torch.device, requested: str | None = None) -> Device:
     """The one of gemmrt's that runs calls on a PyTorch device."""
     return select_device(framework_of(Tensor).place("the tensor", device), requested)
+
+
+def constant_when_compiled(function: Callable[..., _T]) -> Callable[..., _T]:
+    """As torch.compiler.assume_constant_result, but cached, and without importing the compiler."""
+    cached = functools.cache(function)
+
+    def ask(*arguments: Any) -> _T:
+        return cached(*arguments)
+
+    ask._dynamo_marked_constant = True  # type: ignore[attr-defined]
+    return ask
 
 
 def scale_values(scale: Tensor) -> Tensor:

@@ -245,7 +245,7 @@ class _OperatorTracer:
         outputs = [tensors[index] for index in operation.output_indices]
         inputs = [t for index, t in enumerate(tensors) if index not in operation.output_indices]
         arguments = [*inputs, *scalars]
-        for name, value in zip(operation.Settings._fields, settings, strict=True):
+        for name, value in zip(operation.Settings._fields, settings, strict=False):
             if name == "options":
                 arguments.extend(value or DEFAULT_OPTIONS)
             elif name == "device":
