@@ -75,20 +75,27 @@ static void test_main_loops(void **state)
     }
 }
 
-/* A streaming kernel's epilogue is mostly the sum over its waves. */
+/* The LDS reads and additions with which a streaming kernel's thread ends its share of K. */
+static int sum_over_waves(const cdna3_kernel *kernel)
+{
+    int share = kernel->tile_m * kernel->tile_n / (kernel->waves * CDNA3_WAVE);
+    share = share < 2 ? 2 : share;
+    return kernel->waves * share * (int)sizeof(float) / CDNA3_CHUNK_BYTES +
+           (kernel->waves - 1) * share;
+}
+
+/* The count that it returns takes in the sum over waves, and the one that it limits does not. */
 static double check_ends(const cdna3_kernel *kernel, gemmrt_dtype output, double most_per_value)
 {
     sim_report report = run_one_tile(kernel, PLAIN_WEIGHTS, 12, output);
     bool streams = kernel->family == FAMILY_stream;
     int values = streams ? CDNA3_RUN : kernel->tile_m * kernel->tile_n / kernel->waves / CDNA3_WAVE;
-    double per_value = (double)report.epilogue_instructions / values;
+    double instructions = (double)report.epilogue_instructions;
     assert_in_range(report.scalar_waits_before_vector_load, 1, 2);
     assert_int_equal(report.total.narrow_stores, 0);
-    if (kernel->family != FAMILY_general) {
-        assert_int_equal(report.epilogue_scalar_loads, 0);
-        assert_true(streams || per_value <= most_per_value);
-    }
-    return per_value;
+    assert_int_equal(report.epilogue_scalar_loads, 0);
+    assert_true(instructions - (streams ? sum_over_waves(kernel) : 0) <= most_per_value * values);
+    return instructions / values;
 }
 
 static void test_prologues_and_epilogues(void **state)

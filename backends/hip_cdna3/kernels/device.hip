@@ -138,6 +138,27 @@ DEVICE float from_lane_of_row(float value, int lane)
         float, __builtin_amdgcn_update_dpp(0, bits, row_broadcast + Lane, 0xF, 0xF, true));
 }
 
+// A lane's values, then those of the lanes after it, within its row of 16.
+template <int Total, int Next = 0, class T, int Own>
+DEVICE Vector<T, Total> with_next_lanes(Vector<T, Own> own)
+{
+    Vector<T, Total> all = {};
+    if constexpr ((Next + 1) * Own < Total) {
+        all = with_next_lanes<Total, Next + 1>(own);
+    }
+    constexpr int row_shift_left = 0x100;
+#pragma unroll
+    for (int i = 0; i < min(Own, Total); i++) {
+        const T value = own[i];
+        int bits = __builtin_bit_cast(int, value);
+        if constexpr (Next > 0) {
+            bits = __builtin_amdgcn_update_dpp(0, bits, row_shift_left + Next, 0xF, 0xF, true);
+        }
+        all[Next * Own + i] = __builtin_bit_cast(T, bits);
+    }
+    return all;
+}
+
 // The sum over this lane and those before it.
 DEVICE uint32_t running_sum(uint32_t value, uint32_t lane)
 {

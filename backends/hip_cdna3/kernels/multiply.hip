@@ -144,9 +144,14 @@ struct SumRows {
     static constexpr int runs_per_row = Cols / CDNA3_RUN;
     char *lds;
 
+    static DEVICE uint32_t offset(uint32_t row, uint32_t quad)
+    {
+        return row * row_bytes + 16 * (quad ^ row % min(Cols / 4, 8));
+    }
+
     DEVICE Float4 &at(uint32_t row, uint32_t quad) const
     {
-        return lds_at<Float4>(lds, row * row_bytes + 16 * (quad ^ row % min(Cols / 4, 8)));
+        return lds_at<Float4>(lds, offset(row, quad));
     }
 
     DEVICE void write(uint32_t first_row, uint32_t lane,

@@ -98,20 +98,15 @@ class GemmEpilogue
     template <int Down, int Across>
     DEVICE void store_tile(const Accumulators<Down, Across> &tile, char *lds, Places at) const
     {
-        // Tested one by one, which takes fewer branches than the tree that a switch becomes.
-        auto is = [own = dtype](uint32_t wanted) mutable {
-            asm volatile("" : "+s"(own));
-            return own == wanted;
-        };
-        if (is(GEMMRT_F16)) {
+        if (dtype_is(GEMMRT_F16)) {
             store_plain<2>(tile, lds, at, [](Float4 sums) {
                 return __builtin_convertvector(sums, Vector<_Float16, 4>);
             });
-        } else if (is(GEMMRT_BF16)) {
+        } else if (dtype_is(GEMMRT_BF16)) {
             store_plain<2>(tile, lds, at, [](Float4 sums) {
                 return Word64{pack_bf16(sums.x, sums.y), pack_bf16(sums.z, sums.w)};
             });
-        } else if (is(GEMMRT_F32)) {
+        } else if (dtype_is(GEMMRT_F32)) {
             store_plain<4>(tile, lds, at, [](Float4 sums) { return sums; });
         } else {
             Thread thread;
@@ -119,19 +114,50 @@ class GemmEpilogue
         }
     }
 
-    // One run of a row that exists.
-    DEVICE void store_run(uint32_t row, uint32_t col, Run sums) const
+    // Where the values from `col` on go in a plain D, if a chunk begins with them.
+    DEVICE uint32_t place_of_share(uint32_t row, uint32_t col) const
     {
-        if (dtype == GEMMRT_DTYPE_NONE) {
-            RunFinisher(kernel_params<cdna3_gemm_params>().epilogue, work, first_col + col)
-                .finish(first_row + row, sums);
-        } else if (dtype == GEMMRT_F32) {
-            const Float4 halves[] = {sums.lo, sums.hi};
-            store_chunk(offset_of(row, 4 * col), __builtin_bit_cast(Chunk, halves[0]));
-            store_chunk(offset_of(row, 4 * col + CDNA3_CHUNK_BYTES),
-                        __builtin_bit_cast(Chunk, halves[1]));
-        } else {
-            store_chunk(offset_of(row, 2 * col), narrow(sums, dtype));
+        uint32_t byte = col * (dtype == GEMMRT_F32 ? 4 : 2);
+        uint32_t stored = byte % CDNA3_CHUNK_BYTES == 0 ? offset_of(row, byte) : OUT_OF_RANGE;
+        asm volatile("" : "+v"(stored));
+        return stored;
+    }
+
+    // Adjacent lanes have adjacent shares of a run, and the first of them stores it. With `else`
+    // between the cases, the compiler would keep masks in all of them for the last one's branch.
+    template <int Count>
+    DEVICE void store_share(Vector<float, Count> sums, uint32_t row, uint32_t col,
+                            uint32_t stored) const
+    {
+        using Words = Vector<uint32_t, Count / 2>;
+        if (dtype_is(GEMMRT_F16)) {
+            auto halves = __builtin_convertvector(sums, Vector<_Float16, Count>);
+            store_chunk(stored, with_next_lanes<4>(__builtin_bit_cast(Words, halves)));
+            end_if_last(work);
+        }
+        if (dtype_is(GEMMRT_BF16)) {
+            Words words;
+#pragma unroll
+            for (int i = 0; i < Count / 2; i++) {
+                words[i] = pack_bf16(sums[2 * i], sums[2 * i + 1]);
+            }
+            store_chunk(stored, with_next_lanes<4>(words));
+            end_if_last(work);
+        }
+        if (dtype_is(GEMMRT_F32)) {
+            store_chunk(stored, __builtin_bit_cast(Chunk, with_next_lanes<4>(sums)));
+            if constexpr (Count == CDNA3_RUN) {
+                const Float4 rest = sums.hi;
+                store_chunk(stored + CDNA3_CHUNK_BYTES, __builtin_bit_cast(Chunk, rest));
+            }
+            end_if_last(work);
+        }
+        if (dtype_is(GEMMRT_DTYPE_NONE)) {
+            Run run = with_next_lanes<CDNA3_RUN>(sums);
+            if (col % CDNA3_RUN == 0 && first_row + row < work.rows) {
+                RunFinisher(kernel_params<cdna3_gemm_params>().epilogue, work, first_col + col)
+                    .finish(first_row + row, run);
+            }
         }
     }
 
@@ -139,11 +165,18 @@ class GemmEpilogue
     Work work;
     uint32_t first_row;
     uint32_t first_col;
-    uint32_t dtype;
+    mutable uint32_t dtype;
     uint32_t stride;
     uint64_t origin;
     uint32_t bytes;     // up to the end of the item's rows
     uint32_t row_bytes; // up to the end of a row
+
+    // Testing one by one takes fewer branches than the tree that the compiler would make.
+    DEVICE bool dtype_is(uint32_t wanted) const
+    {
+        asm volatile("" : "+s"(dtype));
+        return dtype == wanted;
+    }
 
     DEVICE uint32_t offset_of(uint32_t row, uint32_t byte) const
     {

@@ -22,30 +22,55 @@ class general
         uint32_t end;
     };
 
+    struct Piece {
+        uint32_t end;
+        bool last;
+        bool scaled;
+        Fragments<down> a;
+        Fragments<across> b;
+        Float4 scales[down][across];
+    };
+
   public:
     static constexpr int lds_bytes = Waves * WAVE_SCRATCH_BYTES<across>;
 
     static DEVICE void run(char *lds, const Work &work)
     {
-        Thread thread;
-        uint32_t wave_row = thread.wave % CDNA3_WAVE_ROWS * wave_rows;
-        uint32_t first_col = work.tile_col * TileN + thread.wave / CDNA3_WAVE_ROWS * wave_cols;
-        Span rows = {work.first_row + wave_row, work.first_row + work.rows};
         Tile tile;
-        for (uint32_t k = 0;;) {
-            // Gathering needs most scalar registers, so no argument is kept for long.
+        Piece piece = {};
+        // Gathering needs most scalar registers, so nothing that can be found again is kept.
+        for (;; add(tile, piece)) {
             const cdna3_inputs inputs = load_together(fresh_inputs());
-            Span cols = {first_col, inputs.operands.n};
-            if (k >= inputs.operands.k || rows.begin >= rows.end || cols.begin >= cols.end) {
+            Thread thread;
+            Span rows = {work.first_row + wave_row(thread), work.first_row + work.rows};
+            Span cols = {first_col(thread, work), inputs.operands.n};
+            if (rows.begin >= rows.end || cols.begin >= cols.end) {
+                return;
+            }
+            piece = gather_piece(inputs, work.batch, rows, cols, piece.end, thread.lane);
+            if (piece.last) {
                 break;
             }
-            k = add_piece(tile, inputs, work.batch, rows, cols, k, thread.lane);
         }
-        const Epilogue epilogue(fresh_inputs().operands, work, wave_row, first_col);
-        epilogue.store_tile(tile, lds, epilogue.template places<across>());
+        Thread thread;
+        const Epilogue epilogue(fresh_inputs().operands, work, wave_row(thread),
+                                first_col(thread, work));
+        const auto places = epilogue.template places<across>();
+        add(tile, piece);
+        epilogue.store_tile(tile, lds, places);
     }
 
   private:
+    static DEVICE uint32_t wave_row(Thread thread)
+    {
+        return thread.wave % CDNA3_WAVE_ROWS * wave_rows;
+    }
+
+    static DEVICE uint32_t first_col(Thread thread, const Work &work)
+    {
+        return work.tile_col * TileN + thread.wave / CDNA3_WAVE_ROWS * wave_cols;
+    }
+
     static DEVICE const cdna3_inputs &fresh_inputs()
     {
         return kernel_params<cdna3_gemm_params>().inputs;
@@ -113,37 +138,47 @@ class general
                           scale.values.dtype);
     }
 
-    // Adds the piece that begins at k, and returns its end.
-    static DEVICE uint32_t add_piece(Tile &tile, const cdna3_inputs &inputs, uint32_t batch,
-                                     Span rows, Span cols, uint32_t k, uint32_t lane)
+    // The piece that begins at k. If K is 0 it is all zeros, and has no scales to read.
+    static DEVICE Piece gather_piece(const cdna3_inputs &inputs, uint32_t batch, Span rows,
+                                     Span cols, uint32_t k, uint32_t lane)
     {
         const cdna3_operands &operands = inputs.operands;
-        Span piece = {k, min(min((k | (operands.scaled_k - 1)) + 1, operands.k),
-                             min(block_end(inputs.scales.a, k), block_end(inputs.scales.b, k)))};
-        Fragments<down> a = gather<down>(operands.a, batch, rows, piece, lane);
-        Fragments<across> b = gather<across>(fresh_inputs().operands.b, batch, cols, piece, lane);
+        Span span = {k, min(min((k | (operands.scaled_k - 1)) + 1, operands.k),
+                            min(block_end(inputs.scales.a, k), block_end(inputs.scales.b, k)))};
+        Piece piece = {};
+        piece.end = span.end;
+        piece.a = gather<down>(operands.a, batch, rows, span, lane);
+        piece.b = gather<across>(fresh_inputs().operands.b, batch, cols, span, lane);
+        piece.last = span.end >= fresh_inputs().operands.k;
         const cdna3_scales &scales = fresh_inputs().scales;
-        if (!Input::scaled && !scales.a.values.address && !scales.b.values.address) {
-            tile.template add<Input>(a, b, [](int) {});
-            return piece.end;
+        piece.scaled =
+            span.end > 0 && (Input::scaled || scales.a.values.address || scales.b.values.address);
+        if (!piece.scaled) {
+            return piece;
         }
 
         // Each lane loads the scale of one column, and passes it to the lanes that need it.
         float own_col = scale_of(scales.b, batch, cols, lane % wave_cols, k);
-        float row_scales[down];
-        float col_scales[across][4];
 #pragma unroll
         for (int i = 0; i < down; i++) {
-            row_scales[i] = scale_of(scales.a, batch, rows, a.row(lane, 2 * i), k);
-        }
+            float row_scale = scale_of(scales.a, batch, rows, piece.a.row(lane, 2 * i), k);
 #pragma unroll
-        for (int i = 0; i < 4 * across; i++) {
-            uint32_t col = i / 4 * CDNA3_FRAGMENT + lane / CDNA3_FRAGMENT * 4 + i % 4;
-            col_scales[i / 4][i % 4] = from_lane(own_col, col);
+            for (int j = 0; j < 4 * across; j++) {
+                uint32_t col = j / 4 * CDNA3_FRAGMENT + lane / CDNA3_FRAGMENT * 4 + j % 4;
+                piece.scales[i][j / 4][j % 4] = row_scale * from_lane(own_col, col);
+            }
+        }
+        return piece;
+    }
+
+    static DEVICE void add(Tile &tile, const Piece &piece)
+    {
+        if (!Input::scaled && !piece.scaled) {
+            tile.template add<Input>(piece.a, piece.b, [](int) {});
+            return;
         }
         tile.template add_scaled<Input>(
-            a, b, [&](int i, int j, int col) { return row_scales[i] * col_scales[j][col]; },
+            piece.a, piece.b, [&](int i, int j, int col) { return piece.scales[i][j][col]; },
             [](int) {});
-        return piece.end;
     }
 };

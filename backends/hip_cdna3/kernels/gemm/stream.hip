@@ -13,7 +13,19 @@ class stream
     using Rows = SumRows<TileN>;
     using Tile = Accumulators<down, across>;
     using Scales = ScalesOf<Input, down, across>;
-    static_assert(TileM * Rows::runs_per_row <= Waves * CDNA3_WAVE, "a thread finishes one run");
+    // The waves' sums are added by as many threads as can have two adjacent values or more.
+    static constexpr int share = max(TileM * TileN / (Waves * CDNA3_WAVE), 2);
+    static constexpr int adding_waves = TileM * TileN / share / CDNA3_WAVE;
+    static_assert(share == 2 || share == CDNA3_RUN);
+    using Share = Vector<float, share>;
+
+    // A thread's share: where it is in the first wave's sums, and where it goes in D.
+    struct Places {
+        uint32_t row;
+        uint32_t col;
+        uint32_t read;
+        uint32_t stored;
+    };
 
     struct Stage {
         Fragments<down> a;
@@ -28,12 +40,24 @@ class stream
     {
         const cdna3_operands operands = load_operands();
         Tile tile;
-        const Epilogue epilogue = multiply(tile, operands, work);
-        sum_and_store(tile, Rows{lds}, epilogue, work);
+        Places places;
+        const Epilogue epilogue = multiply(tile, places, operands, work);
+        sum_and_store(tile, lds, epilogue, places);
     }
 
   private:
-    static DEVICE Epilogue multiply(Tile &tile, const cdna3_operands &operands, const Work &work)
+    static DEVICE Places find_places(const Epilogue &epilogue)
+    {
+        uint32_t first = Thread().index * share;
+        uint32_t row = first / TileN;
+        uint32_t col = first % TileN;
+        uint32_t read = Rows::offset(row, col / 4) + col % 4 * sizeof(float);
+        asm volatile("" : "+v"(read));
+        return {row, col, read, epilogue.place_of_share(row, col)};
+    }
+
+    static DEVICE Epilogue multiply(Tile &tile, Places &places, const cdna3_operands &operands,
+                                    const Work &work)
     {
         constexpr int stride = Waves * CDNA3_STEP_BYTES;
         Thread thread;
@@ -61,6 +85,7 @@ class stream
             keep_order();
         }
         const Epilogue epilogue(operands, work, 0, first_col);
+        places = find_places(epilogue);
         scales.start();
         for_each_step<Depth>(begin, k_range.end, stride, [&](int index, int k) {
             Stage &stage = stages[index];
@@ -73,25 +98,34 @@ class stream
         return epilogue;
     }
 
-    static DEVICE void sum_and_store(const Tile &tile, Rows rows, const Epilogue &epilogue,
-                                     const Work &work)
+    static DEVICE Share read_share(char *lds, int wave, uint32_t offset)
+    {
+        lds += wave * TileM * Rows::row_bytes;
+        if constexpr (share == CDNA3_RUN) {
+            return __builtin_shufflevector(lds_at<Float4>(lds, offset),
+                                           lds_at<Float4>(lds, offset ^ sizeof(Float4)), 0, 1, 2, 3,
+                                           4, 5, 6, 7);
+        } else {
+            return lds_at<Share>(lds, offset);
+        }
+    }
+
+    static DEVICE void sum_and_store(const Tile &tile, char *lds, const Epilogue &epilogue,
+                                     Places at)
     {
         Thread thread;
 #pragma unroll
         for (int i = 0; i < down; i++) {
-            rows.write(thread.wave * TileM + i * CDNA3_FRAGMENT, thread.lane, tile.sums[i]);
+            Rows{lds}.write(thread.wave * TileM + i * CDNA3_FRAGMENT, thread.lane, tile.sums[i]);
         }
         sync_workgroup();
-
-        uint32_t row = thread.index / Rows::runs_per_row;
-        uint32_t run = thread.index % Rows::runs_per_row;
-        if (row < work.rows) {
-            Run sums = rows.read(row, run);
+        if (adding_waves == Waves || thread.wave < adding_waves) {
+            Share sums = read_share(lds, 0, at.read);
 #pragma unroll
             for (int wave = 1; wave < Waves; wave++) {
-                sums += rows.read(wave * TileM + row, run);
+                sums += read_share(lds, wave, at.read);
             }
-            epilogue.store_run(row, run * CDNA3_RUN, sums);
+            epilogue.store_share(sums, at.row, at.col, at.stored);
         }
     }
 };
