@@ -1,5 +1,5 @@
 /* hip_cdna3: the table of operations. Each stands at the end of its folder's launch.c. */
-#include "hip_cdna3/device.h"
+#include "hip_cdna3/linear/plan.h"
 
 extern const kit_operation gemm_operation, quantize_operation, linear_operation, moe_operation;
 
@@ -13,6 +13,7 @@ const gemmrt_plugin *gemmrt_plugin_v1(const gemmrt_host *host)
                        &linear_operation, &moe_operation},
         .device_bytes = sizeof(gemmrt_plugin_device),
         .x_scale_row_multiple = 1, /* adjacent lanes load those of adjacent rows */
+        .wants_one_launch = linear_wants_one_launch,
         .count_devices = cdna3_count_devices,
         .describe_device = cdna3_describe_device,
         .open = cdna3_open_device,

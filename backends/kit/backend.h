@@ -43,6 +43,8 @@ typedef struct kit_backend {
     /* What it takes behind a foreign kernel, beyond its steps' estimates for back-to-back launches.
      */
     double composed_start_microseconds;
+    /* Optional: where it holds, composed linear is left to tuning and to a choice by name. */
+    bool (*wants_one_launch)(const kit_query *query);
     gemmrt_status (*count_devices)(int32_t *count);
     gemmrt_status (*describe_device)(int32_t index, gemmrt_device_info *info);
     /* Optional, for the members after the kit_device, which is current. `close` follows any

@@ -147,6 +147,10 @@ static void offer_with_gemm(void *context, const gemmrt_candidate *gemm)
 
 static gemmrt_status candidates(const kit_query *query, gemmrt_search search)
 {
+    if (search == GEMMRT_SEARCH_BEST && kit_table->wants_one_launch != NULL &&
+        kit_table->wants_one_launch(query)) {
+        return GEMMRT_OK;
+    }
     composition self;
     KIT_TRY(compose(query, &self));
     const gemmrt_request request = step_request(&self, GEMMRT_OP_GEMM);

@@ -92,7 +92,7 @@ static void check(const gemmrt_linear_desc *desc)
     args.x_scale = (const void *)inputs[4].memory;
     kernel_names list = {0};
     assert_ok(
-        gemmrt_linear_candidates(device, desc, NULL, GEMMRT_SEARCH_BEST, collect_names, &list));
+        gemmrt_linear_candidates(device, desc, NULL, GEMMRT_SEARCH_KERNELS, collect_names, &list));
     int composed = 0;
     for (int i = 0; i < list.count; i++) {
         if (strncmp(list.names[i], "composed-", strlen("composed-")) == 0) {

@@ -209,10 +209,9 @@ static void check_small_linear(const projection_format *format, bool shuffled)
     const int64_t rows[] = {1, 17, 32};
     for (size_t i = 0; i < COUNT_OF(rows) && dtype_bits(format->weight) < 16; i++) {
         gemmrt_linear_desc desc = linear_desc(format, shuffled, rows[i], 40, 288);
-        gemmrt_plan_options options = {.size = sizeof options, .flags = GEMMRT_PLAN_NO_WORKSPACE};
         kernel_names list = {0};
-        assert_ok(gemmrt_linear_candidates(device, &desc, &options, GEMMRT_SEARCH_BEST,
-                                           collect_names, &list));
+        assert_ok(gemmrt_linear_candidates(device, &desc, NULL, GEMMRT_SEARCH_BEST, collect_names,
+                                           &list));
         assert_true(list.count > 0);
         for (int j = 0; j < list.count; j++) {
             gemmrt_linear_args args = run_linear(&desc, list.names[j]);

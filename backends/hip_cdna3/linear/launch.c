@@ -65,6 +65,19 @@ static const cdna3_planner planner = {
     .assess = assess,
 };
 
+bool linear_wants_one_launch(const kit_query *query)
+{
+    const gemmrt_linear_desc *desc = query->request->desc;
+    for (int i = 0; i < PROJECTION_KERNEL_COUNT; i++) {
+        config choice = {&projection_kernels[i], 1};
+        if (uses(query->request, choice.kernel) && desc->m <= choice.kernel->tile_m &&
+            assess(query->device, query->request, choice).refusal == NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static gemmrt_status load(gemmrt_plugin_device *device, void *functions)
 {
     return load_projections(device, functions);

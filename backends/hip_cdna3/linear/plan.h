@@ -10,6 +10,9 @@ typedef struct projection_plan {
     cdna3_projection_params params;
 } projection_plan;
 
+/* Whether one of these kernels takes all the rows of a linear layer in one tile. */
+bool linear_wants_one_launch(const kit_query *query);
+
 /* `functions` has an entry for each of projection_kernels. */
 gemmrt_status load_projections(gemmrt_plugin_device *device, hip_function *functions);
 
