@@ -102,6 +102,8 @@ class _Operators:
         operation, rest = self.operation, iter(arguments)
         tensors = operation.Operands(**dict(zip(names, rest, strict=False)))
         scalars = [next(rest) for _ in operation.scalars]
+        if operation is GEMM and tensors.c is None:
+            scalars[1] = 0.0  # programs that 0.1 saved have a beta even so
         values: Any = [tuple(value) if isinstance(value, list) else value for value in rest]
         first = operation.Settings._fields.index("options")
         options = slice(first, first + len(PlanOptions._fields))
