@@ -31,13 +31,14 @@ class FP8Linear(torch.nn.Module):
 
     Its state dict is a checkpoint's: `weight` in fp8, `weight_scale_inv` with one scale for each
     `block` (by default 128x128), and `bias` in `dtype`. Loading it, or moving the layer, converts
-    the weight to the encoding and packing that the GPU runs best; a shuffled `weight` has four
-    axes. The result has the dtype of x, and passes a gradient to x.
+    the weight to the GPU's encoding. With `shuffle`, a GPU that prefers shuffled weights gets them,
+    and `weight` then has four axes. The result has the dtype of x, and passes a gradient to x.
     """
 
     weight: Tensor
     weight_scale_inv: Tensor
     bias: Tensor | None
+    shuffle = False  # for a layer that 0.1 pickled
 
     def __init__(
         self,
@@ -49,12 +50,14 @@ class FP8Linear(torch.nn.Module):
         *,
         block: Sequence[int] | None = None,
         options: PlanOptions = DEFAULT_OPTIONS,
+        shuffle: bool = False,
     ) -> None:
         super().__init__()
         self.in_features = in_features
         self.out_features = out_features
         self.block = as_block(block) or (128, 128)
         self.options = options
+        self.shuffle = shuffle
         self._awaited: set[str] = set()
         shape = (out_features, in_features)
         scale = torch.ones(block_counts(*shape, self.block), dtype=torch.float32, device=device)
@@ -96,7 +99,7 @@ class FP8Linear(torch.nn.Module):
     def _converted(self) -> tuple[Tensor, Tensor]:
         dtype, shuffle = self._best_form()
         # Only whole tiles, so that the weight keeps its size.
-        shuffle &= self.out_features % TILE == self.in_features % TILE == 0
+        shuffle &= self.shuffle and self.out_features % TILE == self.in_features % TILE == 0
         if (dtype, shuffle) == (self.weight.dtype, self.weight.dim() == 4):
             return self.weight, self.weight_scale_inv
         weight: Any
