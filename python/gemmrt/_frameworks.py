@@ -155,11 +155,13 @@ class _Torch(Framework):
             "_cuda_getCurrentRawStream",
             lambda ordinal: torch.cuda.current_stream(ordinal).cuda_stream,
         )
-        # Compiled graphs allocate with these, which skip the dispatcher and take half the time.
-        self._empty_on_host = torch._C._dynamo.guards._empty_strided_cpu
-        self._empty_on_current_gpu = torch._C._dynamo.guards._empty_strided_cuda
         self._current_gpu = getattr(torch._C, "_cuda_getDevice", torch.cuda.current_device)
-        importlib.import_module(".torch._operators", __package__)
+        self._is_recent = hasattr(torch.library, "register_fake")  # before 2.4, only eager calls
+        if self._is_recent:
+            # Compiled graphs allocate with these, which skip the dispatcher and take half the time.
+            self._empty_on_host = torch._C._dynamo.guards._empty_strided_cpu
+            self._empty_on_current_gpu = torch._C._dynamo.guards._empty_strided_cuda
+            importlib.import_module(".torch", __package__)
 
     def stream(self, like: Tensor) -> int:
         return self._current_stream(like.get_device()) if like.is_cuda else 0
@@ -197,9 +199,9 @@ class _Torch(Framework):
         return getattr(self._torch, name)
 
     def empty(self, like: Tensor, form: Allocation, stream: int) -> tuple[Tensor, int]:
-        if like.is_cpu:
+        if self._is_recent and like.is_cpu:
             tensor = self._empty_on_host(*form)
-        elif like.get_device() == self._current_gpu():
+        elif self._is_recent and like.get_device() == self._current_gpu():
             tensor = self._empty_on_current_gpu(*form)
         else:
             tensor = like.new_empty(form[0], dtype=form[2])

@@ -105,7 +105,7 @@ class Operation:
         if tracer is None:
             framework_of(tensors[0].__class__)  # the first tensor of PyTorch's brings the tracer
             tracer = _tracing.tracer
-        if tracer is not None and tracer.records(tensors):
+        if tracer is not None and tracer.records(self, tensors):
             return tracer.record(self, tensors, settings, scalars)
         return self.run(tensors, settings, scalars)
 

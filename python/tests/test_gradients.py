@@ -66,6 +66,7 @@ def in_two_steps(x):
 WITHOUT_GRADIENT = {
     "matmul": lambda x: gemmrt.matmul(x.detach(), x),
     "out": into_out,
+    "cast": lambda x: gemmrt.matmul(x.half(), x.detach().half()),
     "quantize": in_two_steps,
     "scale": lambda x: gemmrt.linear(x.detach(), x.detach().to(torch.float8_e4m3fn), x[:, 0]),
 }
@@ -102,3 +103,63 @@ def test_parameters_in_inference(device):
         d = gemmrt.matmul(weight, weight, out=torch.empty_like(weight))
     assert not d.requires_grad
     assert_rounds_to(d, weight.detach().double() @ weight.detach().double())
+
+
+def on_parameters(x, weight, bias):
+    out = torch.empty_like(x)
+    gemmrt.matmul(x, weight.t(), out=out)
+    values, scale = gemmrt.quantize(weight)
+    return (
+        out,
+        gemmrt.matmul(weight, weight[:, :8], bias=bias[:8]),
+        gemmrt.scaled_matmul(values, values, scale, scale, bias=bias),
+    )
+
+
+@pytest.mark.parametrize("way", ["eager", "compiled", "exported"])
+def test_to_the_products_a_parameter_is_frozen(way):
+    class Model(torch.nn.Linear):
+        def forward(self, x):
+            return on_parameters(x, self.weight, self.bias)
+
+    model, x = Model(16, 16, dtype=BF16), integers(4, 16, dtype=BF16)
+    run = maybe_compiled(model, way == "compiled")
+    results = (torch.export.export(model, (x,)).module() if way == "exported" else run)(x)
+    assert not any(each.requires_grad for each in results)
+    expected = on_parameters(x, model.weight.detach(), model.bias.detach())
+    torch.testing.assert_close(results, expected, rtol=0, atol=0)
+
+
+def test_an_operator_of_0_1_on_a_parameter():
+    x, plan = torch.nn.Parameter(torch.ones(4, 128)), (None, None, False, False, 0, None)
+    results = torch.ops.gemmrt.quantize(x, None, None, [1, 128], 0.0, False, *plan)
+    assert not any(each.requires_grad for each in results)
+
+
+def test_a_layer_that_was_loaded_in_inference_mode_and_a_residual_in_place():
+    weight, scale = scaled(128, 128, block=(128, 128))
+    with torch.inference_mode():
+        layer = FP8Linear(128, 128)
+        layer.load_state_dict({"weight": weight, "weight_scale_inv": scale})
+    x = integers(3, 128, dtype=BF16).requires_grad_()
+    hidden = x.clone()
+    hidden += layer(hidden)
+    hidden.sum().backward()
+    assert_rounds_to(x.grad, 1 + dequantize(weight, scale, (128, 128)).sum(0).expand(3, -1))
+
+
+def test_outputs_that_keep_no_history():
+    x = integers(16, 16, dtype=torch.half).requires_grad_()
+    with torch.inference_mode():
+        made_in_inference = torch.empty(16, 16)
+    for out in (made_in_inference, torch.nn.Parameter(torch.empty(32, 16))[16:]):
+        gemmrt.matmul(x, x, out=out)
+        assert_rounds_to(out.detach(), x.detach().double() @ x.detach().double())
+
+
+def test_with_another_frameworks_weight_only_backward_raises():
+    x = integers(16, 16, dtype=torch.half).requires_grad_()
+    y = gemmrt.matmul(x, x.detach().numpy())
+    assert_rounds_to(y.detach(), x.detach().double() @ x.detach().double())
+    with pytest.raises(gemmrt.UnsupportedError, match="no gradient"):
+        (x + y).sum().backward()

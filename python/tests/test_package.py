@@ -66,5 +66,16 @@ assert traced(2 * a).tolist() == [[32, 32]] * 2
     assert result.returncode == 0, result.stderr
 
 
+def test_eager_calls_need_nothing_of_pytorch_2_4():
+    code = """
+import gemmrt, torch
+del torch.library.register_fake, torch._C._dynamo.guards._empty_strided_cpu
+a = torch.ones(2, 8, dtype=torch.half)
+assert gemmrt.matmul(a, a.t()).tolist() == [[8, 8]] * 2
+"""
+    result = run_python(code)
+    assert result.returncode == 0, result.stderr
+
+
 def test_version_is_the_projects():
     assert gemmrt.__version__ == importlib.metadata.version("gemmrt")

@@ -133,7 +133,8 @@ def test_the_operators_of_0_1_keep_their_arguments():
     x, plan = integers(4, 128, dtype=BF16), (None, None, False, False, 0, None)
     values, scale = torch.ops.gemmrt.quantize(x, None, None, [1, 128], 128.0, False, *plan)
     tensors = (values, values, None, None, scale, scale, None, None)
-    d = torch.ops.gemmrt.gemm(*tensors, 2.0, 0.0, False, None, None, None, 0, *plan)
+    # 0.1 recorded a beta without a c.
+    d = torch.ops.gemmrt.gemm(*tensors, 2.0, 1.0, False, None, None, None, 0, *plan)
     assert_rounds_to(d, 2 * x.double() @ x.double().T)
 
 

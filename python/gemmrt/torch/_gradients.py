@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import functional
+from torch.nn import Parameter, functional
 
 from .._errors import UnsupportedError
 from .._frameworks import framework_of
@@ -91,6 +91,14 @@ def _moe(tensors: Any, settings: Any, grad: Tensor, wanted: Sequence[str]) -> di
 
 
 _GRADIENTS: dict[Operation, Callable[..., dict[str, Tensor]]] = {LINEAR: _linear, MOE: _moe}
+
+
+def asks_for_gradient(operation: Operation, tensor: Any) -> bool:
+    """To an operation that has no gradients, a parameter or a view of one is a frozen weight."""
+    if not getattr(tensor, "requires_grad", False):
+        return False
+    whole = tensor if tensor._base is None else tensor._base
+    return operation in _GRADIENTS or not isinstance(whole, Parameter)
 
 
 def gradients(

@@ -1,20 +1,12 @@
-"""The operators under torch.ops.gemmrt, which stand for gemmrt's calls in a traced graph.
-
-Eager calls on ordinary tensors that need no gradient go round them, and save the dispatcher's time.
-"""
+"""The operators under torch.ops.gemmrt, which stand for gemmrt's calls in a traced graph."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch._C import _is_tracing
-from torch.autograd import forward_ad
 from torch.autograd.function import once_differentiable
-from torch.compiler import is_dynamo_compiling
-from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
-from .. import _tracing
 from .._errors import InvalidError, UnsupportedError
 from .._gemm import GEMM
 from .._layouts import Block, dtype_name
@@ -22,10 +14,10 @@ from .._linear import LINEAR
 from .._moe import MOE
 from .._operation import Operation
 from .._quantize import QUANTIZE, QUANTIZE_STATIC
-from .._runtime import DEFAULT_OPTIONS, PlanOptions
+from .._runtime import PlanOptions
 from . import _conversion
 from ._formats import device_of
-from ._gradients import gradients
+from ._gradients import asks_for_gradient, gradients
 
 _SCHEMA_TYPES: dict[Any, str] = {
     bool: "bool",
@@ -70,6 +62,16 @@ def _declare(settings: Any) -> list[str]:
             )
             declared.append(f"{_SCHEMA_TYPES[kind]} {name}{default}")
     return declared
+
+
+def _keep(ctx: Any, tensors: Sequence[Tensor | None]) -> None:
+    """save_for_backward refuses tensors that were made under inference_mode."""
+    ctx.untracked = {i: t for i, t in enumerate(tensors) if t is not None and t.is_inference()}
+    ctx.save_for_backward(*(None if i in ctx.untracked else t for i, t in enumerate(tensors)))
+
+
+def _kept(ctx: Any) -> list[Tensor | None]:
+    return [ctx.untracked.get(i, t) for i, t in enumerate(ctx.saved_tensors)]
 
 
 class _Operators:
@@ -121,15 +123,21 @@ class _Operators:
         like = tensors[0]
         results = [
             like.new_empty(
-                shape, dtype=_torch_dtype(dtype) or native_fp8(like.device, settings.device)
+                shape, dtype=torch_dtype(dtype) or native_fp8(like.device, settings.device)
             )
             for shape, dtype in self.operation.results(tensors, settings)
         ]
         return _returned(results)
 
     def _save(self, ctx: Any, inputs: Sequence[Any], output: Any) -> None:
-        ctx.save_for_backward(*inputs[: len(self.inputs)])
-        ctx.rest = inputs[len(self.inputs) :]
+        tensors, ctx.rest = list(inputs[: len(self.inputs)]), inputs[len(self.inputs) :]
+        if not any(asks_for_gradient(self.operation, each) for each in tensors):
+            ctx.mark_non_differentiable(*(output if isinstance(output, tuple) else [output]))
+            return
+        if self.operation is LINEAR and not tensors[1].requires_grad:
+            # Only the weight's gradient reads x, which may thus be freed or overwritten.
+            tensors[0] = tensors[0].new_empty(()).expand(tensors[0].shape)
+        _keep(ctx, tensors)
 
     def _backward(self, ctx: Any, *grads: Tensor) -> Any:
         return once_differentiable(self._first_backward)(ctx, *grads)
@@ -143,9 +151,7 @@ class _Operators:
             if need and name != "next_weights"
         ]
         backward = getattr(torch.ops.gemmrt, f"{self.operation.name}_backward")
-        found = dict(
-            zip(wanted, backward(grad, wanted, *ctx.saved_tensors, *ctx.rest), strict=True)
-        )
+        found = dict(zip(wanted, backward(grad, wanted, *_kept(ctx), *ctx.rest), strict=True))
         return (*map(found.get, self.inputs), *[None] * (len(needs) - len(self.inputs)))
 
     def _gradients(self, grad: Tensor, wanted: Sequence[str], *arguments: Any) -> list[Tensor]:
@@ -168,7 +174,7 @@ def _returned(results: Sequence[Tensor]) -> Any:
     return results[0] if len(results) == 1 else tuple(results)
 
 
-def _torch_dtype(dtype: Any) -> Any:
+def torch_dtype(dtype: Any) -> Any:
     if dtype is None or isinstance(dtype, torch.dtype):
         return dtype
     if not hasattr(torch, dtype_name(dtype)):
@@ -177,7 +183,9 @@ def _torch_dtype(dtype: Any) -> Any:
 
 
 def _refuse_gradient(grad: Tensor, source: Tensor) -> Tensor:
-    raise UnsupportedError("a gemmrt call with out= has no gradient")
+    raise UnsupportedError(
+        "a gemmrt call with out=, or with another framework's tensor, has no gradient"
+    )
 
 
 def _register_written() -> None:
@@ -199,74 +207,7 @@ def _register_written() -> None:
     )
 
 
-def _mark_written(outputs: Sequence[Tensor], sources: Sequence[Tensor]) -> None:
-    """Makes a backward pass through tensors that a call wrote raise, and not miss the call."""
-    for out in outputs:
-        if sources and not (out.is_leaf and out.requires_grad):  # not a parameter being filled
-            marked = out.detach()
-            for source in sources:
-                marked = torch.ops.gemmrt.written.default(marked, source)
-            out.copy_(marked)
-
-
-def _refuse_tangents(tensors: Any) -> None:
-    if any(
-        isinstance(t, Tensor) and forward_ad.unpack_dual(t).tangent is not None for t in tensors
-    ):
-        raise UnsupportedError("gemmrt has no forward-mode gradient")
-
-
-class _OperatorTracer:
-    def traces(self, tensor: Any) -> bool:
-        return isinstance(tensor, Tensor) and (
-            is_dynamo_compiling() or tensor.is_meta or is_in_torch_dispatch_mode() or _is_tracing()
-        )
-
-    def record_conversion(self, weight: Any, scale: Any, *settings: Any) -> tuple[Any, Any]:
-        block, dtype, shuffle, device = settings
-        named = None if device is None else str(device)
-        return _conversion.record(weight, scale, block, _torch_dtype(dtype), shuffle, named)
-
-    def records(self, tensors: Any) -> bool:
-        """Also whatever needs a gradient. Every eager call passes here, so it calls no helper."""
-        like = tensors[0]
-        if type(like) is not Tensor:
-            # A subclass, such as a fake tensor, may have no memory of its own.
-            return isinstance(like, Tensor)
-        if is_dynamo_compiling() or like.is_meta or is_in_torch_dispatch_mode() or _is_tracing():
-            return True
-        if forward_ad._current_level >= 0:
-            _refuse_tangents(tensors)
-        if torch.is_grad_enabled():
-            for t in tensors:
-                if t is not None and getattr(t, "requires_grad", False):
-                    return True
-        return False
-
-    def record(self, operation: Operation, tensors: Any, settings: Any, scalars: Any) -> Any:
-        outputs = [tensors[index] for index in operation.output_indices]
-        inputs = [t for index, t in enumerate(tensors) if index not in operation.output_indices]
-        arguments = [*inputs, *scalars]
-        for name, value in zip(operation.Settings._fields, settings, strict=False):
-            if name == "options":
-                arguments.extend(value or DEFAULT_OPTIONS)
-            elif name == "device":
-                arguments.append(None if value is None else str(value))
-            elif isinstance(value, tuple) and torch._C._get_tracing_state():  # extents are tensors
-                arguments.append(tuple(map(int, value)))
-            else:
-                arguments.append(_torch_dtype(value) if name == "dtype" else value)
-        if outputs[0] is None:
-            results = getattr(torch.ops.gemmrt, operation.name).default(*arguments)
-            return results if len(outputs) > 1 else [results]
-        getattr(torch.ops.gemmrt, f"{operation.name}_out").default(*outputs, *arguments)
-        if torch.is_grad_enabled():
-            _mark_written(outputs, [t for t in tensors if t is not None and t.requires_grad])
-        return outputs
-
-
 for _operation in (GEMM, QUANTIZE, QUANTIZE_STATIC, LINEAR, MOE):
     _Operators(_operation)
 _register("prepare_weights", _conversion.SCHEMA, _conversion.run, _conversion.fake)
 _register_written()
-_tracing.tracer = _OperatorTracer()
