@@ -157,6 +157,25 @@ static void an_unfit_name_is_refused_with_the_reason(void **state)
     expect_refusal("fastest", "looks like");
 }
 
+/* Release 0.1 offered these. Their stages and staging leave too little room for today's tables. */
+static void a_name_that_fills_shared_memory_still_runs(void **state)
+{
+    (void)state;
+    const gemmrt_gemm_desc half = gemmrt_make_gemm_desc(52, 8192, 1280, GEMMRT_F16, GEMMRT_BF16);
+    const gemmrt_gemm_desc fp8 = fp8_problem(536, 496, 22768);
+    const struct {
+        const gemmrt_gemm_desc *desc;
+        const char *kernel;
+    } names[] = {
+        {&half, "tiled-64x256x128-alternate-s2-e64x4-single-k1-snakem1"},
+        {&fp8, "tiled-192x128x128-splitm-s2-e16x1-single-k6-snaken4"},
+    };
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        trial tried = {*names[i].desc, {.size = sizeof tried.options}, 0};
+        force_and_launch(&tried, &(gemmrt_candidate){.kernel = names[i].kernel});
+    }
+}
+
 /* NULL expects a fast kernel. */
 static void expect_general(const gemmrt_gemm_desc *desc, const char *reason)
 {
@@ -263,6 +282,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_candidate_launches_within_the_options),
         cmocka_unit_test(an_unfit_name_is_refused_with_the_reason),
+        cmocka_unit_test(a_name_that_fills_shared_memory_still_runs),
         cmocka_unit_test(only_what_tma_cannot_take_goes_to_the_general_kernel),
         cmocka_unit_test(a_large_unaligned_product_is_realigned_for_the_fast_kernels),
         cmocka_unit_test(a_group_for_each_row_is_refused),

@@ -9,6 +9,7 @@
 #include "cuda_hopper/gemm/shared_layout.h"
 #include "cuda_hopper/operands.h"
 
+/* A little under the 50 MiB of the smallest Hopper cache. */
 #define L2_BYTES 50e6
 
 static hopper_strided make_strided(const gemm_problem *problem, const gemmrt_matrix *matrix,
@@ -304,14 +305,9 @@ static gemmrt_status plan_product(const kit_query *query, const gemm_problem *pr
         return refuse(name, objection);
     }
     gemm_config fitted = config;
-    gemm_shared_layout layout = gemm_lay_out_shared(problem, &fitted, &tiling);
-    /* The tables' size is no part of a name, so they may take the place of its last stage. */
-    const int capacity = problem->facts->shared_bytes;
-    while (layout.bytes > capacity && layout.named_bytes < capacity && fitted.stages > 2) {
-        fitted.stages--;
-        layout = gemm_lay_out_shared(problem, &fitted, &tiling);
-    }
-    if (layout.bytes > capacity) {
+    const gemm_tiling named_tiling = tiling;
+    const gemm_shared_layout layout = gemm_fit_shared(problem, &fitted, &tiling);
+    if (layout.bytes > problem->facts->shared_bytes) {
         const uint32_t stage_total = layout.stages.slots * layout.stages.slot_bytes;
         return kit_host->fail(GEMMRT_UNSUPPORTED,
                               "kernel %s needs %d bytes of shared memory (%u stages of %u, and %u "
@@ -327,7 +323,7 @@ static gemmrt_status plan_product(const kit_query *query, const gemm_problem *pr
                  .cluster_size = tiling.cluster_size,
                  .shared_bytes = layout.bytes,
                  .always_overlaps = (problem->options->flags & GEMMRT_PLAN_CONSTANT_WEIGHTS) != 0},
-        .params = make_params(problem, &config, &tiling, &layout),
+        .params = make_params(problem, &fitted, &tiling, &layout),
     };
     plan_loads(problem, &fitted, &tiling, plan);
     if (problem->input != HOPPER_INPUT_half) {
@@ -335,7 +331,7 @@ static gemmrt_status plan_product(const kit_query *query, const gemm_problem *pr
     }
     plan_stores(problem, &fitted, &tiling, plan);
     plan_listing(query, plan);
-    gemm_offer(problem, &config, &tiling, query);
+    gemm_offer(problem, &config, &named_tiling, query);
     return GEMMRT_OK;
 }
 

@@ -84,6 +84,33 @@ gemm_shared_layout gemm_lay_out_shared(const gemm_problem *problem, const gemm_c
     return layout;
 }
 
+/* False if there is nothing left to give up. */
+static bool shrink(const gemm_problem *problem, gemm_config *config, gemm_tiling *tiling)
+{
+    if (config->stages > 2) {
+        config->stages--;
+    } else if (config->k_splits > 1) {
+        config->k_splits--;
+    } else if (config->store != &gemm_stores[STORE_DIRECT]) {
+        config->store--;
+    } else {
+        return false;
+    }
+    return gemm_tile(problem, config, tiling) == NULL;
+}
+
+gemm_shared_layout gemm_fit_shared(const gemm_problem *problem, gemm_config *config,
+                                   gemm_tiling *tiling)
+{
+    const int capacity = problem->facts->shared_bytes;
+    gemm_shared_layout layout = gemm_lay_out_shared(problem, config, tiling);
+    while (layout.bytes > capacity && layout.named_bytes < capacity &&
+           shrink(problem, config, tiling)) {
+        layout = gemm_lay_out_shared(problem, config, tiling);
+    }
+    return layout;
+}
+
 bool gemm_is_compact(const gemm_problem *problem, const gemm_config *config,
                      const gemm_tiling *tiling)
 {

@@ -21,6 +21,11 @@ typedef struct gemm_shared_layout {
 gemm_shared_layout gemm_lay_out_shared(const gemm_problem *problem, const gemm_config *config,
                                        const gemm_tiling *tiling);
 
+/* The tables' size is no part of a name, so a name whose own parts fit makes room for them: it
+ * gives up stages, then K splits, then epilogue buffers. The caller checks `bytes` here too. */
+gemm_shared_layout gemm_fit_shared(const gemm_problem *problem, gemm_config *config,
+                                   gemm_tiling *tiling);
+
 /* The shared memory that a compact CTA may have, or any other. */
 int gemm_shared_budget(const hopper_facts *facts, const gemm_config *config);
 
