@@ -7,6 +7,7 @@
 #include "lines.h"
 #include "threads.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #if defined(__AVX512F__)
@@ -145,6 +146,47 @@ static void finish_row(const struct job *job, int64_t entry, int64_t row, struct
                desc->d.stride_col, cols.count, sums);
 }
 
+/* Whether a finite scale could take an fp8 value of this row past fp32. */
+static bool may_overflow(const struct input *input, int64_t entry, int64_t row, int64_t depth)
+{
+    const gemmrt_scale *layout = input->scale_layout;
+    if (!input->scales || !is_fp8(input->layout->dtype)) {
+        return false;
+    }
+    for (int64_t k = 0; k < depth; k += layout->block_k) {
+        float scale = load_scale(input, entry, row, k);
+        if (isfinite(scale) && isinf(scale * fp8_max(input->layout->dtype))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static double exact_value(const struct input *input, int64_t entry, int64_t row, int64_t k)
+{
+    const gemmrt_matrix *layout = input->layout;
+    double value = load_element(layout->dtype, input->values, matrix_index(layout, entry, row, k));
+    return input->scales ? value * load_scale(input, entry, row, k) : value;
+}
+
+/* A value times its scale can pass fp32 though no term of the sum does: under a power of two, the
+ * largest bf16 quantises to 2^128. Such sums are taken again in fp64. */
+static void redo_overflowed_sums(const struct input *a, const struct input *b, int64_t entry,
+                                 int64_t row, struct range cols, int64_t depth, float *sums)
+{
+    for (int64_t i = 0; i < cols.count; i++) {
+        int64_t col = cols.first + i;
+        if (!isfinite(sums[i]) &&
+            (may_overflow(a, entry, row, depth) || may_overflow(b, entry, col, depth))) {
+            double sum = 0.0;
+            for (int64_t k = 0; k < depth; k++) {
+                sum += exact_value(a, entry, row, k) * exact_value(b, entry, col, k);
+            }
+            sums[i] = (float)sum;
+        }
+    }
+}
+
 /* Adds a_block * b_strip, over `depth`, to `rows` x `cols` sums. */
 static void multiply_strip(const float *a_block, float *b_strip, int64_t rows, int64_t cols,
                            int64_t depth, float *sums, int64_t sums_pitch)
@@ -186,7 +228,9 @@ static void multiply_tile(const struct job *job, int64_t entry, struct range row
         }
     }
     for (int64_t row = 0; row < rows.count; row++) {
-        finish_row(job, entry, rows.first + row, cols, sums + row * job->tile_cols);
+        float *row_sums = sums + row * job->tile_cols;
+        redo_overflowed_sums(&a, &b, entry, rows.first + row, cols, desc->k, row_sums);
+        finish_row(job, entry, rows.first + row, cols, row_sums);
     }
 }
 

@@ -21,7 +21,8 @@ bool KERNEL(layer_product)(gemmrt_gemm_desc desc, gemmrt_gemm_args args, struct 
         .max = quantizer.max,
     };
     size_t scale_count = (size_t)(desc.m * step.scale.stride_mn);
-    float *scales = malloc(scale_count * sizeof *scales + (size_t)(desc.m * desc.k));
+    float *scales = reallocarray(NULL, (size_t)desc.m,
+                                 (size_t)step.scale.stride_mn * sizeof *scales + (size_t)desc.k);
     if (!scales) {
         return false;
     }

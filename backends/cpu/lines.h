@@ -71,6 +71,12 @@ struct input {
     const void *scales;
 };
 
+static inline float load_scale(const struct input *input, int64_t entry, int64_t row, int64_t k)
+{
+    const gemmrt_scale *layout = input->scale_layout;
+    return load_element(layout->dtype, input->scales, scale_index(layout, entry, row, k));
+}
+
 /* Reads `count` scaled elements from (row, k) on, along K or down the rows. */
 static inline void load_scaled(const struct input *input, int64_t entry, int64_t row, int64_t k,
                                bool along_k, int64_t count, float *line)

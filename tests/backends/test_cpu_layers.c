@@ -219,6 +219,29 @@ TEST(linear_has_the_bits_of_quantize_then_gemm)
     }
 }
 
+/* It quantises to 256 under a scale of 2^120, and their product is past fp32. */
+TEST(the_largest_bf16_gives_finite_products)
+{
+    enum { N = 3, K = 32 };
+    const uint16_t x[K] = {0x7F7F};
+    const uint8_t weight[N][K] = {{float_to_e4m3fn(0.25F)}, {0}, {E4M3FN_NAN}};
+    float y[N];
+    gemmrt_linear_desc desc = gemmrt_make_linear_desc(1, N, K, GEMMRT_BF16, FP8);
+    desc.flags = GEMMRT_QUANTIZE_POW2_SCALE;
+    desc.y.dtype = GEMMRT_F32;
+    gemmrt_linear_args args = gemmrt_make_linear_args(x, weight, y);
+    assert_ok(gemmrt_linear(device, &desc, NULL, &args));
+    assert_true(y[0] == 0x1p126F && y[1] == 0.0F && isnan(y[2]));
+
+    const uint8_t largest[K] = {float_to_e4m3fn(256.0F)};
+    gemmrt_gemm_desc swapped = gemmrt_make_gemm_desc(N, 1, K, FP8, GEMMRT_F32);
+    swapped.b_scale = gemmrt_scale_per_tensor();
+    gemmrt_gemm_args pointers = gemmrt_make_gemm_args(weight, largest, memset(y, 0, sizeof y));
+    pointers.b_scale = &(float){0x1p120F};
+    assert_ok(gemmrt_gemm(device, &swapped, NULL, &pointers));
+    assert_true(y[0] == 0x1p126F && y[1] == 0.0F && isnan(y[2]));
+}
+
 TEST(scales_round_up_to_powers_of_two_or_are_given)
 {
     const float in[][2] = {{448.0F, 1.0F}, {449.0F, 1.0F}, {0.0F, 0.0F}, {0x1p-140F, 0.0F}};
@@ -392,6 +415,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(widened_weights_of_every_format_match_plain_loops),
         cmocka_unit_test(linear_has_the_bits_of_quantize_then_gemm),
+        cmocka_unit_test(the_largest_bf16_gives_finite_products),
         cmocka_unit_test(scales_round_up_to_powers_of_two_or_are_given),
         cmocka_unit_test(moe_matches_plain_loops_in_every_format),
         cmocka_unit_test(tokens_that_came_quantized_give_the_same_bits),
