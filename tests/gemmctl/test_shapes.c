@@ -89,6 +89,11 @@ static void tables_as_people_save_them(void **state)
         "layer M N K\n# sizes M N K are per GPU\nqkv 16 4096 512\nout 1 2 3\n",
         "M N K time (us)\n=========\n16 4096 512 1.5\n1 2 3\n",
         "# M N K\n16 4096 512\n# K N M\n3 2 1\n",
+        "M,N,K\n16,4096,512\n#TODO!\n#NEW\n#WHY?\n1,2,3\n",
+        "id,M,N,K\n#BEZUG!,16,4096,512\n#70B: 9,9,9\n#NV,1,2,3\n",
+        "M N K\n16 4096 512\nPrefill shapes\n1 2 3\n",
+        "id M N K time (us)\n# M N K are per GPU\n7 16 4096 512 1.5\n8 1 2 3 2.5\n",
+        "id M N K us\n7 16 4096 512 1.5\n# M N K per GPU\n8 1 2 3 2.5\n",
         "M,N,K\n1.6e+01,4.096E3,5.120000000000000000e+02\n1e0,2,3\n",
     };
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
@@ -112,6 +117,10 @@ static void bad_tables_name_the_line(void **state)
         {"M,N,K\n1,2,3\n\n1,2\n", ":4: K is missing"},
         {"M,N,K\n1,2,3\n#REF!,2,3\n", ":3: M is '#REF!'"},
         {"M,N,K\n1,2,3\n#N/A,#N/A,#N/A\n", ":3: M is '#N/A'"},
+        {"M,N,K\n1,2,3\n#REF!,,\n", ":3: M is '#REF!'"},
+        {"M;N;K\n1;2;3\n#WERT!;2;3\n", ":3: M is '#WERT!'"},
+        {"M N K\n1 2 3\nn/a n/a n/a\n", ":3: M is 'n/a'"},
+        {"M N K\n1 2 3\nM x N x K sweep\n4 5 6\n", ":3: taken as the header of the rows below"},
         {"M,N,K\n1,2,3\n#####,2,3\n", ":3: M is '#####'"},
         {"op,M,N,K\nup,1,2,3\ntotal,4,5,6\n", ":3: the row is labelled as a summary"},
         {"tp size M N K us\n8 16 1536 7168 12\n", ":2: the row has 5 fields and the header has 6"},

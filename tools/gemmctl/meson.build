@@ -20,6 +20,7 @@ gemmctl_readers = static_library(
   'formats/shapes.c',
   'formats/shapes_csv.c',
   'formats/table.c',
+  'formats/table_header.c',
   'formats/weights.c',
   'report.c',
   include_directories: common_include,

@@ -1,6 +1,6 @@
-/* Finds the header and the shapes of a table among its titles, comments and totals. */
+/* Finds the shapes of a table among its titles, comments and totals. */
 #include "shapes.h"
-#include "table.h"
+#include "table_header.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -9,28 +9,12 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MAX_AXES = 5, QUOTED_BYTES = 40 };
-
-typedef struct axes {
-    size_t count;
-    const char *names[MAX_AXES];
-    const char *in_words;
-} axes;
+enum { QUOTED_BYTES = 40 };
 
 static const axes of_product = {3, {"M", "N", "K"}, "M, N and K"};
 static const axes of_layer = {5,
                               {"experts", "top_k", "hidden", "intermediate", "tokens"},
                               "experts, top_k, hidden, intermediate and tokens"};
-
-typedef struct header {
-    size_t named; /* axes */
-    size_t columns[MAX_AXES];
-    int matches[MAX_AXES];
-    size_t field_count;
-    size_t used_fields;
-    size_t line;
-    const char *rows; /* the text after it */
-} header;
 
 /* What a summary of some rows could hold. */
 typedef struct totals {
@@ -46,146 +30,6 @@ typedef struct reader {
     totals of_all;
     totals of_section; /* since the latest summary */
 } reader;
-
-/* "Top-K" and "topk" name top_k. */
-static bool names_axis(const char *field, const char *name)
-{
-    size_t word = strcspn(name, "_");
-    if (name[word] == '\0' || strncasecmp(field, name, word) != 0) {
-        return strcasecmp(field, name) == 0;
-    }
-    return names_axis(field + word + strspn(field + word, "_- "), name + word + 1);
-}
-
-/* The latest row, if it were the header. */
-static header as_header(const reader *from)
-{
-    const table *csv = &from->csv;
-    header found = {.field_count = csv->field_count,
-                    .used_fields = used_fields(csv),
-                    .line = csv->row_line,
-                    .rows = csv->next};
-    for (size_t axis = 0; axis < MAX_AXES && axis < from->axes->count; axis++) {
-        const char *field = csv->fields;
-        for (size_t i = 0; i < csv->field_count; i++, field = next_field(field)) {
-            if (names_axis(field, from->axes->names[axis])) {
-                found.columns[axis] = i;
-                found.matches[axis]++;
-            }
-        }
-        found.named += found.matches[axis] > 0;
-    }
-    return found;
-}
-
-static outcome accept_header(reader *from, const header *found)
-{
-    for (size_t axis = 0; axis < from->axes->count; axis++) {
-        if (found->matches[axis] > 1) {
-            return REFUSE("%s:%zu: %d columns are named %s; keep one", from->csv.name, found->line,
-                          found->matches[axis], from->axes->names[axis]);
-        }
-    }
-    from->head = *found;
-    return DONE;
-}
-
-static size_t count_numbers(const table *csv)
-{
-    size_t count = 0;
-    const char *field = csv->fields;
-    for (size_t i = 0; i < csv->field_count; i++, field = next_field(field)) {
-        count += isdigit((unsigned char)field[strspn(field, "+-")]) != 0;
-    }
-    return count;
-}
-
-/* Blank rows, rules, and titles: one field that does not begin like a number. */
-static bool is_decoration(const table *csv)
-{
-    size_t filled = 0;
-    const char *field = csv->fields;
-    for (size_t i = 0; i < csv->field_count; i++, field = next_field(field)) {
-        filled +=
-            field[strspn(field, "-=+_: \xE2\x94\x80\x81\x95\x90")] != '\0'; /* and box lines */
-    }
-    return filled <= 1 && count_numbers(csv) == 0;
-}
-
-/* Split at spaces, a title such as "M x N x K sweep" or a comment would pass for a header. So each
- * is only a candidate, until a row of numbers follows. */
-typedef struct candidates {
-    header latest;
-    header plain; /* the latest that is no comment */
-    bool open;    /* only decoration and comments have followed */
-} candidates;
-
-/* Returns the header of the latest row, if that is the first row of numbers. */
-static const header *follow_candidates(candidates *seen, const reader *from, bool is_comment)
-{
-    const table *csv = &from->csv;
-    header found = as_header(from);
-    if (found.named == from->axes->count) {
-        *seen = (candidates){found, is_comment ? seen->plain : found, true};
-    } else if (seen->open && !is_comment &&
-               (count_numbers(csv) >= from->axes->count ||
-                isdigit((unsigned char)csv->fields[0]))) {
-        return seen->plain.used_fields == used_fields(csv) ? &seen->plain : &seen->latest;
-    } else if (!is_comment && !is_decoration(csv)) {
-        seen->open = false;
-    }
-    return NULL;
-}
-
-static outcome refuse_headless(const reader *from, const header *near_miss)
-{
-    for (size_t axis = 0; axis < from->axes->count && near_miss->named > 0; axis++) {
-        if (near_miss->matches[axis] == 0) {
-            return REFUSE("%s:%zu: the header has no column named %s", from->csv.name,
-                          near_miss->line, from->axes->names[axis]);
-        }
-    }
-    return REFUSE("%s:1: no header from this line on names the columns %s; begin the file with "
-                  "those names",
-                  from->csv.name, from->axes->in_words);
-}
-
-/* The header is the first line that names every axis; it decides the delimiter too. */
-static outcome read_header(reader *from)
-{
-    table *csv = &from->csv;
-    header near_miss = {.named = 0};
-    candidates seen = {.open = false};
-    const header *spaced = NULL;
-    for (size_t line = 1; csv->next < csv->end && spaced == NULL; line++) {
-        bool is_comment = csv->next[strspn(csv->next, " ")] == '#';
-        const char *start = is_comment ? strchr(csv->next, '#') + 1 : csv->next;
-        const char *line_end = strchrnul(start, '\n');
-        for (const char *delimiter = ",;\t| "; *delimiter != '\0'; delimiter++) {
-            csv->next = start;
-            csv->line = line;
-            csv->delimiter = *delimiter;
-            if (read_row(csv, line_end) != DONE) {
-                return BAD_INPUT;
-            }
-            header found = as_header(from);
-            if (found.named == from->axes->count && *delimiter != ' ') {
-                return accept_header(from, &found);
-            }
-            if (found.named + 1 == from->axes->count && near_miss.named == 0) {
-                near_miss = found;
-            }
-        }
-        spaced = follow_candidates(&seen, from, is_comment);
-    }
-    if (spaced == NULL && (seen.latest.named == 0 || near_miss.named > 0)) {
-        return refuse_headless(from, &near_miss);
-    }
-    spaced = spaced != NULL ? spaced : &seen.latest;
-    csv->next = spaced->rows;
-    csv->line = spaced->line + 1;
-    return accept_header(from, spaced);
-}
 
 static const char *cell_of(const reader *from, size_t axis)
 {
@@ -212,7 +56,7 @@ static outcome check_row(const reader *from, size_t parsed)
         may_shift = may_shift || from->head.columns[axis] >= from->axes->count;
     }
     size_t expected = csv->delimiter == ' ' ? from->head.used_fields : from->head.field_count;
-    if (used_fields(csv) > expected || (may_shift && used_fields(csv) != expected)) {
+    if (used_fields(csv) > expected || (may_shift && !fills_columns(csv, &from->head))) {
         return REFUSE("%s:%zu: the row has %zu fields and the header has %zu", csv->name,
                       csv->row_line, used_fields(csv), expected);
     }
@@ -226,6 +70,26 @@ static outcome check_row(const reader *from, size_t parsed)
     return REFUSE("%s:%zu: %s is '%.*s'; write a whole number from 1 to %" PRId64
                   " with all its digits",
                   csv->name, csv->row_line, name, QUOTED_BYTES, cell_of(from, parsed), MAX_EXTENT);
+}
+
+static bool is_english_error(const char *field)
+{
+    static const char *const errors[] = {"#N/A",  "#REF!",  "#VALUE!", "#DIV/0!", "#NAME?",
+                                         "#NUM!", "#NULL!", "#SPILL!", "#CALC!",  "#ERROR!"};
+    for (size_t i = 0; i < COUNT_OF(errors); i++) {
+        if (strcmp(field, errors[i]) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* In any language, such as #BEZUG! or #NV; but so is the comment #TODO!. */
+static bool is_like_an_error(const char *field)
+{
+    size_t length = strlen(field);
+    return strpbrk(field, "abcdefghijklmnopqrstuvwxyz ") == NULL &&
+           (strchr("!?", field[length - 1]) != NULL || (field[1] == 'N' && length <= 4));
 }
 
 /* A row that begins with # may also hold a serial number, or what a spreadsheet shows for an error
@@ -243,12 +107,11 @@ static bool is_comment(const reader *from)
         first_is_axis = first_is_axis || from->head.columns[axis] == 0;
     }
     size_t length = strlen(first);
-    bool is_code = strpbrk(first, "abcdefghijklmnopqrstuvwxyz ") == NULL;
-    bool is_error =
-        is_code && (strchr("!?", first[length - 1]) != NULL || (first[1] == 'N' && length <= 4));
     bool like_a_row = values + 1 >= from->axes->count;
+    bool is_error = is_english_error(first) || (like_a_row && is_like_an_error(first));
     bool is_too_wide = length >= 4 && strspn(first, "#") == length && values == from->axes->count;
-    bool is_serial = like_a_row && !first_is_axis && isdigit((unsigned char)first[1]);
+    bool is_serial =
+        like_a_row && !first_is_axis && length > 1 && first[1 + strspn(first + 1, DIGITS)] == '\0';
     if (is_error || is_too_wide || is_serial) {
         return false;
     }
@@ -334,23 +197,24 @@ static outcome read_shape(reader *from, shape_list *list, size_t *repeats)
     return repeats_one ? DONE : add_shape(list, problem);
 }
 
-/* Tables that were joined have several headers, and some mark theirs with #. */
-static bool is_another_header(reader *from, header *found)
+/* Spaces split a title into words. One with as many as the columns could be a row that lacks its
+ * figures, and is refused as such. */
+static bool is_spaced_title(const reader *from)
 {
-    table *csv = &from->csv;
-    *found = as_header(from);
-    if (csv->fields[0] != '#') {
-        return found->named == from->axes->count;
+    const table *csv = &from->csv;
+    return csv->delimiter == ' ' && count_numbers(csv) == 0 && !fills_columns(csv, &from->head);
+}
+
+static outcome change_header(reader *from, const header *found)
+{
+    const table *csv = &from->csv;
+    /* Between spaces, a title such as "M N K sweep" cannot be told from a header. */
+    if (csv->delimiter == ' ' &&
+        memcmp(found->columns, from->head.columns, sizeof found->columns) != 0) {
+        note("%s:%zu: taken as the header of the rows below", csv->name, found->line);
     }
-    size_t lone_mark = csv->delimiter == ' ' && csv->fields[1] == '\0';
-    for (size_t axis = 0; axis < from->axes->count; axis++) {
-        if (names_axis(csv->fields + strspn(csv->fields, "# "), from->axes->names[axis])) {
-            found->named += found->matches[axis]++ == 0;
-        }
-        found->columns[axis] -= lone_mark;
-    }
-    found->used_fields -= lone_mark;
-    return found->named == from->axes->count && found->used_fields == from->head.used_fields;
+    from->head = *found;
+    return check_header(csv, from->axes, found);
 }
 
 static outcome read_rows(reader *from, shape_list *list)
@@ -365,10 +229,12 @@ static outcome read_rows(reader *from, shape_list *list)
         if (read_row(csv, csv->end) != DONE) {
             return BAD_INPUT;
         }
-        if (is_another_header(from, &found)) {
-            result = accept_header(from, &found);
+        if (is_another_header(csv, from->axes, &from->head, &found)) {
+            result = change_header(from, &found);
         } else if (csv->fields[0] == '#' ? is_comment(from) : is_decoration(csv)) {
             continue;
+        } else if (is_spaced_title(from)) {
+            note("%s:%zu: left out, as a title", csv->name, csv->row_line);
         } else if (csv->unclosed) {
             result = REFUSE("%s:%zu: a quote is never closed", csv->name, csv->row_line);
         } else if (++rows > MAX_SHAPES) {
@@ -393,7 +259,10 @@ outcome add_csv_file(shape_list *list, const char *path, bool of_moe_layers)
     reader from = {.axes = of_moe_layers ? &of_layer : &of_product};
     outcome result = table_open(&from.csv, path);
     if (result == DONE) {
-        result = read_header(&from) == DONE ? read_rows(&from, list) : BAD_INPUT;
+        result = read_header(&from.csv, from.axes, &from.head);
+    }
+    if (result == DONE) {
+        result = read_rows(&from, list);
     }
     free(from.csv.text);
     return result;

@@ -173,6 +173,27 @@ size_t used_fields(const table *csv)
     return used;
 }
 
+size_t count_numbers(const table *csv)
+{
+    size_t count = 0;
+    const char *field = csv->fields;
+    for (size_t i = 0; i < csv->field_count; i++, field = next_field(field)) {
+        count += isdigit((unsigned char)field[strspn(field, "+-")]) != 0;
+    }
+    return count;
+}
+
+bool is_decoration(const table *csv)
+{
+    size_t filled = 0;
+    const char *field = csv->fields;
+    for (size_t i = 0; i < csv->field_count; i++, field = next_field(field)) {
+        filled +=
+            field[strspn(field, "-=+_: \xE2\x94\x80\x81\x95\x90")] != '\0'; /* and box lines */
+    }
+    return filled <= 1 && count_numbers(csv) == 0;
+}
+
 /* Such as 1.6e+01. A spreadsheet shows 7168 as 7.17E+03, so a fraction must have every digit. */
 static bool parse_scientific(const char *field, int64_t *extent)
 {

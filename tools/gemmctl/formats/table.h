@@ -34,6 +34,12 @@ const char *field_at(const table *csv, size_t column);
 /* The fields up to the last one that holds something. */
 size_t used_fields(const table *csv);
 
+/* The fields that begin like a number. */
+size_t count_numbers(const table *csv);
+
+/* Blank rows, rules, and titles: one field that does not begin like a number. */
+bool is_decoration(const table *csv);
+
 /* False unless the field is clearly a whole number from 1 to MAX_EXTENT. */
 bool parse_cell(const table *csv, const char *field, int64_t *extent);
 
