@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 enum { MAX_JSON_BYTES = 64 << 20 };
 #define INDEX_NAME "model.safetensors.index.json"
@@ -232,7 +231,9 @@ bool is_beside_shard(const char *shard, bool folder_was_named, const char *path)
     bool is_checkpoint = folder_was_named || is_numbered_shard(shard);
     bool holds_it = false;
     struct dirent **entries = NULL;
-    int count = access(path, F_OK) == 0 ? scandir(folder, &entries, NULL, NULL) : 0;
+    struct stat status;
+    bool has_contents = stat(path, &status) == 0 && status.st_size > 0;
+    int count = has_contents ? scandir(folder, &entries, NULL, NULL) : 0;
     for (int i = 0; i < count; i++) {
         const char *name = entries[i]->d_name;
         char *member = format_text("%s/%s", folder, name);

@@ -21,7 +21,8 @@ outcome checkpoint_find(const char *folder, const char *name, safetensors *file,
 outcome checkpoint_find_beside(const char *shard, const char *name, safetensors *file,
                                const tensor **found);
 
-/* Whether `path` is a file of the checkpoint that `shard` is part of. An earlier result is not. */
+/* Whether `path` is a file of the checkpoint that `shard` is part of. An earlier result is not, nor
+ * an empty file. */
 bool is_beside_shard(const char *shard, bool folder_was_named, const char *path);
 
 /* What config.json says of the language model; NULL if there is none that can be read. */

@@ -78,6 +78,14 @@ outcome find_beside(const stored_tensor *stored, const char *name, stored_tensor
 
 bool is_file_of(const stored_tensor *stored, const char *path)
 {
-    return stored->entry != NULL && (same_file(stored->file.path, path) ||
-                                     is_beside_shard(stored->file.path, stored->from_folder, path));
+    if (stored->entry == NULL) {
+        return false;
+    }
+    /* A link may lead out of a checkpoint, as in a download cache, or into one. */
+    char *target = realpath(stored->file.path, NULL);
+    bool is_member = same_file(stored->file.path, path) ||
+                     is_beside_shard(stored->file.path, stored->from_folder, path) ||
+                     (target != NULL && is_beside_shard(target, false, path));
+    free(target);
+    return is_member;
 }
