@@ -142,6 +142,10 @@ static void a_wrong_packing_names_the_tensor_and_its_need(void **state)
           SCALE("F16", "40,1"),
           {"w.weight_shape", "I32", "2", "\x28\0\0\0\x30\0\0\0"}},
          "'w.weight_shape' gives 48"},
+        {{{"w.weight", "I32", "40,12", NULL},
+          SCALE("F16", "40,3"),
+          {"w.weight_zero_point", "I32", "5,3", NULL}},
+         "cannot apply its 'w.weight_zero_point'"},
         {{{"w.qweight", "I32", "12,40", NULL}}, "GPTQ"},
     };
     write_inputs();
@@ -150,6 +154,10 @@ static void a_wrong_packing_names_the_tensor_and_its_need(void **state)
         expect_refusal(words(RUN "model:%s", cases[i].tensors[0].name), cases[i].cause);
         assert_false(file_exists("d.st"));
     }
+    write_model((tensor_spec[]){PACKED("U8", "40,48"), SCALE("U8", "20,3"), {0}});
+    expect_refusal(RUN "model:w.weight_packed --b-block 2x32", "needs e8m0 scales of [40, 3]");
+    write_model((tensor_spec[]){PACKED("I32", "40,12"), SCALE("F16", "1,3"), {0}});
+    expect_refusal(RUN "model:w.weight_packed --b-block 0x32", "scales of [40, 3]");
 }
 
 static void a_transposed_weight_has_one_result(void **state)
@@ -179,7 +187,8 @@ static void no_file_of_a_checkpoint_is_replaced(void **state)
     (void)state;
     static const char *const files[] = {"model/model.safetensors.index.json", "model/2.safetensors",
                                         "model/tokenizer.json", "blob"};
-    static const char *const sources[] = {"model:weight", "model/1.safetensors:weight"};
+    static const char *const sources[] = {"model:weight", "model/1.safetensors:weight",
+                                          "link:weight"};
     write_inputs();
     write_tensors("model/1.safetensors", (tensor_spec[]){{"weight", "BF16", "40,96", NULL}, {0}});
     write_tensors("model/2.safetensors", (tensor_spec[]){{"v", "BF16", "40,96", NULL}, {0}});
@@ -187,6 +196,7 @@ static void no_file_of_a_checkpoint_is_replaced(void **state)
                "{\"weight_map\": {\"weight\": \"1.safetensors\", \"v\": \"2.safetensors\"}}");
     write_text(files[2], "{}");
     write_text("blob", "{}");
+    assert_int_equal(symlink("model/1.safetensors", "link"), 0);
     assert_int_equal(symlink("../blob", "model/config.json"), 0);
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         struct stat before;
@@ -202,6 +212,8 @@ static void no_file_of_a_checkpoint_is_replaced(void **state)
     }
     gemmctl(0, "run --a x.st:x --b model:weight -o model/d.safetensors");
     gemmctl(0, "run --a x.st:x --b model:weight -o model/d.safetensors");
+    write_text("model/made-by-mktemp", "");
+    gemmctl(0, "run --a x.st:x --b model:weight -o model/made-by-mktemp");
 
     write_text("shapes.csv", "M,N,K\n1,8,16\n");
     expect_refusal("tune --dtype f16 --shapes shapes.csv -o shapes.csv", "shapes.csv");
@@ -319,9 +331,28 @@ static void the_config_tells_heads_and_routing(void **state)
                                 {"0.experts.down_proj_scales", "U8", "8,64,3", NULL},
                                 {0}});
     expect_shapes(gemmctl(0, MODEL "--op moe").json, "8x2x64x96x1");
+    write_text("model/config.json", "{\"model_type\": \"gpt_oss\", \"experts_per_token\": 4}");
+    root = gemmctl(0, MODEL "--op moe").json;
+    assert_true(json_is_true(json_at(root, "settings/bias")));
+    assert_true(json_is_true(json_at(root, "settings/interleaved")));
+    write_text("model/config.json", "{\"activation_situ_beta\": 4.0}");
+    expect_json_text(gemmctl(0, MODEL "--op moe --top-k 2").json, "settings/activation", "situ");
     write_text("model/config.json", "{\"limit\": Infinity}");
     expect_text(gemmctl(0, MODEL "--op linear").err, "going on without config.json");
     expect_refusal(MODEL "--op moe", "add --top-k");
+}
+
+static void turned_experts_have_turned_scales(void **state)
+{
+    (void)state;
+    mkdir("model", 0700);
+    write_model((tensor_spec[]){{"0.experts.gate_up_proj", "F8_E4M3", "4,256,256", NULL},
+                                {"0.experts.down_proj", "F8_E4M3", "4,128,256", NULL},
+                                {"0.experts.down_proj_scale", "F32", "4,1,256", NULL},
+                                {0}});
+    const json_t *root = gemmctl(0, MODEL "--op moe --top-k 2").json;
+    expect_shapes(root, "4x2x256x128x1");
+    expect_json_text(root, "settings/b_block", "1x0");
 }
 
 int main(void)
@@ -334,6 +365,7 @@ int main(void)
         SCRATCH_TEST(no_file_of_a_checkpoint_is_replaced),
         SCRATCH_TEST(a_model_gives_the_shapes_that_run),
         SCRATCH_TEST(the_config_tells_heads_and_routing),
+        SCRATCH_TEST(turned_experts_have_turned_scales),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -154,7 +154,7 @@ static outcome load_scales(run_operand *operand, const operand_request *request,
     gemmrt_dtype dtype = scale_dtype_of(operand->stored_scale.entry);
     *to = describe_scales(operand->rows, operand->cols, from->block_mn, from->block_k);
     if (is_4bit(form->dtype)) {
-        *to = gemmrt_scale_blocks(1, from->block_k, operand->cols);
+        *to = gemmrt_scale_blocks(from->block_mn, from->block_k, operand->cols);
         to->dtype = dtype;
     }
     int64_t bytes = operand_scale_bytes(operand);
@@ -207,7 +207,7 @@ static outcome load_matrix(run_operand *operand, const operand_request *request,
         return refuse_tensor(operand, &operand->stored, fault);
     }
     if (request->transposed) {
-        form->extents = (stack){form->extents.matrices, form->extents.cols, form->extents.rows};
+        turn_weight(form);
     }
     operand->rows = form->extents.rows;
     operand->cols = form->extents.cols;

@@ -50,6 +50,11 @@ static outcome add_model(parser *state)
     if (chosen->weights == GEMMRT_DTYPE_NONE) {
         chosen->weights = found.dtype == GEMMRT_F32 ? GEMMRT_BF16 : found.dtype;
     }
+    if (state->model.moe_layers) {
+        chosen->activation = state->given[OPT_ACTIVATION] ? chosen->activation : found.activation;
+        chosen->bias = chosen->bias || found.is_gpt_oss;
+        chosen->interleaved = chosen->interleaved || found.is_gpt_oss;
+    }
     /* A GEMM keeps its usual scales, unless the checkpoint's need other kernels. */
     bool follows = chosen->operation != GEMMRT_OP_GEMM || found.scale.dtype == GEMMRT_E8M0 ||
                    found.scale.block_k == 32;

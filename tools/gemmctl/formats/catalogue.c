@@ -89,16 +89,19 @@ static const tensor *find_companion(const catalogue *all, const tensor *values,
     return NULL;
 }
 
-const char *identify_listed_weight(const catalogue *all, const tensor *values, weight_form *form,
-                                   gemmrt_scale *scale)
+const char *identify_listed_weight(const catalogue *all, const tensor *values, bool turned,
+                                   weight_form *form, gemmrt_scale *scale)
 {
     const tensor *scales = find_companion(all, values, scale_name);
     const char *fault = identify_weight(values, scales, form);
     *scale = (gemmrt_scale){.dtype = GEMMRT_DTYPE_NONE};
+    if (turned) {
+        turn_weight(form);
+    }
     if (fault != NULL || scales == NULL) {
         return fault;
     }
-    scale_reading found = read_weight_scale(form, scales, false, (scale_block){.stated = false});
+    scale_reading found = read_weight_scale(form, scales, turned, (scale_block){.stated = false});
     if (found.certainty != SCALE_REFUSED) {
         *scale = found.layout;
         scale->dtype = scale_dtype_of(scales);

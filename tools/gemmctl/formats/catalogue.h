@@ -23,8 +23,9 @@ void catalogue_close(catalogue *all);
 const tensor *find_sibling(const catalogue *all, const char *name, size_t dropped,
                            const char *ending);
 
-/* As identify_weight, with the tensors beside it. `scale` is zero for a weight without scales. */
-const char *identify_listed_weight(const catalogue *all, const tensor *values, weight_form *form,
-                                   gemmrt_scale *scale);
+/* As identify_weight, with the tensors beside it; `turned` if it is stored as [K, N]. `scale` is
+ * zero for a weight without scales. */
+const char *identify_listed_weight(const catalogue *all, const tensor *values, bool turned,
+                                   weight_form *form, gemmrt_scale *scale);
 
 #endif

@@ -140,16 +140,15 @@ static const char *read_layer(const catalogue *all, const tensor *entry, bool li
 {
     role found = role_of(entry);
     weight_form form;
-    const char *fault = identify_listed_weight(all, entry, &form, &made->scale);
     bool turned = like_gpt2 && (strncmp(found.text, "c_", 2) == 0 || is_role(found, "q_attn"));
-    if (fault == NULL && form.stacked && !is_packed(entry)) {
-        fault = orient_stack(all, entry, found, &turned);
-    }
+    const char *unknown_order =
+        entry->rank == 3 && !is_packed(entry) ? orient_stack(all, entry, found, &turned) : NULL;
+    const char *fault = identify_listed_weight(all, entry, turned, &form, &made->scale);
     made->dtype = form.dtype;
-    made->n = turned ? form.extents.cols : form.extents.rows;
-    made->k = turned ? form.extents.rows : form.extents.cols;
+    made->n = form.extents.rows;
+    made->k = form.extents.cols;
     made->experts = count_experts(entry->name, &form);
-    return fault;
+    return fault != NULL ? fault : unknown_order;
 }
 
 /* A checkpoint without an output head multiplies by its embedding. */

@@ -101,7 +101,8 @@ static outcome survey_layers(survey *model, model_format *found)
     const layer *example = find_example(model, request->format);
     bool only_its_format = example != NULL && dtype_bits(example->dtype) <= 8;
     if (example != NULL) {
-        *found = (model_format){example->dtype, example->scale};
+        found->dtype = example->dtype;
+        found->scale = example->scale;
     }
     size_t taken = 0;
     size_t others = 0;
@@ -160,6 +161,15 @@ static outcome add_moe_layer(shape_list *list, const survey *model, const shape 
                : BAD_INPUT;
 }
 
+static void read_moe_form(const json_t *config, model_format *found)
+{
+    const char *type = json_string_value(json_object_get(config, "model_type"));
+    found->is_gpt_oss = type != NULL && strcmp(type, "gpt_oss") == 0;
+    found->activation = json_number_value(json_object_get(config, "activation_situ_beta")) > 0
+                            ? GEMMRT_SITU
+                            : GEMMRT_SILU;
+}
+
 outcome add_model_shapes(shape_list *list, const model_request *request, model_format *found)
 {
     catalogue all;
@@ -168,6 +178,7 @@ outcome add_model_shapes(shape_list *list, const model_request *request, model_f
     outcome result = catalogue_open(&all, request->path);
     if (result == DONE) {
         model.config = read_config(request->path);
+        read_moe_form(model.config, found);
         model.layers = find_layers(&all, model.config, &model.count);
         result = survey_layers(&model, found);
     }

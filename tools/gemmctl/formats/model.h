@@ -18,10 +18,12 @@ typedef struct model_request {
     gemmrt_dtype format;
 } model_request;
 
-/* What the weights that counted are stored as. */
+/* What the weights that counted are stored as, and how an MoE layer uses them. */
 typedef struct model_format {
     gemmrt_dtype dtype;
     gemmrt_scale scale; /* of no dtype if they have none */
+    gemmrt_activation activation;
+    bool is_gpt_oss; /* with biases, and gate and up rows that alternate */
 } model_format;
 
 outcome add_model_shapes(shape_list *list, const model_request *request, model_format *found);

@@ -72,11 +72,17 @@ outcome moe_shape(const int64_t extents[5], shape *problem)
     problem->experts = extents[0];
     problem->top_k = extents[1];
     if (problem->experts > GEMMRT_MOE_MAX_EXPERTS || problem->m > GEMMRT_MOE_MAX_TOKENS ||
-        problem->top_k > min(problem->experts, GEMMRT_MOE_MAX_TOP_K)) {
+        problem->top_k > GEMMRT_MOE_MAX_TOP_K) {
         return REFUSE("%s, as " MOE_SPELLING ": a layer has at most %d experts and %d tokens, and "
                       "chooses at most %d of its experts",
                       name_of_shape(problem).text, GEMMRT_MOE_MAX_EXPERTS, GEMMRT_MOE_MAX_TOKENS,
                       GEMMRT_MOE_MAX_TOP_K);
+    }
+    if (problem->top_k > problem->experts || 2 * problem->k > MAX_EXTENT) {
+        return REFUSE("%s, as " MOE_SPELLING ": %s", name_of_shape(problem).text,
+                      problem->top_k > problem->experts
+                          ? "it chooses more experts than it has"
+                          : "its gate and up rows come to 2^31 or more");
     }
     return DONE;
 }

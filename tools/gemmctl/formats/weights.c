@@ -43,6 +43,8 @@ char *modifier_name(const char *weight, size_t attempt)
         {"weight_packed", "weight_zero_point"},
         {"weight_packed", "weight_g_idx"},
         {"weight_packed", "weight_global_scale"},
+        {"weight", "weight_zero_point"},
+        {"weight", "weight_g_idx"},
         {"weight", "weight_scale_2"},
     };
     return rename_weight(weight, rules, COUNT_OF(rules), attempt);
@@ -136,6 +138,11 @@ const char *identify_weight(const tensor *values, const tensor *scale, weight_fo
                                           : "MXFP4 is [N, K/2], with K a multiple of 32";
     }
     return NULL;
+}
+
+void turn_weight(weight_form *form)
+{
+    form->extents = (stack){form->extents.matrices, form->extents.cols, form->extents.rows};
 }
 
 scale_reading read_weight_scale(const weight_form *form, const tensor *scale, bool transposed,

@@ -32,6 +32,9 @@ bool is_packed(const tensor *values);
 /* Returns NULL, or why gemmrt cannot take the tensor as a matrix. `scale` may be NULL. */
 const char *identify_weight(const tensor *values, const tensor *scale, weight_form *form);
 
+/* For a tensor that is stored as [K, N]. */
+void turn_weight(weight_form *form);
+
 /* The rule for scale shapes, within the blocks that the weight's format allows. */
 scale_reading read_weight_scale(const weight_form *form, const tensor *scale, bool transposed,
                                 scale_block stated);
