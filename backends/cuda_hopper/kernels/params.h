@@ -29,7 +29,6 @@ enum {
 /* What PTX's createpolicy gives for a whole access. */
 #define HOPPER_EVICT_NORMAL UINT64_C(0x1000000000000000)
 #define HOPPER_EVICT_FIRST UINT64_C(0x12F0000000000000)
-#define HOPPER_EVICT_LAST UINT64_C(0x14F0000000000000)
 
 /* Slots in shared memory, with a "full" and then an "empty" barrier for each. */
 typedef struct hopper_ring {

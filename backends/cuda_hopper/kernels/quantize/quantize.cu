@@ -1,9 +1,8 @@
 // Quantisation to fp8. A maximum does not depend on the order in which it is taken, so every kernel
 // gives the same bits.
 #include <cuda_fp16.h>
-#include <cuda_fp8.h>
 
-#include "common/quantize_math.h"
+#include "cuda_hopper/kernels/fp8.cuh"
 #include "cuda_hopper/kernels/quantize/params.h"
 
 #define DEVICE_FN __device__ __forceinline__
@@ -51,27 +50,6 @@ DEVICE_FN void load_bits(const Bits *from, Bits (&bits)[width])
         }
         memcpy(bits, words, sizeof bits);
     }
-}
-
-// The next two equal quantize_magnitude and quantize_limit in fewer comparisons, which would
-// otherwise take nearly as long as the memory does.
-
-// An infinity times zero is NaN, and fmaxf passes over NaN.
-DEVICE_FN float with_magnitude(float largest, float x)
-{
-    return fmaxf(largest, fabsf(fmaf(x, 0.0F, x)));
-}
-
-DEVICE_FN float limit(float x, float inverse, float max)
-{
-    float limited;
-    asm("min.NaN.xorsign.abs.f32 %0, %1, %2;" : "=f"(limited) : "f"(x * inverse), "f"(max));
-    return limited;
-}
-
-DEVICE_FN uint32_t encode_pair_e4m3fn(float low, float high)
-{
-    return __nv_cvt_float2_to_fp8x2(make_float2(low, high), __NV_SATFINITE, __NV_E4M3);
 }
 
 // The e4m3fnuz code of x is the e4m3fn code of 2x, except at the top, where e4m3fn has NaN in place
