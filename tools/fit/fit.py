@@ -27,6 +27,7 @@ CONSTANT = re.compile(r"\.(\w+) = ([^,]+),")
 TEMPERATURES = (0.04, 0.02, 0.01)
 REGRET_WEIGHT = 1.0
 LEVEL_WEIGHT = 0.3  # of an error that all of a problem's kernels share, which changes no choice
+UNPLANNED_HANDICAP = 10.0  # in the logarithm of the time
 PRIOR_WEIGHT = 0.01  # keeps a constant that the timings say nothing about where it is
 
 
@@ -36,6 +37,7 @@ class Model:
     def __init__(self, library: Path, source: str, timings: Path) -> None:
         self.library = ctypes.CDLL(str(library.resolve()))
         self.library.read_timing.restype = ctypes.c_void_p
+        self.library.is_unplanned.restype = ctypes.c_bool
         self.constants: dict[tuple[str, str], ctypes.c_double] = {}
         for struct, table, body in TABLE.findall(source):
             (members,) = re.findall(STRUCT.format(struct), source, re.DOTALL)
@@ -49,6 +51,7 @@ class Model:
             rows = sorted(list(csv.reader(file))[1:])
         handles = [self.read(" ".join(problem), kernel) for *problem, kernel, _ in rows]
         self.timings = (ctypes.c_void_p * len(rows))(*handles)
+        self.unplanned = np.array([self.library.is_unplanned(ctypes.c_void_p(h)) for h in handles])
         names = [" ".join(row[:-2]) for row in rows]
         changes = np.array([i == 0 or name != names[i - 1] for i, name in enumerate(names)])
         self.starts = np.flatnonzero(changes)
@@ -67,6 +70,10 @@ class Model:
         least: Vector = np.minimum.reduceat(values, self.starts)[self.problem_of]
         return values - least
 
+    def behind_choice(self, estimates: Vector) -> Vector:
+        """What the planner never chooses comes last, although it counts for the fastest time."""
+        return self.above_least(estimates + self.unplanned * UNPLANNED_HANDICAP)
+
     def shares(self, weights: Vector) -> Vector:
         totals: Vector = np.add.reduceat(weights, self.starts)[self.problem_of]
         return weights / totals
@@ -83,7 +90,7 @@ class Model:
         weights = self.shares(np.exp(-self.losses / 0.15))
         errors = estimates - self.times
         levels = np.add.reduceat(weights * errors, self.starts)
-        chosen = self.shares(np.exp(-self.above_least(estimates) / temperature))
+        chosen = self.shares(np.exp(-self.behind_choice(estimates) / temperature))
         regrets = np.add.reduceat(chosen * self.losses, self.starts)
         spread = np.sqrt(weights) * (errors - levels[self.problem_of])
         return np.concatenate(
@@ -97,7 +104,7 @@ class Model:
 
     def report(self, logarithms: Vector, worst: int = 0) -> None:
         estimates = self.estimates(logarithms)
-        chosen = np.where(self.above_least(estimates) == 0, self.losses, 0)
+        chosen = np.where(self.behind_choice(estimates) == 0, self.losses, 0)
         regrets = np.maximum.reduceat(chosen, self.starts)
         error = np.median(np.abs(estimates - self.times))
         print(f"median error {error:.1%}; the choice loses {np.expm1(regrets.mean()):.2%}")

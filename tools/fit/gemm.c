@@ -7,6 +7,7 @@
 
 #include "common/integer_math.h"
 #include "cuda_hopper/gemm/cost.h"
+#include "cuda_hopper/gemm/defaults.h"
 #include "cuda_hopper/gemm/name.h"
 #include "cuda_hopper/gemm/realign.h"
 #include "cuda_hopper/gemm/shared_layout.h"
@@ -28,6 +29,16 @@ static double estimate(const timing *base)
 {
     const gemm_timing *self = (const gemm_timing *)base;
     return gemm_estimate_microseconds(self->problem, &self->config, &self->tiling);
+}
+
+static bool follows_rules(const gemm_timing *self)
+{
+    const gemm_config *timed = &self->config;
+    gemm_config ruled = *timed;
+    return timed->blocks_per_stage == 1 &&
+           gemm_complete_config(self->problem, &self->tiling, &ruled) &&
+           ruled.stages == timed->stages && ruled.store == timed->store &&
+           ruled.band_along_m == timed->band_along_m && ruled.band_width == timed->band_width;
 }
 
 static gemmrt_gemm_desc describe(const char *problem)
@@ -81,5 +92,6 @@ timing *read_timing(const char *problem, const char *kernel)
         return NULL;
     }
     self->config.compact = gemm_is_compact(self->problem, &self->config, &self->tiling);
+    self->base.unplanned = !follows_rules(self);
     return &self->base;
 }

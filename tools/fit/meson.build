@@ -1,6 +1,6 @@
 # A library for each cost model, from these files of its folder.
 fit_models = {
-  'gemm': ['config', 'cost', 'name', 'problem', 'realign', 'scales', 'shared_layout'],
+  'gemm': ['config', 'cost', 'defaults', 'name', 'problem', 'realign', 'scales', 'shared_layout'],
   'linear': ['config', 'cost', 'problem'],
   'moe': ['config', 'cost', 'problem'],
 }

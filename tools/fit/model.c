@@ -6,6 +6,11 @@ const hopper_facts timed_card = {
     .resident_clusters = {0, 132, 66, 39, 30, 22, 17, 15, 15},
 };
 
+bool is_unplanned(const timing *self)
+{
+    return self->unplanned;
+}
+
 void estimate_timings(const timing *const *timings, int count, double *microseconds)
 {
     for (int i = 0; i < count; i++) {
