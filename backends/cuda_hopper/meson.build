@@ -59,9 +59,10 @@ nvcc_flags = [
 ]
 
 embedded_cubins = []
+hopper_cubins = {}
 foreach source : cuda_hopper_cubins
   name = fs.name(source)
-  embedded_cubins += custom_target(
+  outputs = custom_target(
     name + '.cubin',
     input: 'kernels' / source + '.cu',
     output: [name + '_cubin.c', name + '.cubin'],
@@ -70,7 +71,9 @@ foreach source : cuda_hopper_cubins
       compile_cubin, get_option('werror') ? 'fail' : 'warn', '@OUTPUT0@', '@OUTPUT1@',
       nvcc, nvcc_flags, '-MD', '-MF', '@DEPFILE@', '-MT', '@OUTPUT0@', '@INPUT@',
     ],
-  )[0]
+  )
+  embedded_cubins += outputs[0]
+  hopper_cubins += {name: outputs[1]}
 endforeach
 
 plugins += shared_module(

@@ -1,40 +1,28 @@
-if not cuda_headers_found
-  tests_left_out += {'hopper_planner': 'needs the CUDA headers'}
-  tests_left_out += {'hopper_linear_planner': 'needs the CUDA headers'}
-  tests_left_out += {'hopper_moe_planner': 'needs the CUDA headers'}
-  subdir_done()
+foreach name : ['planner', 'linear_planner', 'moe_planner']
+  if not cuda_headers_found
+    tests_left_out += {'hopper_' + name: 'needs the CUDA headers'}
+    continue
+  endif
+  test(
+    'hopper_' + name,
+    executable(
+      'test_hopper_' + name,
+      'test_' + name + '.c',
+      dependencies: [support_dep, gemmrt_dep, mock_cuda_dep],
+    ),
+    env: {'GEMMRT_PLUGIN_PATH': mock_plugin_path},
+    depends: mock_plugins,
+    timeout: 300,
+  )
+endforeach
+
+if cuda_hopper_found
+  test(
+    'hopper_register_banks',
+    find_program('python3'),
+    args: ['-B', files('test_register_banks.py'), hopper_cubins['gemm_fp8']],
+    env: {'PYTHONPATH': meson.project_source_root() / 'backends/cuda_hopper'},
+  )
+else
+  tests_left_out += {'hopper_register_banks': 'needs the Hopper kernels'}
 endif
-
-test(
-  'hopper_planner',
-  executable(
-    'test_hopper_planner',
-    'test_planner.c',
-    dependencies: [support_dep, gemmrt_dep, mock_cuda_dep],
-  ),
-  env: {'GEMMRT_PLUGIN_PATH': mock_plugin_path},
-  depends: mock_plugins,
-  timeout: 300,
-)
-
-test(
-  'hopper_moe_planner',
-  executable(
-    'test_hopper_moe_planner',
-    'test_moe_planner.c',
-    dependencies: [support_dep, gemmrt_dep, mock_cuda_dep],
-  ),
-  env: {'GEMMRT_PLUGIN_PATH': mock_plugin_path},
-  depends: mock_plugins,
-)
-
-test(
-  'hopper_linear_planner',
-  executable(
-    'test_hopper_linear_planner',
-    'test_linear_planner.c',
-    dependencies: [support_dep, gemmrt_dep, mock_cuda_dep],
-  ),
-  env: {'GEMMRT_PLUGIN_PATH': mock_plugin_path},
-  depends: mock_plugins,
-)

@@ -1,24 +1,7 @@
 /* The Hopper plugin's choices for MoE layers, on the mock driver. */
 #include <string.h>
 
-#include "support/assertions.h"
-
-static gemmrt_runtime *runtime;
-static gemmrt_device *device;
-
-static int open_device(void **state)
-{
-    (void)state;
-    return gemmrt_runtime_create(NULL, &runtime) != GEMMRT_OK ||
-           gemmrt_get_device(runtime, "cuda_hopper:0", &device) != GEMMRT_OK;
-}
-
-static int close_device(void **state)
-{
-    (void)state;
-    gemmrt_runtime_destroy(runtime);
-    return 0;
-}
+#include "mock_device.h"
 
 static gemmrt_moe_desc layer(int64_t tokens, gemmrt_dtype weights, int64_t block_k)
 {

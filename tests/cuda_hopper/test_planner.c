@@ -3,25 +3,7 @@
 #include <string.h>
 
 #include "common/integer_math.h"
-#include "mock_cuda.h"
-#include "support/assertions.h"
-
-static gemmrt_runtime *runtime;
-static gemmrt_device *device;
-
-static int open_device(void **state)
-{
-    (void)state;
-    return gemmrt_runtime_create(NULL, &runtime) != GEMMRT_OK ||
-           gemmrt_get_device(runtime, "cuda_hopper:0", &device) != GEMMRT_OK;
-}
-
-static int close_device(void **state)
-{
-    (void)state;
-    gemmrt_runtime_destroy(runtime);
-    return mock_cuda_live_objects();
-}
+#include "mock_device.h"
 
 static gemmrt_gemm_desc fp8_problem(int64_t m, int64_t n, int64_t k)
 {
