@@ -181,6 +181,24 @@ TEST(the_caller_does_all_the_work_when_no_thread_can_start)
     assert_memory_equal(first, second, (size_t)(desc.m * desc.n) * sizeof *first);
 }
 
+/* As the header warns. The groups share their weights, and one thread runs them in turn. */
+TEST(packed_groups_without_starts_begin_at_row_0)
+{
+    enum { M = 4, N = 16, K = 16 };
+    const gemmrt_plan_options one_thread = {.size = sizeof one_thread, .compute_units = 1};
+    gemmrt_gemm_desc desc = wide_desc(M, N, K);
+    fill_inputs(8, 1.0F);
+    multiply_plainly(&desc, first);
+    desc.flags = GEMMRT_GROUPED;
+    desc.batch = 2;
+    gemmrt_gemm_args args = gemmrt_make_gemm_args(a, b, second);
+    args.group_rows = (const int32_t[]){2, 2};
+    memset(second, 0xFF, sizeof(float) * M * N);
+    assert_ok(gemmrt_gemm(device, &desc, &one_thread, &args));
+    assert_memory_equal(first, second, sizeof(float) * 2 * N);
+    assert_int_equal(float_to_bits(second[(size_t)2 * N]), UINT32_MAX);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -190,6 +208,7 @@ int main(void)
         cmocka_unit_test(every_kernel_quantises_every_f16_to_the_same_bits),
         cmocka_unit_test(a_child_of_fork_computes_on_threads_again),
         cmocka_unit_test(the_caller_does_all_the_work_when_no_thread_can_start),
+        cmocka_unit_test(packed_groups_without_starts_begin_at_row_0),
     };
     return cmocka_run_group_tests(tests, open_cpu, close_cpu);
 }
