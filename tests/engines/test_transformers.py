@@ -70,10 +70,45 @@ def as_mxfp4(name, tensor):
     return {f"{name}_blocks": packed.unflatten(-1, (-1, 16)), f"{name}_scales": scales}, exact.mT
 
 
+def retyped(convert, part, change):
+    """As `convert`, with a change to the tensors whose names end in `part`."""
+
+    def changed(name, tensor):
+        found = convert(name, tensor)
+        return found and (
+            {key: change(each) if key.endswith(part) else each for key, each in found[0].items()},
+            found[1],
+        )
+
+    return changed
+
+
+def as_bytes(tensor):
+    return tensor.view(torch.uint8)
+
+
+def as_deepseek_v4(name, tensor):
+    if ".experts." not in name:
+        return as_fp8(BLOCKS, "scale", E8M0)(name, tensor)
+    packed, scales, exact = random_mxfp4(*tensor.shape)
+    scale_name = name.removesuffix("weight") + "scale"
+    return {name: packed.view(torch.int8), scale_name: scales.view(E8M0)}, exact
+
+
 BLOCKS, PER_TOKEN = (128, 128), {"strategy": "token", "dynamic": True}
 CASES = {
     "blocks": (dense, fp8_method(BLOCKS), as_fp8(BLOCKS)),
     "e8m0": (experts, fp8_method(BLOCKS, scale_fmt="ue8m0"), as_fp8(BLOCKS, "scale", E8M0)),
+    "mxfp8": (
+        experts,
+        fp8_method((1, 32), quant_method="mxfp8"),
+        retyped(as_fp8((1, 32), scale_dtype=E8M0), "scale_inv", as_bytes),
+    ),
+    "fp4-experts": (
+        experts,
+        fp8_method(BLOCKS, scale_fmt="ue8m0", expert_dtype="fp4"),
+        as_deepseek_v4,
+    ),
     "static": (
         dense,
         fp8_method(None, activation_scheme="static"),
@@ -113,8 +148,22 @@ CASES = {
 }
 
 
+OTHER_FORMS = {
+    "scales that are no powers of two": (
+        experts,
+        fp8_method(BLOCKS, scale_fmt="ue8m0"),
+        as_fp8(BLOCKS),
+    ),
+    "a row of channels": (experts, fp8_method(None), as_fp8((1, 0), shape=(1, -1))),
+    "typed exponents": (
+        *CASES["gpt-oss"][:2],
+        retyped(as_mxfp4, "_scales", lambda each: each.view(E8M0)),
+    ),
+}
+
+
 def write_case(name, folder):
-    config, quantization, convert = CASES[name]
+    config, quantization, convert = (CASES | OTHER_FORMS)[name]
     model = AutoModelForCausalLM.from_config(config(), dtype=BF16)
     for key, parameter in model.named_parameters():
         if key.endswith("bias"):
@@ -172,6 +221,23 @@ def test_a_checkpoint_runs_as_it_ships(name, tmp_path):
     assert torch.equal(load(tmp_path / "saved")(TOKENS).logits, results[0])
 
 
+@pytest.mark.parametrize("name", OTHER_FORMS)
+def test_scales_are_not_cast_to_what_transformers_expects(name, tmp_path):
+    quantized, plain = write_case(name, tmp_path)
+    reference = load(plain, torch.float32, experts_implementation="eager")
+    assert error(load(quantized)(TOKENS).logits, reference(TOKENS).logits) < 0.08
+
+
+def test_a_state_dict_is_not_cast(tmp_path):
+    model = load(write_case("e8m0", tmp_path)[0])
+    expected, state = model(TOKENS).logits, model.state_dict()
+    scales = {key: as_bytes(each.to(E8M0)) for key, each in state.items() if "scale" in key}
+    model.load_state_dict(state | scales)
+    with pytest.raises(gemmrt.InvalidError, match=r"q_proj.weight is torch.bfloat16"):
+        model.load_state_dict({key: each.to(BF16) for key, each in state.items()})
+    assert torch.equal(model(TOKENS).logits, expected)
+
+
 @pytest.mark.parametrize("name", ["moe", "gpt-oss"])
 def test_compiled_generation(name, tmp_path):
     model = load(write_case(name, tmp_path)[0])
@@ -227,16 +293,22 @@ def test_dequantising_is_left_to_transformers(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("convert", "message"),
+    ("convert", "scheme", "message"),
     [
-        (as_fp8((64, 64)), r"q_proj.weight_scale_inv has shape \[3, 4\]; .* need \[2, 2\]"),
-        (lambda name, tensor: None, "the checkpoint has no .*q_proj.weight_scale_inv"),
+        (as_fp8((64, 64)), "dynamic", r"q_proj.weight_scale_inv has shape \[3, 4\]; .* \[2, 2\]"),
+        (lambda name, tensor: None, "dynamic", "the checkpoint has no .*q_proj.weight_scale_inv"),
+        (as_fp8(BLOCKS), "static", "the checkpoint has no .*q_proj.activation_scale"),
+        (
+            retyped(as_fp8(BLOCKS), "weight", lambda each: each.to(torch.float8_e5m2)),
+            "dynamic",
+            "q_proj.weight is torch.float8_e5m2",
+        ),
     ],
 )
-def test_a_wrong_scale_is_named(tmp_path, convert, message):
+def test_a_wrong_tensor_is_named(tmp_path, convert, scheme, message):
     model = AutoModelForCausalLM.from_config(dense(), dtype=BF16)
     with pytest.raises(gemmrt.InvalidError, match=message):
-        load(rewrite(model, tmp_path, fp8_method(BLOCKS), convert)[0])
+        load(rewrite(model, tmp_path, fp8_method(BLOCKS, activation_scheme=scheme), convert)[0])
 
 
 def run_program(path, *arguments, monkeypatch):

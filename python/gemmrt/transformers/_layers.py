@@ -62,7 +62,7 @@ class QuantizedLayer(nn.Module):
             if weight.is_floating_point():
                 if dtype_name(weight.dtype) not in FP8_DTYPES:
                     raise InvalidError(
-                        f"{name}.{each.weight} is {weight.dtype}, but has fp8 scales"
+                        f"{name}.{each.weight} is {weight.dtype}; with scales it needs to be e4m3"
                     )
                 self.block = self._block_of(f"{name}.{each.scale}", each, weight, scale)
                 if not scale.is_meta:
@@ -137,6 +137,17 @@ class QuantizedLayer(nn.Module):
                 destination[prefix + each.weight], destination[prefix + each.scale] = saved
 
     def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *rest: Any) -> None:
+        # Loading casts, which would round values and take e8m0 bytes for numbers.
+        for each, weight, scale in self.quantized():
+            needed = _CHECKPOINT_FP8 if self.block else weight.dtype
+            given = state_dict.get(prefix + each.weight)
+            if given is not None and given.dtype != needed:
+                raise InvalidError(f"{prefix}{each.weight} is {given.dtype}; it needs {needed}")
+            given = state_dict.get(prefix + each.scale)
+            if given is not None and given.element_size() == 1:
+                state_dict[prefix + each.scale] = (
+                    scale_values(given) if self.block else given.view(scale.dtype)
+                )
         if any(prefix + name in state_dict for each in self.projections for name in each[:2]):
             self._convert(_CHECKPOINT_FP8, False)
         super()._load_from_state_dict(state_dict, prefix, *rest)

@@ -36,6 +36,11 @@ def _count_parameters(model: Any, only_trainable: bool = False, *rest: Any, **ke
     return count
 
 
+def _is_missing(scale: Tensor | None) -> bool:
+    """transformers marks what it loads, and would leave a missing scale uninitialised."""
+    return scale is not None and not scale.is_meta and not hasattr(scale, "_is_hf_initialized")
+
+
 class _OnGemmrt(HfQuantizer):  # type: ignore[misc]
     is_trainable = is_compileable = True
 
@@ -45,15 +50,25 @@ class _OnGemmrt(HfQuantizer):  # type: ignore[misc]
     def is_serializable(self, *arguments: Any, **keywords: Any) -> bool:
         return True
 
+    def get_new_dtype(self, converter: Any, param: Any, dtype: torch.dtype | None) -> Any:
+        """Nothing is cast to a placeholder's 8 bits, which would round it or misread it."""
+        if dtype is not None and dtype.itemsize == 1:
+            return None
+        return super().get_new_dtype(converter, param, dtype)
+
     def _process_model_after_weight_loading(self, model: Any, **keywords: Any) -> Any:
         for name, layer in _quantized_layers(model):
-            for each, _, scale in layer.quantized():
-                # transformers marks what it loads, and would leave a missing scale uninitialised.
-                if not scale.is_meta and not hasattr(scale, "_is_hf_initialized"):
+            for each in layer.projections:
+                if _is_missing(getattr(layer, each.scale)):
                     raise InvalidError(
                         f"the checkpoint has no {name}.{each.scale}; if that layer is not "
                         "quantised, list it in the configuration's modules_to_not_convert"
                     )
+            if _is_missing(getattr(layer, "activation_scale", None)):
+                raise InvalidError(
+                    f"the checkpoint has no {name}.activation_scale, which its static "
+                    "activation_scheme needs"
+                )
             layer.finish_loading(name)
         model.num_parameters = functools.partial(_count_parameters, model)
         return model
@@ -81,7 +96,8 @@ class _ScalesAsMatrices(_Unchanged):
         def as_matrix(tensor: Tensor) -> Tensor:
             # transformers 5.17 saves a single row of blocks as a vector.
             is_row = tensor.numel() == across and "scale_inv" in name
-            return tensor if tensor.dim() > 1 else tensor.view((1, -1) if is_row else (-1, 1))
+            is_vector = tensor.dim() < 2 or (len(tensor) == across == 1)
+            return tensor.view((1, -1) if is_row else (-1, 1)) if is_vector else tensor
 
         return {
             key: list(map(as_matrix, value)) if isinstance(value, list) else value
@@ -220,8 +236,13 @@ def _choose(
 @functools.cache
 def install() -> None:
     # transformers' own registration refuses a name that is taken.
-    methods = {"fp8": _for_fp8, "mxfp4": _for_mxfp4, "compressed-tensors": _for_compressed_tensors}
-    for method, ours in methods.items():
+    methods = {
+        "fp8": _for_fp8,
+        "mxfp8": _for_fp8,
+        "mxfp4": _for_mxfp4,
+        "compressed-tensors": _for_compressed_tensors,
+    }
+    for method in methods.keys() & AUTO_QUANTIZER_MAPPING.keys():
         AUTO_QUANTIZER_MAPPING[method] = functools.partial(
-            _choose, ours, AUTO_QUANTIZER_MAPPING[method]
+            _choose, methods[method], AUTO_QUANTIZER_MAPPING[method]
         )
