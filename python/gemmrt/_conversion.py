@@ -139,7 +139,7 @@ def convert(
         raise InvalidError(f"{source}, so it holds no group")
     *groups, rows, cols = weight_shape(source.shape, form)
     batch = math.prod(groups)
-    target = select_device(place, None) if device is None else named_device(device)
+    target = named_device(device) if device else select_device(place, None)
     doubts: list[str] = []
     desc = _abi.ConvertDesc(
         rows=rows,

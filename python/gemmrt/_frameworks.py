@@ -4,6 +4,7 @@ import functools
 import importlib
 import sys
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any
 
 from . import _abi
@@ -230,7 +231,7 @@ def framework_of(tensor_type: type) -> Framework:
 
 def constant(like: Tensor, value: Any) -> Tensor:
     """Makes a tensor beside `like` of a number or a list, and leaves anything else as it is."""
-    if not isinstance(value, (int, float, list, tuple)):
+    if not isinstance(value, (Real, list, tuple)):
         return value
     dtype = None if isinstance(value, (list, tuple)) else "float32"
     if hasattr(like, "new_full"):  # PyTorch's, in calls that its compiler can trace

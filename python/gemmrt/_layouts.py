@@ -149,8 +149,8 @@ def describe_matrix(layout: Layout | None, rows: int, cols: int, batch: int) -> 
 def describe_bias(bias: Layout | None, n: int, batch: int) -> _abi.Matrix:
     if bias is None:
         return _abi.Matrix()
-    if len(bias.shape) not in (1, 2) or bias.shape[-1] != n:
-        raise InvalidError(f"{bias}; it needs [{n}], or [batch, {n}]")
+    if bias.shape not in ((n,), (1, n), (batch, n)):
+        raise InvalidError(f"{bias}; it needs [{n}], or [{batch}, {n}]")
     shape = (*bias.shape[:-1], 1, n)
     strides = (*bias.strides[:-1], 0, bias.strides[-1])
     return describe_matrix(bias._replace(shape=shape, strides=strides), 1, n, batch)

@@ -86,7 +86,22 @@ def _describe_expert_scale(
             scale = scale._replace(
                 shape=(*scale.shape, 1, 1)[:3], strides=(*scale.strides, 0, 0)[:3]
             )
+        elif len(rest) == 1 and experts > 1 and block is None:
+            raise InvalidError(
+                f"{scale}; it needs [{experts}], [{experts}, {rows}] or "
+                f"[{experts}, row blocks, K blocks]"
+            )
     return describe_weight_scale(scale, weight, form, experts, block, doubts)
+
+
+def _scale_by_token(scale: Layout | None, x: Layout) -> Layout | None:
+    """Scales that have the leading axes of x, with those as one; None if they are uneven."""
+    leading = x.shape[:-1]
+    if scale is None or len(leading) < 2 or leading not in (scale.shape, scale.shape[:-1]):
+        return scale
+    if scale.shape == leading:
+        scale = scale._replace(shape=(*leading, 1), strides=(*scale.strides, 0))
+    return as_rows(scale)
 
 
 class _Moe(Operation):
@@ -125,6 +140,8 @@ class _Moe(Operation):
             rows = as_rows(layout)
             if rows is None or (rows.strides[1] != 1 and rows.shape[0] and rows.shape[1] > 1):
                 copies[layout.name] = layout.dtype
+        if operands.x_scale and _scale_by_token(operands.x_scale, operands.x) is None:
+            copies["x_scale"] = operands.x_scale.dtype
         if mapping := operands.expert_map:
             check_indices(mapping)
             if len(mapping.shape) != 1 or mapping.shape == (0,):
@@ -145,6 +162,7 @@ class _Moe(Operation):
         w13, w2 = operands.w13, operands.w2
         experts, hidden, intermediate = weight_shape(w2.shape, settings.w2_form)
         tokens, x = describe_rows(operands.x)
+        x_scale = _scale_by_token(operands.x_scale, operands.x)
         halves = not settings.interleaved
         return _abi.MoeDesc(
             flags=activation_flags(settings) | (0 if halves else _abi.MOE_INTERLEAVED),
@@ -162,7 +180,7 @@ class _Moe(Operation):
             topk_ids=describe_rows(operands.topk_ids, _abi.INDEX_DTYPES)[1],
             topk_weights=describe_rows(operands.topk_weights)[1],
             y=describe_rows(operands.out)[1],
-            x_scale=describe_scale(operands.x_scale, (tokens, hidden), 1, settings.x_block, doubts),
+            x_scale=describe_scale(x_scale, (tokens, hidden), 1, settings.x_block, doubts),
             w13_scale=_describe_expert_scale(
                 operands.w13_scale, w13, settings.w13_form, settings.w13_block, halves, doubts
             ),

@@ -10,6 +10,7 @@ from typing import Any
 
 from . import _abi, _tracing
 from ._abi import check, library
+from ._arguments import check_setting, check_settings, check_tensor
 from ._errors import warn_of_scales
 from ._frameworks import Allocation, Framework, Metadata, Tensor, framework_of
 from ._layouts import Layout, Shape, check_output, common_place, dense_layout
@@ -112,9 +113,13 @@ class Operation:
     def run(self, tensors: Any, settings: Any, scalars: Sequence[float] = ()) -> list[Tensor]:
         like = tensors[0]
         framework = framework_of(like.__class__)
-        stream, metadata, addresses, _owner = framework.inspect(tensors)
-        alignment = math.gcd(16, *self._matrices(addresses))
-        call = self._prepared(framework, metadata, alignment, settings)
+        try:
+            stream, metadata, addresses, _owner = framework.inspect(tensors)
+            alignment = math.gcd(16, *self._matrices(addresses))
+            call = self._prepared(framework, metadata, alignment, settings)
+        except (TypeError, AttributeError):
+            self._blame_a_type(tensors, settings, scalars)
+            raise
         if type(call) is not Call:
             return call(self.Operands(*tensors), self.Settings(*settings), scalars)  # type: ignore[operator]
         if call.doubts:
@@ -131,14 +136,29 @@ class Operation:
         if call.workspace:
             # One for each call: the allocator reuses it in stream order, or keeps it for a graph.
             _buffer, workspace = framework.empty(like, call.workspace, stream)
-        packed = self._pack(
-            *scalars, *addresses, *call.sizes, workspace, plan.workspace_bytes, stream
-        )
+        try:
+            packed = self._pack(
+                *scalars, *addresses, *call.sizes, workspace, plan.workspace_bytes, stream
+            )
+        except struct.error:
+            self._blame_a_type(tensors, settings, scalars)
+            raise
         if status := plan.execute(plan.handle, packed):
             check(status)
         if framework.waits:
             check(library().gemmrt_stream_wait(plan.device, stream))
         return outputs
+
+    def _blame_a_type(self, tensors: Any, settings: Any, scalars: Sequence[float]) -> None:
+        """Types are checked only once a call has failed, to spare the others the time."""
+        settings = self.Settings(*settings)
+        labels = self.labels(settings)
+        for name, tensor in zip(self.Operands._fields, tensors, strict=True):
+            if tensor is not None:
+                check_tensor(labels.get(name, name), tensor)
+        for name, value in zip(self.scalars, scalars, strict=True):
+            check_setting(name, value, float)
+        check_settings(settings)
 
     def layouts(self, framework: Framework, metadata: Sequence[Metadata], settings: Any) -> Any:
         labels = self.labels(settings)

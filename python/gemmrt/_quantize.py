@@ -125,7 +125,7 @@ def quantize(
     """
     sides = (1, 128) if block is None and scale is None else as_block(block)
     settings = (sides, max_value or 0.0, silu_mul, dtype, device, options, pow2_scale)
-    if group_rows is not None:
+    if group_rows is not None or group_starts is not None:
         group_starts, group_rows = constant(x, group_starts), constant(x, group_rows)
     if scale is not None:
         scale = constant(x, scale)

@@ -227,8 +227,6 @@ class Plan:
         self.execute = library()[f"gemmrt_execute_{operation}"]
         self.device = open_device(device)
         options = options or DEFAULT_OPTIONS
-        if not isinstance(options, PlanOptions):
-            raise TypeError(f"options needs to be a gemmrt.PlanOptions, not {options!r}")
         flags = (
             (_abi.PLAN_CONSTANT_WEIGHTS if options.constant_weights else 0)
             | (_abi.PLAN_BATCH_INVARIANT if options.batch_invariant else 0)

@@ -20,6 +20,8 @@ INVALID_CALLS = {
         A, B, out=A.clone(), out_dtype="f32"
     ),
     "bias has shape": lambda: gemmrt.matmul(A, B, bias=A[:, 0]),
+    r"bias has shape \[4, 8\]; it needs \[8\]": lambda: gemmrt.linear(A, B, bias=A),
+    "group_starts needs group_rows": lambda: gemmrt.quantize(A, group_starts=[0]),
     "c has shape": lambda: gemmrt.matmul(A, B, c=B),
     "the batch is 2": lambda: gemmrt.matmul(A.expand(2, 4, 8), B.expand(3, 8, 8)),
     "a_scale has shape .3, 5.": lambda: gemmrt.scaled_matmul(
@@ -72,6 +74,7 @@ def test_arguments_in_pytorchs_own_terms(device):
     values, scale = gemmrt.quantize(x, block=None, device=x.device, options=None)
     assert scale.shape == (4, 2)
     assert gemmrt.quantize(x, block=np.array([1, 64]))[1].shape == (4, 4)
+    assert gemmrt.quantize(x, scale=np.float32(2))[1].item() == 2
     assert gemmrt.torch.FP8Linear(8, 8, block=None).block == (128, 128)
     assert gemmrt.prepare_weights(values, scale, device=x.device, shuffle=False)[0] is values
 
@@ -87,6 +90,26 @@ def test_unknown_device_and_kernel():
 def test_not_a_tensor(operand):
     with pytest.raises(TypeError, match="tensor"):
         gemmrt.matmul(A, operand)
+
+
+WRONG_TYPES = {
+    "weight_scale needs to be a tensor .* not float": lambda: gemmrt.linear(A, B, 0.5),
+    "x needs to be a tensor .* not list": lambda: gemmrt.quantize([[1.0]]),
+    "alpha needs to be a number, not None": lambda: gemmrt.matmul(A, B, alpha=None),
+    "max_value needs to be a number": lambda: gemmrt.quantize(A, max_value="224"),
+    "x_block_k needs to be an integer": lambda: gemmrt.linear(A, B, x_block_k=(1, 128)),
+    "options needs to be a gemmrt.PlanOptions": lambda: gemmrt.linear(A, B, options={"kernel": 1}),
+    "compute_units needs to be an integer": lambda: gemmrt.linear(
+        A, B, options=gemmrt.PlanOptions(compute_units=None)
+    ),
+    r"dtype cannot be \[": lambda: gemmrt.linear(A, B, out_dtype=["f32"]),
+}
+
+
+@pytest.mark.parametrize("message", WRONG_TYPES)
+def test_an_argument_of_a_wrong_type_is_named(message):
+    with pytest.raises(TypeError, match=message):
+        WRONG_TYPES[message]()
 
 
 def test_tensors_out_of_the_devices_reach(cuda):

@@ -113,6 +113,31 @@ def test_prepared_weights_and_quantised_input_keep_the_bits(device):
     assert_within(run(x, shuffled), run(x, pairs), ROUNDED)
 
 
+@pytest.mark.parametrize("block", [(1, 128), (1, 0)])
+def test_quantised_input_with_leading_axes(device, block):
+    x, ids, shares = routed(device)
+    (w13, w13_scale), (w2, w2_scale) = (
+        scaled(*shape, block=(128, 128), device=device) for shape in SHAPES
+    )
+    values, x_scale = gemmrt.quantize(x, block=block)
+
+    def run(values, ids, shares, x_scale):
+        scales = {"w13_scale": w13_scale, "w2_scale": w2_scale, "x_scale": x_scale.squeeze(-1)}
+        return gemmrt.moe(values, w13, w2, ids, shares, **scales)
+
+    *folded, scales = (each.view(3, 3, -1) for each in (values, ids, shares, x_scale))
+    for each in (scales, scales.transpose(0, 1).contiguous().transpose(0, 1)):
+        assert torch.equal(run(*folded, each).flatten(0, 1), run(values, ids, shares, x_scale))
+
+
+def test_the_experts_axis_is_never_read_as_row_blocks():
+    x, ids, shares = routed("cpu")
+    w13, w2 = (scaled(*shape, block=(0, 0))[0] for shape in SHAPES)
+    scale = torch.ones(EXPERTS, 2)  # as many as 64x64 blocks of one expert's w2
+    with pytest.raises(gemmrt.InvalidError, match=r"w2_scale has shape \[4, 2\]; it needs \[4\]"):
+        gemmrt.moe(x, w13, w2, ids, shares, w2_scale=scale)
+
+
 @pytest.mark.parametrize("format", ["mxfp4", "int4"])
 def test_four_bit_weights_and_their_gradient(device, format):
     x, ids, shares = routed(device)
