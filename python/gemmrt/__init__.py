@@ -5,6 +5,7 @@ tensors' device and the framework's current stream. Importing the package starts
 """
 
 import importlib
+import sys
 from typing import Any
 
 from ._conversion import prepare_weights
@@ -47,6 +48,9 @@ __all__ = [
     "quantize",
     "scaled_matmul",
 ]
+
+# Where a pickle of 0.1 looks for the functions that it refers to.
+sys.modules[f"{__name__}._operations"] = sys.modules[__name__]
 
 
 def __getattr__(name: str) -> Any:

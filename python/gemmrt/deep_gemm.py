@@ -151,7 +151,8 @@ def m_grouped_fp8_gemm_nt_contiguous(
     else:
         _check_one_for_each_row(grouped_layout, a[0].shape[0])
         if _finds_runs_itself(a[0].device, a[0].dtype):
-            group_of_row = grouped_layout
+            is_narrow = grouped_layout.element_size() < 4
+            group_of_row = grouped_layout.int() if is_narrow else grouped_layout
         else:
             starts, rows = _extents_from_indices(grouped_layout, b[0].shape[0])
     grouped_matmul(

@@ -88,10 +88,12 @@ def test_bf16_with_a_bias_for_each_group(device):
 
 
 @pytest.mark.usefixtures("finding_runs")
-@pytest.mark.parametrize("starts", [[0, 128, 128, 384], [300, 0, 7, 399]])
-def test_deep_gemm_contiguous(device, starts):
+@pytest.mark.parametrize(
+    ("starts", "dtype"), [([0, 128, 128, 384], torch.int32), ([300, 0, 7, 399], torch.int16)]
+)
+def test_deep_gemm_contiguous(device, starts, dtype):
     a, weight, out, expected = contiguous_case(starts, device)
-    indices = torch.full((400,), -1, dtype=torch.int32, device=device)
+    indices = torch.full((400,), -1, dtype=dtype, device=device)
     for group, (start, rows) in enumerate(zip(starts, ROWS, strict=True)):
         indices[start : start + rows] = group
     deep_gemm.m_grouped_fp8_gemm_nt_contiguous(a, weight, out, indices)

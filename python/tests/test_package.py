@@ -77,5 +77,10 @@ assert gemmrt.matmul(a, a.t()).tolist() == [[8, 8]] * 2
     assert result.returncode == 0, result.stderr
 
 
+def test_a_function_that_0_1_pickled():
+    result = run_python(r"import pickle; print(pickle.loads(b'cgemmrt._operations\nmatmul\n.'))")
+    assert "function matmul" in result.stdout, result.stderr
+
+
 def test_version_is_the_projects():
     assert gemmrt.__version__ == importlib.metadata.version("gemmrt")
