@@ -139,7 +139,7 @@ def _as_on_cdna3(monkeypatch):
 
 @pytest.mark.usefixtures("_as_on_cdna3")
 def test_converted_weights_keep_their_addresses_and_save_as_a_checkpoint():
-    layer = FP8Linear(384, 192, shuffle=True).to("cpu")
+    layer = FP8Linear(384, 192).to("cpu")
     addresses = [buffer.data_ptr() for buffer in layer.buffers()]
     for state in (checkpoint(), checkpoint()):
         layer.load_state_dict(state)
@@ -152,8 +152,18 @@ def test_converted_weights_keep_their_addresses_and_save_as_a_checkpoint():
 
 
 @pytest.mark.usefixtures("_as_on_cdna3")
-def test_the_weight_stays_a_matrix_unless_asked():
+def test_buffers_filled_by_hand_are_shuffled_once_prepared():
     layer, state = FP8Linear(384, 192), checkpoint()
+    layer.weight.copy_(state["weight"])
+    layer.weight_scale_inv.copy_(state["weight_scale_inv"])
+    layer.prepare()
+    assert layer.weight.shape == (12, 24, 16, 16)
+    assert_computes(layer, state, "cpu")
+
+
+@pytest.mark.usefixtures("_as_on_cdna3")
+def test_the_weight_stays_a_matrix_if_asked():
+    layer, state = FP8Linear(384, 192, shuffle=False), checkpoint()
     layer.load_state_dict(state)
     assert layer.weight.dtype == torch.float8_e4m3fnuz
     held = dequantize(layer.weight, layer.weight_scale_inv, (128, 128))
@@ -164,7 +174,7 @@ def test_the_weight_stays_a_matrix_unless_asked():
 def test_assigning_leaves_the_checkpoint_as_it_was():
     state = checkpoint()
     state["weight_scale_inv"] = state["weight_scale_inv"].float()
-    layer, before = FP8Linear(384, 192, device="meta", shuffle=True), copy.deepcopy(state)
+    layer, before = FP8Linear(384, 192, device="meta"), copy.deepcopy(state)
     layer.load_state_dict(state, assign=True)
     assert all(same_bytes(state[name], before[name]) for name in state)
     assert_computes(layer, state, "cpu")

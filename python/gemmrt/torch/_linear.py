@@ -31,8 +31,8 @@ class FP8Linear(torch.nn.Module):
 
     Its state dict is a checkpoint's: `weight` in fp8, `weight_scale_inv` with one scale for each
     `block` (by default 128x128), and `bias` in `dtype`. Loading it, or moving the layer, converts
-    the weight to the GPU's encoding. With `shuffle`, a GPU that prefers shuffled weights gets them,
-    and `weight` then has four axes. The result has the dtype of x, and passes a gradient to x.
+    the weight to the GPU's encoding. A GPU that prefers shuffled weights gets them unless `shuffle`
+    is off, and `weight` then has four axes. The result has x's dtype, and passes a gradient to x.
     """
 
     weight: Tensor
@@ -50,7 +50,7 @@ class FP8Linear(torch.nn.Module):
         *,
         block: Sequence[int] | None = None,
         options: PlanOptions = DEFAULT_OPTIONS,
-        shuffle: bool = False,
+        shuffle: bool = True,
     ) -> None:
         super().__init__()
         self.in_features = in_features
