@@ -56,7 +56,7 @@ subdir('faulty')
 # The devices that need no GPU, each with its environment.
 ci_devices = {'cpu': {}}
 # Each is [name, plugin, arguments, environment].
-conformance_runs = [['cpu', 'cpu', [], {}]]
+conformance_runs = [['cpu', 'cpu', ['--size', 'large'], {}]]
 if sim_found
   on_simulator = {'LD_LIBRARY_PATH': sim_dir}
   ci_devices += {'hip_cdna3': on_simulator}
