@@ -1,4 +1,4 @@
-"""One exception for each of the library's status codes, and the package's warning."""
+"""One exception for each of the library's status codes, and the package's warnings."""
 
 import inspect
 import warnings
@@ -42,10 +42,14 @@ class ScaleWarning(UserWarning):
     """A scale's shape was read in a way that may not be the one meant."""
 
 
-def warn_of_scales(doubts: Sequence[str]) -> None:
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Blames the first caller outside the package."""
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "gemmrt":
         frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
+
+
+def warn_of_scales(doubts: Sequence[str]) -> None:
     for doubt in doubts:
-        warnings.warn(doubt, ScaleWarning, stacklevel=level)
+        warn(doubt, ScaleWarning)

@@ -116,6 +116,20 @@ def on_parameters(x, weight, bias):
     )
 
 
+def test_a_product_warns_that_it_leaves_out_a_parameters_gradient(recwarn):
+    weight = torch.nn.Parameter(integers(16, 16, dtype=BF16))
+    x = weight.detach()
+    with pytest.warns(UserWarning, match="gives its Parameter no gradient") as caught:
+        gemmrt.matmul(x, weight)
+    assert [each.filename for each in caught] == [__file__]
+    gemmrt.matmul(x, x, out=torch.nn.Parameter(torch.empty(16, 16)))
+    gemmrt.quantize(weight)
+    with torch.no_grad():
+        gemmrt.matmul(x, weight)
+    assert not recwarn
+
+
+@pytest.mark.filterwarnings("ignore:this product gives its Parameter no gradient")
 @pytest.mark.parametrize("way", ["eager", "compiled", "exported"])
 def test_to_the_products_a_parameter_is_frozen(way):
     class Model(torch.nn.Linear):

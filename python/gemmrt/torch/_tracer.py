@@ -15,7 +15,8 @@ from torch.nn import Parameter
 from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from .. import _tracing
-from .._errors import UnsupportedError
+from .._errors import UnsupportedError, warn
+from .._gemm import GEMM
 from .._operation import Operation
 from .._runtime import DEFAULT_OPTIONS
 from . import _conversion
@@ -48,6 +49,18 @@ def _refuse_tangents(tensors: Any) -> None:
         isinstance(t, Tensor) and forward_ad.unpack_dual(t).tangent is not None for t in tensors
     ):
         raise UnsupportedError("gemmrt has no forward-mode gradient")
+
+
+def _needs_history(operation: Operation, tensors: Any) -> bool:
+    if any(asks_for_gradient(operation, t) for t in tensors):
+        return True
+    inputs = (t for index, t in enumerate(tensors) if index not in operation.output_indices)
+    if operation is GEMM and any(getattr(t, "requires_grad", False) for t in inputs):
+        warn(
+            "this product gives its Parameter no gradient; gemmrt.linear does. To keep the "
+            "parameter frozen without this warning, detach it or use torch.no_grad"
+        )
+    return False
 
 
 def _arguments(operation: Operation, tensors: Any, settings: Any, scalars: Any) -> list[Any]:
@@ -96,12 +109,8 @@ class _OperatorTracer:
             _refuse_tangents(tensors)
         if torch.is_grad_enabled():
             for t in tensors:
-                if (
-                    t is not None
-                    and getattr(t, "requires_grad", False)
-                    and asks_for_gradient(operation, t)
-                ):
-                    return True
+                if t is not None and getattr(t, "requires_grad", False):
+                    return _needs_history(operation, tensors)
         return False
 
     def record(self, operation: Operation, tensors: Any, settings: Any, scalars: Any) -> Any:
