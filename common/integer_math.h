@@ -16,6 +16,12 @@ static inline int64_t round_up(int64_t value, int64_t multiple)
     return ceil_div(value, multiple) * multiple;
 }
 
+/* The least power of two that reaches `value`, as its exponent. */
+static inline int ceil_log2(int64_t value)
+{
+    return value > 1 ? 64 - __builtin_clzll((uint64_t)value - 1) : 0;
+}
+
 static inline int64_t min(int64_t a, int64_t b)
 {
     return a < b ? a : b;

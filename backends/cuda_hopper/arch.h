@@ -13,4 +13,11 @@ typedef struct hopper_facts {
     int resident_clusters[HOPPER_MAX_CLUSTER + 1];
 } hopper_facts;
 
+/* The shared memory that each of so many CTAs on an SM may have. */
+static inline int hopper_shared_room(const hopper_facts *facts, int ctas)
+{
+    enum { DRIVER_BYTES = 1024 }; /* reserved beside each CTA's own */
+    return (facts->shared_bytes + DRIVER_BYTES) / ctas - DRIVER_BYTES;
+}
+
 #endif

@@ -17,7 +17,6 @@ enum { MASKED_CAPACITY = 256 };
 typedef struct gemm_timing {
     timing base;
     gemmrt_gemm_desc desc;
-    gemmrt_plan_options options;
     gemm_problem original;
     gemm_realignment realignment;
     const gemm_problem *problem;
@@ -76,10 +75,7 @@ timing *read_timing(const char *problem, const char *kernel)
     }
     self->base.estimate = estimate;
     self->desc = describe(problem);
-    self->options.compute_units = timed_card.units;
-    self->options.alignment = 16;
-    self->options.workspace_limit = UINT64_MAX;
-    gemm_read_problem(&timed_card, &self->desc, &self->options, 16, &self->original);
+    gemm_read_problem(&timed_card, &self->desc, &timed_options, 16, &self->original);
     self->problem = &self->original;
     if (strncmp(kernel, GEMM_REALIGNED_PREFIX, prefix) == 0 &&
         gemm_realign(&self->original, &self->realignment) == NULL) {

@@ -10,7 +10,6 @@
 typedef struct linear_timing {
     timing base;
     gemmrt_linear_desc desc;
-    gemmrt_plan_options options;
     linear_problem problem;
     linear_config config;
     linear_tiling tiling;
@@ -46,10 +45,7 @@ timing *read_timing(const char *problem, const char *kernel)
     }
     self->base.estimate = estimate;
     self->desc = describe(problem);
-    self->options.compute_units = timed_card.units;
-    self->options.alignment = 16;
-    self->options.workspace_limit = UINT64_MAX;
-    const gemmrt_request request = {.desc = &self->desc, .options = &self->options};
+    const gemmrt_request request = {.desc = &self->desc, .options = &timed_options};
     if (linear_read_problem(&timed_card, &request, &self->problem) != GEMMRT_OK ||
         linear_parse_name(&self->problem, kernel, &self->config) != NULL ||
         linear_tile(&self->problem, &self->config, &self->tiling) != NULL) {

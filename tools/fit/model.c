@@ -1,9 +1,14 @@
 #include "model.h"
 
+enum { UNITS = 132 };
+
+const gemmrt_plan_options timed_options = {
+    .compute_units = UNITS, .alignment = 16, .workspace_limit = UINT64_MAX};
+
 const hopper_facts timed_card = {
-    .units = 132,
+    .units = UNITS,
     .shared_bytes = 232448,
-    .resident_clusters = {0, 132, 66, 39, 30, 22, 17, 15, 15},
+    .resident_clusters = {0, UNITS, 66, 39, 30, 22, 17, 15, 15},
 };
 
 bool is_unplanned(const timing *self)

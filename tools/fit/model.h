@@ -2,12 +2,14 @@
 #ifndef GEMMRT_FIT_MODEL_H
 #define GEMMRT_FIT_MODEL_H
 
+#include <gemmrt/gemmrt.h>
 #include <stdbool.h>
 
 #include "cuda_hopper/arch.h"
 
-/* The card that the timings are from. */
+/* The card that the timings are from, and the options of their plans. */
 extern const hopper_facts timed_card;
+extern const gemmrt_plan_options timed_options;
 
 /* The first member of what a model keeps of a timing. */
 typedef struct timing {

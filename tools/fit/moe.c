@@ -9,7 +9,6 @@
 typedef struct moe_timing {
     timing base;
     gemmrt_moe_desc desc;
-    gemmrt_plan_options options;
     moe_problem problem;
     const moe_config *config;
 } moe_timing;
@@ -68,9 +67,7 @@ timing *read_timing(const char *problem, const char *kernel)
     }
     self->base.estimate = estimate;
     self->config = moe_find_config(kernel);
-    self->options.compute_units = timed_card.units;
-    self->options.alignment = 16;
-    const gemmrt_request request = {.desc = &self->desc, .options = &self->options};
+    const gemmrt_request request = {.desc = &self->desc, .options = &timed_options};
     if (self->config == NULL || !describe(problem, &self->desc) ||
         moe_read_problem(&timed_card, &request, &self->problem) != GEMMRT_OK) {
         free(self);

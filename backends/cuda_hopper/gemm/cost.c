@@ -3,11 +3,10 @@
  * fitted to sweeps on an H100 SXM; docs/hopper.md says how. */
 #include "cuda_hopper/gemm/cost.h"
 
-#include <math.h>
-
 #include "common/integer_math.h"
 #include "cuda_hopper/fitted.h"
 #include "cuda_hopper/gemm/shared_layout.h"
+#include "cuda_hopper/soft_maximum.h"
 
 /* Times are microseconds, and rates are bytes in one. An element is one of the tile's. */
 typedef struct cost_constants {
@@ -134,11 +133,6 @@ FITTED cost_constants fp8_costs = {
 
 enum { ELEMENTS_PER_CYCLE = 32 }; /* of the tile, for one block of K */
 
-static double fourth_power(double value)
-{
-    return value * value * value * value;
-}
-
 static double step_overhead_cycles(const cost_constants *costs, const gemm_config *config)
 {
     const gemm_kernel *kernel = config->kernel;
@@ -249,9 +243,8 @@ static double walk_time(const cost_constants *costs, const gemm_config *config,
         (tiling->a_bytes + tiling->b_bytes) * work->load_penalty / costs->ingest_rate;
     const double refill =
         work->in_flight < work->steps * work->waves ? costs->load_latency / work->in_flight : 0;
-    const double step =
-        sqrt(sqrt(fourth_power(work->multiply) + fourth_power(ingest) + fourth_power(refill))) *
-        (config->pair == PAIR_NONE ? 1 : 1 + costs->pair_slowdown);
+    const double step = soft_maximum(work->multiply, ingest, refill, 0) *
+                        (config->pair == PAIR_NONE ? 1 : 1 + costs->pair_slowdown);
     const double sharing =
         1 + costs->shared_unit * ((double)tiling->waves - work->waves) +
         (config->compact ? costs->compact_crowding * work->busy * work->busy : 0);
@@ -292,8 +285,7 @@ double gemm_estimate_microseconds(const gemm_problem *problem, const gemm_config
     const double walk = walk_time(costs, config, tiling, &work);
     const double l2 = l2_time(costs, &work);
     const double memory = memory_time(costs, problem, &work);
-    const double bound = sqrt(sqrt(
-        sqrt(fourth_power(walk * walk) + fourth_power(l2 * l2) + fourth_power(memory * memory))));
+    const double bound = sharp_maximum(walk, l2, memory);
     const double time = bound + costs->l2_crowding * l2 + costs->ramp_steps * work.multiply +
                         start_and_finish(costs, config, tiling);
     if (config->kernel->form == HOPPER_FORM_general) {

@@ -3,14 +3,11 @@
 #include "common/integer_math.h"
 #include "cuda_hopper/gemm/scales.h"
 
-enum {
-    DRIVER_SHARED_BYTES = 1024, /* reserved beside each CTA's own */
-    CONSUMER_WARPS = 4,
-};
+enum { CONSUMER_WARPS = 4 };
 
 int gemm_shared_budget(const hopper_facts *facts, const gemm_config *config)
 {
-    return config->compact ? (facts->shared_bytes - DRIVER_SHARED_BYTES) / 2 : facts->shared_bytes;
+    return hopper_shared_room(facts, config->compact ? 2 : 1);
 }
 
 static uint32_t take(gemm_shared_layout *layout, int64_t bytes)
@@ -114,8 +111,7 @@ gemm_shared_layout gemm_fit_shared(const gemm_problem *problem, gemm_config *con
 bool gemm_is_compact(const gemm_problem *problem, const gemm_config *config,
                      const gemm_tiling *tiling)
 {
-    const gemm_config compact = {.compact = true};
     return hopper_ctas_per_unit(config->kernel->consumers) == 2 &&
            gemm_lay_out_shared(problem, config, tiling).bytes <=
-               gemm_shared_budget(problem->facts, &compact);
+               hopper_shared_room(problem->facts, 2);
 }

@@ -79,15 +79,6 @@ bool linear_deal_tiles(const linear_problem *problem, const linear_config *confi
     return tiling->waves > 0;
 }
 
-static int bits_to_count(int64_t count)
-{
-    int bits = 0;
-    while (INT64_C(1) << bits < count) {
-        bits++;
-    }
-    return bits;
-}
-
 /* The quantiser's grid with the fewest rounds, and then the fewest CTAs. */
 static linear_quantizing share_among_ctas(const linear_problem *problem, int tile_tokens)
 {
@@ -127,7 +118,7 @@ static const char *plan_quantizing(const linear_problem *problem, const linear_c
             return "it needs more workspace than the limit";
         }
     } else {
-        quantizing->token_bits = bits_to_count(min(problem->desc->m, kernel->tokens));
+        quantizing->token_bits = ceil_log2(min(problem->desc->m, kernel->tokens));
         tiling->token_bytes = (int)min(problem->desc->m, kernel->tokens) * 2 * LINEAR_BLOCK;
     }
     return NULL;

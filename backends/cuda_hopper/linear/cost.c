@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "cuda_hopper/fitted.h"
+#include "cuda_hopper/soft_maximum.h"
 #include "kit/problems.h"
 
 typedef struct machine_rates {
@@ -160,22 +161,6 @@ static const step_rates *rates_of(const linear_kernel *kernel)
     return kernel->run == LINEAR_BLOCK ? &widened : &widened_32;
 }
 
-static double fourth_power(double value)
-{
-    return value * value * value * value;
-}
-
-/* The fourth norm: bounds that are close get in each other's way. */
-static double soft_maximum(double a, double b, double c, double d)
-{
-    return sqrt(sqrt(fourth_power(a) + fourth_power(b) + fourth_power(c) + fourth_power(d)));
-}
-
-static double sharp_maximum(double a, double b)
-{
-    return sqrt(sqrt(sqrt(fourth_power(a * a) + fourth_power(b * b))));
-}
-
 static double live_tokens(const linear_problem *problem, const linear_config *config)
 {
     return (double)min(problem->desc->m, config->kernel->tokens);
@@ -190,7 +175,7 @@ static double memory_time(const linear_problem *problem, const linear_config *co
         (double)(tiling->split_blocks * tiling->waves) * config->tile_rows * problem->row_bytes;
     return sharp_maximum((double)problem->desc->n * row_bytes *
                              (1 + machine.shared_weights * (sharing - 1)) / machine.memory_bytes,
-                         unit_bytes / sharing / machine.unit_memory_bytes);
+                         unit_bytes / sharing / machine.unit_memory_bytes, 0);
 }
 
 /* What one warpgroup takes for a block, if nothing holds it up. */
@@ -270,7 +255,7 @@ double linear_estimate_microseconds(const linear_problem *problem, const linear_
     const double steps_end = tokens_time(problem, config, tiling) +
                              steps_time(problem, config, tiling) +
                              (waves - 1) * (rates->tile + store);
-    return sharp_maximum(weights_end, steps_end) +
+    return sharp_maximum(weights_end, steps_end, 0) +
            machine.cta * tiling->row_groups * config->turns + store +
            (double)desc->m * (double)desc->n * 2 / waves / machine.output_bytes;
 }

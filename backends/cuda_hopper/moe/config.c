@@ -4,7 +4,7 @@
 
 #include "kit/problems.h"
 
-enum { MOST_STAGES = 12, RESERVED_SHARED_BYTES = 1024 /* by the driver, for each CTA */ };
+enum { MOST_STAGES = 12 };
 
 static const char other_bits[] = "it adds in an order of its own, which batch invariance forbids";
 
@@ -74,8 +74,7 @@ int64_t moe_most_tiles(const moe_problem *problem, const moe_config *config)
 int moe_lay_out_shared(const moe_problem *problem, const moe_side *side, const moe_config *config,
                        moe_shared_layout *layout)
 {
-    const int most = problem->facts->shared_bytes;
-    const int room = (most + RESERVED_SHARED_BYTES) / config->unit_ctas - RESERVED_SHARED_BYTES;
+    const int room = hopper_shared_room(problem->facts, config->unit_ctas);
     const int token_blocks = side->family == MOE_FAMILY_widened ? 2 : 1;
     const int token_scales = side->family == MOE_FAMILY_groups   ? MOE_BLOCK_K / MOE_GROUP_K
                              : side->family == MOE_FAMILY_blocks ? 1

@@ -77,13 +77,19 @@ DEVICE uint32_t pack_bf16(float low, float high)
 }
 
 // Rounds to nearest even, two values to a word.
-DEVICE Chunk narrow(Run run, uint32_t dtype)
+template <int Count>
+DEVICE auto narrow(Vector<float, Count> values, uint32_t dtype)
 {
+    using Words = Vector<uint32_t, Count / 2>;
     if (dtype == GEMMRT_F16) {
-        return __builtin_bit_cast(Chunk, __builtin_convertvector(run, Vector<_Float16, CDNA3_RUN>));
+        return __builtin_bit_cast(Words, __builtin_convertvector(values, Vector<_Float16, Count>));
     }
-    return {pack_bf16(run.s0, run.s1), pack_bf16(run.s2, run.s3), pack_bf16(run.s4, run.s5),
-            pack_bf16(run.s6, run.s7)};
+    Words words;
+#pragma unroll
+    for (int i = 0; i < Count / 2; i++) {
+        words[i] = pack_bf16(values[2 * i], values[2 * i + 1]);
+    }
+    return words;
 }
 
 // Stores the first `count` lanes of a vector, `stride` bytes apart.

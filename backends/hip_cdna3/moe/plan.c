@@ -10,10 +10,7 @@ static cdna3_row_quantize_params plan_quantize(const kit_query *query, const gem
 {
     const gemmrt_moe_desc *desc = query->request->desc;
     int64_t block = problem->x_scale.block_k;
-    uint32_t lanes_log2 = 0;
-    while (CDNA3_RUN << lanes_log2 < min(block, CDNA3_STEP_K)) {
-        lanes_log2++;
-    }
+    uint32_t lanes_log2 = (uint32_t)ceil_log2(ceil_div(min(block, CDNA3_STEP_K), CDNA3_RUN));
     int64_t spans = ceil_div(ceil_div(problem->k, block), CDNA3_WAVE >> lanes_log2);
     int64_t most = (int64_t)query->device->base.info.compute_units * QUANTIZING_WAVES_PER_UNIT;
     int64_t workgroups = others + ceil_div(min(problem->m * spans, most), waves);

@@ -4,11 +4,7 @@
 static uint32_t lanes_log2(const gemmrt_quantize_desc *desc)
 {
     int64_t lanes = min(ceil_div(kit_block_cols(desc), CDNA3_RUN), CDNA3_QUANTIZE_THREADS);
-    uint32_t power = 0;
-    while (INT64_C(1) << power < lanes) {
-        power++;
-    }
-    return power;
+    return (uint32_t)ceil_log2(lanes);
 }
 
 tiling quantize_tiling(const gemmrt_quantize_desc *desc, config choice)

@@ -99,13 +99,9 @@ class GemmEpilogue
     DEVICE void store_tile(const Accumulators<Down, Across> &tile, char *lds, Places at) const
     {
         if (dtype_is(GEMMRT_F16)) {
-            store_plain<2>(tile, lds, at, [](Float4 sums) {
-                return __builtin_convertvector(sums, Vector<_Float16, 4>);
-            });
+            store_plain<2>(tile, lds, at, [](Float4 sums) { return narrow(sums, GEMMRT_F16); });
         } else if (dtype_is(GEMMRT_BF16)) {
-            store_plain<2>(tile, lds, at, [](Float4 sums) {
-                return Word64{pack_bf16(sums.x, sums.y), pack_bf16(sums.z, sums.w)};
-            });
+            store_plain<2>(tile, lds, at, [](Float4 sums) { return narrow(sums, GEMMRT_BF16); });
         } else if (dtype_is(GEMMRT_F32)) {
             store_plain<4>(tile, lds, at, [](Float4 sums) { return sums; });
         } else {
@@ -129,19 +125,12 @@ class GemmEpilogue
     DEVICE void store_share(Vector<float, Count> sums, uint32_t row, uint32_t col,
                             uint32_t stored) const
     {
-        using Words = Vector<uint32_t, Count / 2>;
         if (dtype_is(GEMMRT_F16)) {
-            auto halves = __builtin_convertvector(sums, Vector<_Float16, Count>);
-            store_chunk(stored, with_next_lanes<4>(__builtin_bit_cast(Words, halves)));
+            store_chunk(stored, with_next_lanes<4>(narrow(sums, GEMMRT_F16)));
             end_if_last(work);
         }
         if (dtype_is(GEMMRT_BF16)) {
-            Words words;
-#pragma unroll
-            for (int i = 0; i < Count / 2; i++) {
-                words[i] = pack_bf16(sums[2 * i], sums[2 * i + 1]);
-            }
-            store_chunk(stored, with_next_lanes<4>(words));
+            store_chunk(stored, with_next_lanes<4>(narrow(sums, GEMMRT_BF16)));
             end_if_last(work);
         }
         if (dtype_is(GEMMRT_F32)) {
