@@ -80,8 +80,9 @@ def _keywords(
 
 @constant_when_compiled
 def _finds_runs_itself(device: torch.device, dtype: torch.dtype) -> bool:
+    """False for a plugin of release 0.1."""
     if device.type == "meta":
-        return False
+        return True
     return bool(gemm_features(device_of(device), dtype_name(dtype)) & _abi.FEATURE_GROUP_OF_ROW)
 
 

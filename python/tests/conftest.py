@@ -11,8 +11,6 @@ import torch
 
 from gemmrt import deep_gemm
 from gemmrt._runtime import Plan
-from gemmrt.torch._formats import device_of
-from gemmrt.torch._operators import native_fp8
 
 
 @pytest.fixture
@@ -27,16 +25,7 @@ def device(request):
     return request.getfixturevalue("cuda") if request.param == "cuda" else "cpu"
 
 
-@pytest.fixture
-def by_row_device(device):
-    """A device that takes each row's group."""
-    like = torch.empty(0, device=device)
-    if not deep_gemm._finds_runs_itself(like.device, native_fp8(like.device)):
-        pytest.skip(f"{device_of(like.device).id} does not claim GEMMRT_FEATURE_GROUP_OF_ROW")
-    return device
-
-
-@pytest.fixture(params=["as the device can", "by PyTorch"])
+@pytest.fixture(params=["by the device", "by PyTorch"])
 def finding_runs(request, monkeypatch):
     """Both of deep_gemm's ways. test_old_plugin.py has a device that leaves it no choice."""
     if request.param == "by PyTorch":

@@ -101,10 +101,9 @@ def test_deep_gemm_contiguous(device, starts, dtype):
 
 
 @pytest.mark.parametrize(
-    ("m", "longest_run", "skew"), [(0, 1, 0), (300, 1, 1), (4096, 100, 0), (33001, 3000, 3)]
+    ("m", "longest_run", "skew"), [(0, 1, 0), (300, 1, 1), (4096, 100, 0), (80001, 3000, 3)]
 )
-def test_deep_gemm_contiguous_with_an_expert_in_many_runs(by_row_device, m, longest_run, skew):
-    device = by_row_device
+def test_deep_gemm_contiguous_with_an_expert_in_many_runs(device, m, longest_run, skew):
     lengths = torch.randint(1, longest_run + 1, (4 * m // longest_run + 4,))
     indices = (
         torch.randint(-1, 4, lengths.shape)
@@ -170,5 +169,17 @@ def test_graph_replay_reads_new_counts(cuda):
     with torch.cuda.graph(graph):
         deep_gemm.m_grouped_fp8_gemm_nt_masked(a, weight, out, rows, 34)
     rows.copy_(int32(ROWS, cuda))
+    graph.replay()
+    assert_rounds_to(out, expected)
+
+
+def test_graph_replay_reads_new_indices(cuda):
+    a, weight, out, expected = contiguous_case([0, 5, 5, 135], cuda)
+    indices = int32([-1] * len(out), cuda)
+    deep_gemm.m_grouped_fp8_gemm_nt_contiguous(a, weight, out, indices)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        deep_gemm.m_grouped_fp8_gemm_nt_contiguous(a, weight, out, indices)
+    indices[: sum(ROWS)] = torch.repeat_interleave(torch.tensor(ROWS))
     graph.replay()
     assert_rounds_to(out, expected)

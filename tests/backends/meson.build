@@ -15,16 +15,16 @@ foreach name : ['cpu', 'cpu_layers']
   )
 endforeach
 
-# tests/hip_cdna3 runs this on the simulator too.
-group_of_row_source = files('test_group_of_row.c')
+# tests/cuda and tests/hip_cdna3 run this too.
+group_of_row_test = executable(
+  'test_group_of_row',
+  'test_group_of_row.c',
+  include_directories: common_include,
+  dependencies: [support_dep, gemmrt_dep],
+)
 test(
   'cpu_group_of_row',
-  executable(
-    'test_group_of_row',
-    group_of_row_source,
-    include_directories: common_include,
-    dependencies: [support_dep, gemmrt_dep],
-  ),
+  group_of_row_test,
   args: 'cpu',
   env: {'GEMMRT_PLUGIN_PATH': cpu_plugin.full_path()},
   depends: cpu_plugin,

@@ -94,7 +94,7 @@ TEST(every_row_is_a_run)
 TEST(runs_cross_the_passes_of_the_listing)
 {
     check_runs(4096, 100, 0);
-    check_runs(33000, 3000, 3);
+    check_runs(37000, 3000, 3);
 }
 
 TEST(the_flag_needs_a_grouped_gemm)
@@ -111,7 +111,13 @@ int main(int argc, char **argv)
 {
     gemmrt_runtime *runtime = NULL;
     assert_ok(gemmrt_runtime_create(NULL, &runtime));
-    assert_ok(gemmrt_get_device(runtime, argc > 1 ? argv[1] : NULL, &device));
+    gemmrt_status status = gemmrt_get_device(runtime, argc > 1 ? argv[1] : NULL, &device);
+    if (status == GEMMRT_UNAVAILABLE) {
+        print_message("%s\n", gemmrt_last_error());
+        gemmrt_runtime_destroy(runtime);
+        return EXIT_SKIPPED;
+    }
+    assert_ok(status);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_row_is_a_run),
         cmocka_unit_test(runs_cross_the_passes_of_the_listing),

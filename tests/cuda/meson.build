@@ -60,6 +60,7 @@ if cuda_hopper_found
   tests_on_gpu += [
     ['cuda_hopper-driver', gpu_driver_test, 'cuda_hopper:0'],
     ['cuda_hopper-chains', gpu_chains_test, 'cuda_hopper:0'],
+    ['cuda_hopper-group_of_row', group_of_row_test, 'cuda_hopper:0'],
   ]
 else
   tests_left_out += {'cuda_hopper-on-gpu': 'needs the Hopper kernels and a GPU'}

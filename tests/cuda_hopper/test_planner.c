@@ -36,6 +36,8 @@ static mock_cuda_launch launch_on(gemmrt_stream stream, const gemmrt_gemm_desc *
         args.a_scale = (void *)(4 * apart);
         args.b_scale = (void *)(5 * apart);
     }
+    const bool lists_runs = desc->flags & GEMMRT_GROUP_OF_ROW;
+    args.group_rows = lists_runs ? (void *)(7 * apart) : NULL;
     const gemmrt_candidate *choice = gemmrt_plan_choice(plan);
     args.workspace = (void *)(6 * apart);
     args.workspace_bytes = choice->workspace_bytes;
@@ -44,7 +46,7 @@ static mock_cuda_launch launch_on(gemmrt_stream stream, const gemmrt_gemm_desc *
     if (gemmrt_execute_gemm(plan, &args) != GEMMRT_OK) {
         fail_msg("%s: %s", choice->kernel, gemmrt_last_error());
     }
-    assert_int_equal(mock_cuda_launch_count(), before + 1 + realigns(choice));
+    assert_int_equal(mock_cuda_launch_count(), before + 1 + lists_runs + realigns(choice));
     return mock_cuda_last_launch();
 }
 
@@ -203,15 +205,21 @@ static void a_large_unaligned_product_is_realigned_for_the_fast_kernels(void **s
     gemmrt_plan_destroy(plan);
 }
 
-static void a_group_for_each_row_is_refused(void **state)
+static void a_group_for_each_row_leaves_room_for_a_run_in_each(void **state)
 {
     (void)state;
     gemmrt_gemm_desc desc = gemmrt_make_gemm_desc(512, 256, 256, GEMMRT_F16, GEMMRT_F16);
     desc.flags = GEMMRT_GROUPED | GEMMRT_GROUP_OF_ROW;
     desc.batch = 4;
     desc.b.stride_batch = desc.n * desc.k;
-    gemmrt_plan *plan = NULL;
-    assert_int_equal(gemmrt_plan_gemm(device, &desc, NULL, &plan), GEMMRT_UNSUPPORTED);
+    gemmrt_plan *plan = plan_of(&desc, NULL);
+    assert_true(gemmrt_plan_choice(plan)->workspace_bytes >= 512 * sizeof(int32_t));
+    assert_true((int32_t)launch(&desc, plan).ctas >= gemmrt_device_facts(device)->compute_units);
+    gemmrt_plan_destroy(plan);
+
+    const gemmrt_plan_options none = {.size = sizeof none, .flags = GEMMRT_PLAN_NO_WORKSPACE};
+    assert_fails(gemmrt_plan_gemm(device, &desc, &none, &plan), GEMMRT_UNSUPPORTED,
+                 "listing the runs of rows needs");
 }
 
 static void the_estimate_has_no_cliff_as_m_grows(void **state)
@@ -267,7 +275,7 @@ int main(void)
         cmocka_unit_test(a_name_that_fills_shared_memory_still_runs),
         cmocka_unit_test(only_what_tma_cannot_take_goes_to_the_general_kernel),
         cmocka_unit_test(a_large_unaligned_product_is_realigned_for_the_fast_kernels),
-        cmocka_unit_test(a_group_for_each_row_is_refused),
+        cmocka_unit_test(a_group_for_each_row_leaves_room_for_a_run_in_each),
         cmocka_unit_test(a_launch_captured_behind_foreign_work_is_plain),
         cmocka_unit_test(the_estimate_has_no_cliff_as_m_grows),
     };

@@ -105,12 +105,7 @@ endforeach
 
 test(
   'cdna3_group_of_row',
-  executable(
-    'test_group_of_row',
-    group_of_row_source,
-    include_directories: common_include,
-    dependencies: [support_dep, gemmrt_dep],
-  ),
+  group_of_row_test,
   args: 'hip_cdna3',
   env: cdna3_test_env + {'LD_LIBRARY_PATH': fs.parent(sim_lib.full_path())},
   depends: [hip_cdna3_plugin, sim_lib],

@@ -141,9 +141,11 @@ const char *gemm_tile(const gemm_problem *problem, const gemm_config *config, ge
     tiling->split_steps = count_parts(tiling->k_steps, config->k_splits);
     tiling->spans_m = count_parts(problem->expected_rows, tiling->span_m);
     tiling->spans_n = count_parts(desc->n, tiling->span_n);
-    const int64_t most_spans_m =
-        problem->grouped ? count_parts(desc->m, tiling->span_m) : tiling->spans_m;
-    if (__builtin_mul_overflow(most_spans_m * tiling->spans_n, desc->batch, &tiling->most_spans) ||
+    /* With a group for each row, every row may be a run with tiles of its own. */
+    const int64_t most_spans_m = desc->flags & GEMMRT_GROUP_OF_ROW
+                                     ? desc->m
+                                     : count_parts(desc->m, tiling->span_m) * desc->batch;
+    if (__builtin_mul_overflow(most_spans_m, tiling->spans_n, &tiling->most_spans) ||
         tiling->most_spans > INT32_MAX) {
         return "it would need 2^31 tiles or more";
     }

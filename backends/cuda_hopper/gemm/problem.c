@@ -19,9 +19,8 @@ gemmrt_status gemm_features(const gemmrt_plugin_device *device, gemmrt_dtype dty
     }
     const gemmrt_features scales = KIT_USUAL_SCALES | GEMMRT_FEATURE_SCALE_B_1X128 |
                                    GEMMRT_FEATURE_SCALE_16BIT | GEMMRT_FEATURE_SCALE_E8M0;
-    /* GEMMRT_FEATURE_GROUP_OF_ROW is left out until its cases have passed on a GPU. */
     *fast = KIT_ANY_SCHEDULE | KIT_ANY_EPILOGUE | GEMMRT_FEATURE_RAGGED |
-            (fp8 ? scales : GEMMRT_FEATURE_COL_MAJOR);
+            GEMMRT_FEATURE_GROUP_OF_ROW | (fp8 ? scales : GEMMRT_FEATURE_COL_MAJOR);
     *supported = *fast | scales | KIT_ANY_LAYOUT | (fp8 ? GEMMRT_FEATURE_SHUFFLED : 0);
     return GEMMRT_OK;
 }
