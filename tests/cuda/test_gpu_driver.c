@@ -322,6 +322,48 @@ static void the_grid_stays_within_the_budget(void **state)
     }
 }
 
+#if CUDA_VERSION >= 12050
+static CUstream green_stream;
+
+static void check_in_green_context(step *planned)
+{
+    uint64_t expected = step_run_alone(planned);
+    step_poison(planned);
+    assert_ok(step_enqueue(planned, green_stream));
+    assert_ok(gemmrt_stream_wait(gpu.device, green_stream));
+    assert_gives(planned, expected);
+}
+
+static void a_budget_fits_plans_to_a_green_context(void **state)
+{
+    (void)state;
+    CUdevResource all;
+    ASSERT_CUDA(DRIVER(cuDeviceGetDevResource, 12040)(handle, &all, CU_DEV_RESOURCE_TYPE_SM));
+    for (unsigned units = 8; units <= 32; units *= 4) {
+        CUdevResource part;
+        CUdevResourceDesc description = NULL;
+        CUgreenCtx green = NULL;
+        unsigned parts = 1;
+        ASSERT_CUDA(
+            DRIVER(cuDevSmResourceSplitByCount, 12040)(&part, &parts, &all, NULL, 0, units));
+        ASSERT_CUDA(DRIVER(cuDevResourceGenerateDesc, 12040)(&description, &part, 1));
+        ASSERT_CUDA(DRIVER(cuGreenCtxCreate, 12040)(&green, description, handle,
+                                                    CU_GREEN_CTX_DEFAULT_STREAM));
+        ASSERT_CUDA(
+            DRIVER(cuGreenCtxStreamCreate, 12050)(&green_stream, green, CU_STREAM_NON_BLOCKING, 0));
+        for_each_step(&gpu, (int32_t)part.sm.smCount, check_in_green_context);
+        gemmrt_stream_destroy(gpu.device, green_stream);
+        ASSERT_CUDA(DRIVER(cuGreenCtxDestroy, 12040)(green));
+    }
+}
+#else
+static void a_budget_fits_plans_to_a_green_context(void **state)
+{
+    (void)state;
+    skip();
+}
+#endif
+
 static gemmrt_status print_failure(gemmrt_status status, const char *format, ...)
 {
     va_list arguments;
@@ -341,6 +383,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(one_plan_runs_on_two_streams),
         cmocka_unit_test(work_finishes_while_another_stream_holds_multiprocessors),
         cmocka_unit_test(the_grid_stays_within_the_budget),
+        cmocka_unit_test(a_budget_fits_plans_to_a_green_context),
     };
     static const gemmrt_host host = {.size = sizeof host, .fail = print_failure};
     kit_host = &host;
