@@ -33,6 +33,12 @@ def test_same_layout_at_a_misaligned_address(device):
         assert_rounds_to(gemmrt.matmul(a, b), a.double() @ b.double())
 
 
+def test_large_products_of_unaligned_rows(cuda):
+    a, b = (integers(2049, 2049, dtype=BF16, device=cuda) for _ in range(2))
+    assert_rounds_to(gemmrt.matmul(a, b), a.double() @ b.double())
+    assert_rounds_to(gemmrt.linear(a, b), a.double() @ b.double().T)
+
+
 @pytest.mark.parametrize(
     ("a_batch", "b_batch"), [((3,), (3,)), ((3,), ()), ((), (3,)), ((1,), (3,)), ((3,), (1,))]
 )

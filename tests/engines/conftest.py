@@ -1,4 +1,4 @@
-"""The engines' own packages, on the cpu plugin."""
+"""The engines' own packages, on the cpu plugin. One test of transformers prefers a GPU."""
 
 import os
 

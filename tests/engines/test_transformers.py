@@ -20,6 +20,7 @@ from gemmrt.transformers import _layers
 CHECKOUT = Path(__file__).parents[2]
 TRAINED = "HuggingFaceTB/SmolLM2-135M-Instruct"
 BF16, E8M0 = torch.bfloat16, torch.float8_e8m0fnu
+BEST_DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 TOKENS = torch.arange(24).view(2, 12) * 5
 SIZES = {
     "vocab_size": 128,
@@ -180,14 +181,14 @@ def load(folder, dtype=BF16, **keywords):
 
 
 def logits_and_gradient(model):
-    embedded = model.get_input_embeddings()(TOKENS).detach().requires_grad_()
+    embedded = model.get_input_embeddings()(TOKENS.to(model.device)).detach().requires_grad_()
     logits = model(inputs_embeds=embedded).logits
     logits.float().logsumexp(-1).sum().backward()
-    return logits.detach(), embedded.grad
+    return logits.detach().cpu(), embedded.grad.cpu()
 
 
 def operators_of(model):
-    with torch.profiler.profile() as profile:
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
         logits_and_gradient(model)
     return {event.key for event in profile.key_averages() if event.key.startswith("gemmrt::")}
 
@@ -195,7 +196,8 @@ def operators_of(model):
 @pytest.mark.parametrize("name", CASES)
 def test_a_checkpoint_runs_as_it_ships(name, tmp_path):
     quantized, plain = write_case(name, tmp_path)
-    model, reference = load(quantized), load(plain, torch.float32, experts_implementation="eager")
+    model = load(quantized, device_map=BEST_DEVICE)
+    reference = load(plain, torch.float32, experts_implementation="eager")
     assert model.num_parameters() == reference.num_parameters()
     layers = [each for each in model.modules() if isinstance(each, _layers.QuantizedLayer)]
     assert {weight.element_size() for layer in layers for _, weight, _ in layer.quantized()} == {1}
@@ -218,7 +220,8 @@ def test_a_checkpoint_runs_as_it_ships(name, tmp_path):
         for key in shipped
         if key.endswith(("weight", "blocks"))
     )
-    assert torch.equal(load(tmp_path / "saved")(TOKENS).logits, results[0])
+    reloaded = load(tmp_path / "saved", device_map=BEST_DEVICE)
+    assert torch.equal(reloaded(TOKENS.to(BEST_DEVICE)).logits.cpu(), results[0])
 
 
 @pytest.mark.parametrize("name", OTHER_FORMS)
