@@ -21,6 +21,14 @@ DEVICE void warp_mma(float *sums, const uint32_t *x, const uint32_t *y)
 #undef WARP_MMA
 }
 
+DEVICE void load_matrices(uint32_t address, uint32_t *words)
+{
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                 : "r"(address)
+                 : "memory");
+}
+
 // Unlike a shift, this costs a conversion no instruction.
 DEVICE uint16_t half_of(uint32_t word, int half)
 {
@@ -41,12 +49,22 @@ DEVICE uint32_t decode_nibbles(uint32_t word, int i, Decoder)
 }
 
 // This decoder moves its codes anyway, so the odd ones need no shift.
-template <bool BF16>
-DEVICE uint32_t decode_nibbles(uint32_t word, int i, E2m1Decoder<BF16> decoder)
+template <bool BF16, int EXPONENT>
+DEVICE uint32_t decode_nibbles(uint32_t word, int i, E2m1Decoder<BF16, EXPONENT> decoder)
 {
     const uint32_t bytes = word >> i / 2 * 8;
     return i % 2 == 0 ? decoder.decode(bytes & 0x000F000F)
                       : decoder.template decode<4>(bytes & 0x00F000F0);
+}
+
+// Left tiny, two codes can have their signs and magnitudes moved apart at once.
+DEVICE uint32_t decode_nibbles(uint32_t word, int i, E2m1Decoder<true, -126>)
+{
+    uint32_t two; // the signs of the first operand, and the rest of the second
+    asm("lop3.b32 %0, %1, %2, 0x88008800, 0xE4;"
+        : "=r"(two)
+        : "r"(i < 2 ? word << 8 : word), "r"(i < 2 ? word << 2 : word >> 6));
+    return (i % 2 == 0 ? two << 4 : two) & 0x81C081C0;
 }
 
 // Eight 16-bit values, in the pairs that decode_nibbles gives.
@@ -87,10 +105,7 @@ class GroupReader
         Codes codes;
         uint32_t *words = codes.words[0];
         if constexpr (Decoder::BITS == 4) {
-            asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                         : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
-                         : "r"(address)
-                         : "memory");
+            load_matrices(address, words);
         } else {
 #pragma unroll
             for (int row = 0; row < 4; row++) {
