@@ -143,6 +143,33 @@ class NarrowRows
     int32_t columns;
 };
 
+// Writes a 16-bit patch to contiguous rows of any alignment. L2 takes as long over part of a sector
+// as over all of it, so lanes trade values until each store covers two whole rows of the patch.
+template <bool SWAPPED>
+DEVICE void store_skewed_rows(const hopper_gemm_params &p, const Tile &patch, const float *values)
+{
+    const hopper_strided &d = p.epilogue.d;
+    const uint32_t m = patch.m + lane_index() / 16;
+    const uint32_t n = patch.n + lane_index() % 16;
+    uint16_t *to = element_at<uint16_t>(d, patch.batch * d.stride_batch + m * d.stride_row + n);
+    uint32_t pairs[4];
+    narrow_pairs<4>(values, d.dtype == GEMMRT_BF16, pairs);
+#pragma unroll
+    for (int half = 0; half < 2; half++) {
+        const uint32_t left = SWAPPED ? transpose_matrix(pairs[2 * half]) : pairs[half];
+        const uint32_t right = SWAPPED ? transpose_matrix(pairs[2 * half + 1]) : pairs[half + 2];
+#pragma unroll
+        for (int row = 0; row < 8; row += 2, to += 2 * d.stride_row) {
+            const uint32_t holder = (row + lane_index() / 16) * 4 + lane_index() % 8 / 2;
+            const uint32_t from_left = __shfl_sync(ALL_LANES, left, holder);
+            const uint32_t from_right = __shfl_sync(ALL_LANES, right, holder);
+            if (m + half * 8 + row < patch.m_end && n < p.n) {
+                *to = (lane_index() & 8 ? from_right : from_left) >> lane_index() % 2 * 16;
+            }
+        }
+    }
+}
+
 template <bool SWAPPED>
 DEVICE void store_patch(const hopper_gemm_params &p, const Tile &patch, float *values)
 {
@@ -158,6 +185,8 @@ DEVICE void store_patch(const hopper_gemm_params &p, const Tile &patch, float *v
     const bool whole_rows = d.vectorised && patch.n + HOPPER_PATCH <= p.n;
     if (whole_rows && d.dtype != GEMMRT_F32) {
         NarrowRows<SWAPPED>(p, patch).store(0, 0, values);
+    } else if (d.stride_col == 1 && d.dtype != GEMMRT_F32) {
+        store_skewed_rows<SWAPPED>(p, patch, values);
     } else if (whole_rows && !SWAPPED) {
         float *to = element_at<float>(d, element_index(d, patch.batch, at.m(0), 0) + at.n(0));
 #pragma unroll
