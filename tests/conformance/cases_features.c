@@ -32,11 +32,29 @@ static void add_padding_cases(gemmrt_dtype input)
     }
 }
 
+/* Dense rows and columns that start anywhere within 16 bytes, with whole steps of K between the
+ * first and the last. */
+static void add_skewed_cases(gemmrt_dtype input)
+{
+    static const gemm_shape shapes[] = {{3, 197, 329}, {18, 130, 258}, {132, 68, 204}};
+    for (size_t turn = 0; turn < 2 * COUNT_OF(shapes); turn++) {
+        gemm_spec spec = usual_gemm(input, shapes[turn / 2]);
+        spec.a =
+            (matrix_style){.order = turn % 3 == 2 ? COL_MAJOR : ROW_MAJOR, .padding = PAD_NONE};
+        spec.b =
+            (matrix_style){.order = turn % 2 == 1 ? COL_MAJOR : ROW_MAJOR, .padding = PAD_NONE};
+        spec.loose = (turn + input) % 2 == 0 ? LOOSE_MATRICES : LOOSE_NOTHING;
+        spec.batch = turn % 3 == 1 ? 2 : 0;
+        add_gemm(&spec);
+    }
+}
+
 void add_stride_cases(void)
 {
     static const gemm_shape thin_shapes[] = {{1, 128, 128}, {40, 1, 256}, {24, 32, 1}};
     for (gemmrt_dtype input = FIRST_INPUT; input <= LAST_INPUT; input++) {
         add_padding_cases(input);
+        add_skewed_cases(input);
         for (size_t index = 0; index < COUNT_OF(thin_shapes); index++) {
             gemm_spec spec = usual_gemm(input, thin_shapes[index]);
             spec.stray_strides = true;

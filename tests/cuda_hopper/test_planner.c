@@ -205,6 +205,21 @@ static void a_large_unaligned_product_is_realigned_for_the_fast_kernels(void **s
     gemmrt_plan_destroy(plan);
 }
 
+static void unaligned_weights_under_few_rows_are_read_only_once(void **state)
+{
+    (void)state;
+    for (int64_t m = 1; m <= 64; m *= 4) {
+        gemmrt_gemm_desc desc = gemmrt_make_gemm_desc(m, 3001, 5001, GEMMRT_F16, GEMMRT_F16);
+        for (int layout = 0; layout < 2; layout++) {
+            gemmrt_plan *plan = plan_of(&desc, NULL);
+            assert_true(gemmrt_plan_choice(plan)->flags & GEMMRT_CANDIDATE_GENERAL);
+            launch(&desc, plan);
+            gemmrt_plan_destroy(plan);
+            desc.b = gemmrt_col_major(GEMMRT_F16, desc.n);
+        }
+    }
+}
+
 static void a_group_for_each_row_leaves_room_for_a_run_in_each(void **state)
 {
     (void)state;
@@ -275,6 +290,7 @@ int main(void)
         cmocka_unit_test(a_name_that_fills_shared_memory_still_runs),
         cmocka_unit_test(only_what_tma_cannot_take_goes_to_the_general_kernel),
         cmocka_unit_test(a_large_unaligned_product_is_realigned_for_the_fast_kernels),
+        cmocka_unit_test(unaligned_weights_under_few_rows_are_read_only_once),
         cmocka_unit_test(a_group_for_each_row_leaves_room_for_a_run_in_each),
         cmocka_unit_test(a_launch_captured_behind_foreign_work_is_plain),
         cmocka_unit_test(the_estimate_has_no_cliff_as_m_grows),

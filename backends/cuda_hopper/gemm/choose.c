@@ -144,7 +144,9 @@ gemm_choice gemm_choose(const gemm_problem *problem)
     }
     for (const gemm_kernel *kernel = gemm_kernels; kernel < gemm_kernels + GEMM_KERNEL_COUNT;
          kernel++) {
-        if (gemm_kernel_objection(problem, kernel) != NULL) {
+        const bool needless =
+            kernel->form == HOPPER_FORM_general && problem->general_reason[0] == '\0';
+        if (needless || gemm_kernel_objection(problem, kernel) != NULL) {
             continue;
         }
         for (int share = 0; share < SHARE_COUNT; share++) {

@@ -70,9 +70,12 @@ static const char *tile_objection(const gemm_problem *problem, const gemm_config
 {
     const gemm_kernel *kernel = config->kernel;
     if (kernel->form == HOPPER_FORM_general) {
-        return config->share == SHARE_SPLIT_M && config->pair == PAIR_NONE
+        const bool splits_n = config->share == SHARE_SPLIT_N && kernel->width == 64 &&
+                              kernel->input == HOPPER_INPUT_half;
+        return (config->share == SHARE_SPLIT_M || splits_n) && config->pair == PAIR_NONE
                    ? NULL
-                   : "the general kernel splits M between its consumers, and has no multicast";
+                   : "the general kernel has no multicast, and splits M between its consumers or "
+                     "else an unscaled 16-bit tile of 64x128";
     }
     if (tiling->tile_m > TMA_MAX_BOX_ROWS || tiling->tile_n > TMA_MAX_BOX_ROWS) {
         return "a tile has at most 256 rows and columns";

@@ -44,9 +44,14 @@ typedef struct cost_constants {
     double shared_unit;      /* how much a second CTA on the SM slows the first */
     double compact_crowding; /* compact CTAs may land on one SM while another stays empty */
     double pair_start;
-    double pair_slowdown;   /* two CTAs wait for each other at every step */
-    double copy_slowdown;   /* of the general kernel, if it copied one byte at a time */
-    double gather_slowdown; /* when it cannot copy at all */
+    double pair_slowdown; /* two CTAs wait for each other at every step */
+    /* What the general kernel adds to a launch, to a step, and for each line that it loads. */
+    double gather_start; /* on idle SMs it sets itself up beside the previous launch */
+    double gather_step;
+    double aligned_line;
+    double skewed_line;
+    double elements_line;
+    double skewed_store; /* of an element, to rows that are not aligned to 8 bytes */
     double realign_start;
     double realign_rate;
 } cost_constants;
@@ -84,10 +89,14 @@ FITTED cost_constants half_costs = {
     .compact_crowding = 0.00509,
     .starved_bytes = 2.48e+03,
     .pair_slowdown = 0.00253,
-    .copy_slowdown = 3.39,
-    .gather_slowdown = 4.34,
-    .realign_start = 5.49,
-    .realign_rate = 2.14e+06,
+    .gather_start = 0.542,
+    .gather_step = 0.0547,
+    .aligned_line = 0.00031,
+    .skewed_line = 0.00187,
+    .elements_line = 0.008,
+    .skewed_store = 0.000187,
+    .realign_start = 3.06,
+    .realign_rate = 1.68e+06,
 };
 
 FITTED cost_constants fp8_costs = {
@@ -125,8 +134,12 @@ FITTED cost_constants fp8_costs = {
     .compact_crowding = 0.0798,
     .starved_bytes = 1.35e+03,
     .pair_slowdown = 0.0572,
-    .copy_slowdown = 8.98,
-    .gather_slowdown = 5,
+    .gather_start = 0.55,
+    .gather_step = 0.27,
+    .aligned_line = 0.0008,
+    .skewed_line = 0.0017,
+    .elements_line = 0.015,
+    .skewed_store = 0.000187,
     .realign_start = 2,
     .realign_rate = 1.5e+06,
 };
@@ -179,10 +192,22 @@ static bool splits_alias(const gemm_problem *problem, const gemm_config *config,
            problem->desc->k == problem->block_k * tiling->split_steps * config->k_splits;
 }
 
-static double start_and_finish(const cost_constants *costs, const gemm_config *config,
-                               const gemm_tiling *tiling)
+static double gather_time(const cost_constants *costs, const gemm_problem *problem,
+                          const gemmrt_matrix *matrix, int64_t lines)
 {
-    const double area = (double)tiling->tile_m * tiling->tile_n;
+    const double line_times[] = {[GATHER_ALIGNED] = costs->aligned_line,
+                                 [GATHER_SKEWED] = costs->skewed_line,
+                                 [GATHER_ELEMENTS] = costs->elements_line};
+    return (double)lines * line_times[gemm_gathering_of(problem, matrix)];
+}
+
+static double start_and_finish(const cost_constants *costs, const gemm_problem *problem,
+                               const gemm_config *config, const gemm_tiling *tiling)
+{
+    const int64_t rows = config->kernel->form == HOPPER_FORM_general
+                             ? min(round_up(problem->expected_rows, HOPPER_PATCH), tiling->tile_m)
+                             : tiling->tile_m;
+    const double area = (double)rows * tiling->tile_n;
     const double own_share = 1.0 / config->k_splits;
     const double tail = costs->tail_element * area +
                         costs->tail_consumer_element * config->kernel->rows * config->kernel->width;
@@ -226,6 +251,14 @@ static workload measure_workload(const cost_constants *costs, const gemm_problem
     work.in_flight = ring < work.steps * work.waves ? ring : work.steps * work.waves;
     work.multiply =
         cycles * costs->microseconds_per_cycle * (1 + costs->power_slowdown * work.busy);
+    if (config->kernel->form == HOPPER_FORM_general) {
+        /* Copying and shifting take shared memory's bandwidth from wgmma. */
+        work.multiply += costs->gather_step +
+                         gather_time(costs, problem, &problem->desc->a,
+                                     min(problem->expected_rows, tiling->tile_m)) +
+                         gather_time(costs, problem, &problem->desc->b, tiling->tile_n);
+        work.load_penalty = 1;
+    }
 
     const bool a_is_larger = problem->expected_rows > problem->desc->n;
     const double a_loads = tiling->a_bytes * (config->pair == PAIR_N ? 0.5 : 1);
@@ -277,6 +310,16 @@ static double memory_time(const cost_constants *costs, const gemm_problem *probl
             written * (work->waves - 1) / (work->waves * costs->write_rate));
 }
 
+static double skewed_store_time(const cost_constants *costs, const gemm_problem *problem,
+                                const gemm_config *config, const gemm_tiling *tiling)
+{
+    if (problem->plain_stores || problem->tma_stores || problem->desc->d.dtype == GEMMRT_F32) {
+        return 0;
+    }
+    const int64_t elements = min(problem->expected_rows, tiling->tile_m) * tiling->tile_n;
+    return costs->skewed_store * (double)(elements * tiling->waves) / config->k_splits;
+}
+
 double gemm_estimate_microseconds(const gemm_problem *problem, const gemm_config *config,
                                   const gemm_tiling *tiling)
 {
@@ -287,11 +330,10 @@ double gemm_estimate_microseconds(const gemm_problem *problem, const gemm_config
     const double memory = memory_time(costs, problem, &work);
     const double bound = sharp_maximum(walk, l2, memory);
     const double time = bound + costs->l2_crowding * l2 + costs->ramp_steps * work.multiply +
-                        start_and_finish(costs, config, tiling);
+                        start_and_finish(costs, problem, config, tiling) +
+                        skewed_store_time(costs, problem, config, tiling);
     if (config->kernel->form == HOPPER_FORM_general) {
-        const double copy = (double)min(gemm_copy_bytes(problem, &problem->desc->a),
-                                        gemm_copy_bytes(problem, &problem->desc->b));
-        return time * (1 + (copy > 0 ? costs->copy_slowdown / copy : costs->gather_slowdown));
+        return time + costs->gather_start * work.busy;
     }
     const double copied = (double)problem->copied_bytes;
     return time + (copied > 0 ? costs->realign_start + copied / costs->realign_rate : 0);

@@ -83,11 +83,27 @@ static void plan_early_weights(const gemm_config *config, const gemm_tiling *til
     }
 }
 
-static void plan_gather(const gemm_problem *problem, const gemmrt_matrix *matrix,
-                        hopper_gathered *gathered)
+static hopper_gathered make_gathered(const gemm_problem *problem, const gemmrt_matrix *matrix,
+                                     int64_t rows)
 {
-    gathered->matrix = make_strided(problem, matrix, 0);
-    gathered->copy_bytes = gemm_copy_bytes(problem, matrix);
+    const gemm_gathering gathering = gemm_gathering_of(problem, matrix);
+    const int64_t band = matrix->packing == GEMMRT_SHUFFLED ? 16 : 1;
+    const int64_t last = (problem->desc->batch - 1) * matrix->stride_batch +
+                         (round_up(rows, band) - band) * matrix->stride_row +
+                         (round_up(problem->desc->k, band) * band - 1) * matrix->stride_col;
+    return (hopper_gathered){.matrix = make_strided(problem, matrix, 0),
+                             .bytes = (last + 1) * problem->element_bytes,
+                             .copied = gathering != GATHER_ELEMENTS,
+                             .skewed = gathering == GATHER_SKEWED};
+}
+
+static void plan_gather(const gemm_problem *problem, hopper_gemm_params *params)
+{
+    params->gathered_a = make_gathered(problem, &problem->desc->a, problem->desc->m);
+    params->gathered_b = make_gathered(problem, &problem->desc->b, problem->desc->n);
+    /* Whole chunks may run on past a step, so a chunk's worth of K must follow it. */
+    const int64_t spare = HOPPER_CHUNK_BYTES / problem->element_bytes;
+    params->whole_steps = (uint32_t)(max(problem->desc->k - spare, 0) / problem->block_k);
 }
 
 static void plan_loads(const gemm_problem *problem, const gemm_config *config,
@@ -98,8 +114,7 @@ static void plan_loads(const gemm_problem *problem, const gemm_config *config,
     plan_operand(problem, config, tiling, HOPPER_B, tiling->tile_n, plan);
     plan_operand(problem, config, tiling, HOPPER_A, tiling->tile_m, plan);
     if (config->kernel->form == HOPPER_FORM_general) {
-        plan_gather(problem, &desc->a, &params->gathered_a);
-        plan_gather(problem, &desc->b, &params->gathered_b);
+        plan_gather(problem, params);
         return;
     }
     const int ragged_rows = (int)(desc->m % tiling->tile_m);
@@ -251,6 +266,7 @@ static hopper_gemm_params make_params(const gemm_problem *problem, const gemm_co
         .stages = with_divisor(layout->stages),
         .scales = with_divisor(layout->scales),
         .terms = with_divisor(layout->terms),
+        .line_ends = layout->line_ends,
         .reading_warps = reading_warps,
         .stage_readers = reading_warps << paired,
         .all_slots = (layout->sum_barrier_offset - layout->stages.barrier_offset) /

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "cuda_hopper/kernels/params.h"
 #include "cuda_hopper/tensor_map.h"
 #include "kit/device.h"
 #include "kit/problems.h"
@@ -30,34 +31,36 @@ bool gemm_rows_aligned(const gemm_problem *problem, const gemmrt_matrix *matrix,
     return kit_rows_aligned(matrix, bytes) && problem->options->alignment >= (uint32_t)bytes;
 }
 
-int gemm_copy_bytes(const gemm_problem *problem, const gemmrt_matrix *matrix)
+gemm_gathering gemm_gathering_of(const gemm_problem *problem, const gemmrt_matrix *matrix)
 {
     gemmrt_matrix lines = *matrix;
-    if (problem->desc->k == 0) {
-        return 0;
+    if (problem->desc->k == 0 ||
+        problem->block_k * problem->element_bytes % HOPPER_CHUNK_BYTES != 0) {
+        return GATHER_ELEMENTS;
     }
     if (matrix->stride_col != 1) {
         /* wgmma transposes only unscaled 16-bit blocks, and a group may start at any row. */
-        if (problem->input != HOPPER_INPUT_half ||
+        if (problem->input != HOPPER_INPUT_half || matrix->stride_row != 1 ||
             (problem->grouped && matrix == &problem->desc->a)) {
-            return 0;
+            return GATHER_ELEMENTS;
         }
         lines.stride_row = matrix->stride_col;
         lines.stride_col = matrix->stride_row;
     }
-    const int least = matrix->packing == GEMMRT_SHUFFLED ? 16 : 4;
-    for (int bytes = 16; bytes >= least; bytes /= 2) {
-        if (kit_rows_aligned(&lines, bytes) && problem->input_alignment >= (uint32_t)bytes &&
-            problem->block_k * problem->element_bytes % bytes == 0) {
-            return bytes;
-        }
+    /* Whole chunks overrun a line by less than the way to the next one. */
+    if (lines.stride_row * problem->element_bytes < HOPPER_CHUNK_BYTES) {
+        return GATHER_ELEMENTS;
     }
-    return 0;
+    if (kit_rows_aligned(&lines, HOPPER_CHUNK_BYTES) &&
+        problem->input_alignment >= HOPPER_CHUNK_BYTES) {
+        return GATHER_ALIGNED;
+    }
+    return matrix->packing == GEMMRT_STRIDED ? GATHER_SKEWED : GATHER_ELEMENTS;
 }
 
 bool gemm_stages_mn_major(const gemm_problem *problem, const gemmrt_matrix *matrix)
 {
-    return matrix->stride_col != 1 && gemm_copy_bytes(problem, matrix) != 0;
+    return matrix->stride_col != 1 && gemm_gathering_of(problem, matrix) != GATHER_ELEMENTS;
 }
 
 static bool tma_takes_stride(const gemmrt_matrix *matrix, int64_t stride)

@@ -46,8 +46,11 @@ gemmrt_status gemm_features(const gemmrt_plugin_device *device, gemmrt_dtype dty
 /* Whether the rows are contiguous and each starts on a multiple of `bytes`. */
 bool gemm_rows_aligned(const gemm_problem *problem, const gemmrt_matrix *matrix, int bytes);
 
-/* The widest asynchronous copy that the general kernel can load an operand with, or 0. */
-int gemm_copy_bytes(const gemm_problem *problem, const gemmrt_matrix *matrix);
+/* How the general kernel loads an operand: by copies of 16 bytes, by such copies and a shift, or
+ * element by element. */
+typedef enum gemm_gathering { GATHER_ALIGNED, GATHER_SKEWED, GATHER_ELEMENTS } gemm_gathering;
+
+gemm_gathering gemm_gathering_of(const gemm_problem *problem, const gemmrt_matrix *matrix);
 
 /* Whether the operand's lines in shared memory run along M or N, as they do in the matrix. */
 bool gemm_stages_mn_major(const gemm_problem *problem, const gemmrt_matrix *matrix);

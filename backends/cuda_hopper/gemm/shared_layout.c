@@ -71,6 +71,11 @@ gemm_shared_layout gemm_lay_out_shared(const gemm_problem *problem, const gemm_c
     take_barriers(&layout, &layout.scales);
     take_barriers(&layout, &layout.terms);
     layout.sum_barrier_offset = take(&layout, warps * HOPPER_BARRIER_BYTES);
+    if (config->kernel->form == HOPPER_FORM_general) {
+        layout.line_ends = take_slots(&layout, config->stages,
+                                      (tiling->tile_m + tiling->tile_n) * HOPPER_CHUNK_BYTES);
+        take_barriers(&layout, &layout.line_ends);
+    }
 
     /* With one step in a tile, the loader can be a tile ahead for each stage and consumer. */
     while (layout.tile_records < layout.stages.slots + 8) {

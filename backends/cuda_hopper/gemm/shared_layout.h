@@ -8,6 +8,7 @@ typedef struct gemm_shared_layout {
     hopper_ring stages;
     hopper_ring scales;
     hopper_ring terms;
+    hopper_ring line_ends;
     uint32_t staging_offset;
     uint32_t staging_bytes; /* of each warp */
     uint32_t sum_barrier_offset;

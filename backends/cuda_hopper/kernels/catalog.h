@@ -89,6 +89,7 @@ typedef enum hopper_form {
 
 #define HOPPER_GENERAL_KERNELS(X)                                                                  \
     X(half, general, 64, 64, 2)                                                                    \
+    X(half, general, 64, 128, 2)                                                                   \
     X(fp8, general, 64, 64, 2)                                                                     \
     X(scaled_half, general, 64, 64, 2)
 
@@ -134,10 +135,10 @@ HOPPER_CONSTEXPR int hopper_splits_k(int rows, int width, int consumers)
     return rows * width * consumers <= 128 * 192;
 }
 
-/* The producer warpgroup, the consumers, and in the general kernel the gathering warpgroup. */
+/* The producer warpgroup, the consumers, and in the general kernel two that gather and shift. */
 HOPPER_CONSTEXPR int hopper_threads(hopper_form form, int consumers)
 {
-    return 128 * (1 + consumers + (form == HOPPER_FORM_general ? 1 : 0));
+    return 128 * (1 + consumers + (form == HOPPER_FORM_general ? 2 : 0));
 }
 
 #endif

@@ -11,6 +11,7 @@
 
 enum {
     HOPPER_BLOCK_BYTES = 128, /* of K in each row of a block: one swizzle span */
+    HOPPER_CHUNK_BYTES = 16,  /* what the swizzle moves, and a thread copies at a time */
     HOPPER_MMA_ROWS = 64,
     HOPPER_MAX_CLUSTER = 8,
     HOPPER_PATCH = 16, /* the epilogue moves 16x16 patches: 8 values in each lane of a warp */
@@ -101,7 +102,9 @@ typedef struct hopper_strided {
 
 typedef struct hopper_gathered {
     hopper_strided matrix;
-    uint32_t copy_bytes; /* of each asynchronous copy: 16, 8 or 4; 0 to load element by element */
+    int64_t bytes;   /* from its first to its last */
+    uint32_t copied; /* in chunks; else it is loaded element by element */
+    uint32_t skewed; /* its lines need not start on a chunk */
 } hopper_gathered;
 
 typedef struct hopper_scale {
@@ -194,6 +197,8 @@ typedef struct hopper_gemm_params {
     hopper_ring terms;
     hopper_epilogue epilogue;
     uint32_t k;
+    uint32_t whole_steps;  /* the first ones, whose chunks all end within K */
+    hopper_ring line_ends; /* a slot for each stage, which is full once its copies have landed */
     hopper_gathered gathered_a;
     hopper_gathered gathered_b;
 } hopper_gemm_params;

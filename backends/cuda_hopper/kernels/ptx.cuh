@@ -289,13 +289,21 @@ DEVICE void copy_async_if(bool copies, uint32_t to, const void *from)
         : "memory");
 }
 
-// Reads `size` bytes, and fills the rest of BYTES with zeros.
-template <int BYTES>
-DEVICE void copy_async_padded(bool copies, uint32_t to, const void *from, uint32_t size)
+// 16 bytes, past L1. L2 fetches the whole line of 128, whose rest a later copy will want.
+DEVICE void copy_chunk_if(bool copies, uint32_t to, const void *from)
 {
-    asm volatile("{ .reg .pred p; setp.ne.u32 p, %4, 0;\n"
-                 "@p cp.async.ca.shared.global [%0], [%1], %3, %2; }" ::"r"(to),
-                 "l"(from), "r"(size), "n"(BYTES), "r"(static_cast<uint32_t>(copies))
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0;\n"
+                 "@p cp.async.cg.shared.global.L2::128B [%0], [%1], 16; }" ::"r"(to),
+                 "l"(from), "r"(static_cast<uint32_t>(copies))
+                 : "memory");
+}
+
+// Reads `size` bytes, and fills the rest of the 16 with zeros.
+DEVICE void copy_padded_chunk_if(bool copies, uint32_t to, const void *from, uint32_t size)
+{
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %3, 0;\n"
+                 "@p cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2; }" ::"r"(to),
+                 "l"(from), "r"(size), "r"(static_cast<uint32_t>(copies))
                  : "memory");
 }
 

@@ -32,6 +32,10 @@ class DirectStore
 
     DEVICE void store_split(const ClusterPlace &place, const float *sums) const
     {
+        // The general kernel has no short tiles, so whole warps often have no rows.
+        if (Shape::GATHERED && own.m >= own.m_end) {
+            return;
+        }
         const SplitSum<Shape> split(p, place, warp);
         split.send(sums);
         const RingCursor terms(p.terms);

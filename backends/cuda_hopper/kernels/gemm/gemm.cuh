@@ -7,16 +7,18 @@
 #include "producer.cuh"
 #include "shape.cuh"
 
-// Only the general kernels' source defines this, so that the others do not depend on it.
+// Only the general kernels' source defines these, so that the others do not depend on them.
 template <typename Shape>
 DEVICE void run_gather_loader(const hopper_gemm_params &p);
+template <typename Shape>
+DEVICE void run_line_shifter(const hopper_gemm_params &p);
 
 // Setting up barriers takes a fence, and a warp can only do one after another. So each consumer
 // warp does a few slots behind one fence, while the loaders work out their first tile.
 template <typename Shape>
 DEVICE void set_up_rings(const hopper_gemm_params &p, uint32_t warp)
 {
-    constexpr uint32_t STAGE_FILLERS = Shape::GATHERED ? GATHER_THREADS : 2;
+    constexpr uint32_t STAGE_FILLERS = Shape::GATHERED ? GATHER_THREADS / 32 : 2;
     if (elect_one()) {
 #pragma unroll 1
         for (uint32_t first = warp * HOPPER_SLOTS_SET_UP; first < p.all_slots;
@@ -98,7 +100,11 @@ DEVICE void run_gemm(const hopper_gemm_params &p, const hopper_gemm_maps &maps)
     } else if (!Shape::GATHERED || warp < 4 + Shape::CONSUMER_WARPS) {
         run_consumer<Shape, Output>(p, maps, warp - 4);
     } else if constexpr (Shape::GATHERED) {
-        run_gather_loader<Shape>(p);
+        if (warp < 8 + Shape::CONSUMER_WARPS) {
+            run_gather_loader<Shape>(p);
+        } else {
+            run_line_shifter<Shape>(p);
+        }
     }
 }
 

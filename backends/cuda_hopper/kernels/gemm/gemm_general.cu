@@ -1,5 +1,6 @@
 #include "gather_loader.cuh"
 #include "gemm.cuh"
+#include "line_shifter.cuh"
 #include "realign.cuh"
 #include "row_runs.cuh"
 

@@ -54,15 +54,6 @@ class Mainloop
   private:
     DEVICE uint32_t stage_place() const { return stage.distance<16>(); }
 
-    // The gathering warps cannot fence copies that land after they have moved on.
-    DEVICE void wait_for_stage() const
-    {
-        stage.wait_until_full();
-        if constexpr (Shape::GATHERED) {
-            fence_for_async_readers();
-        }
-    }
-
     DEVICE void release(uint32_t slot) const
     {
         barrier_arrive_in_cluster_if(releases, first_empty + slot);
@@ -103,7 +94,7 @@ class Mainloop
             const uint32_t place = stage_place() + within * (p.block_bytes / 16);
             const MmaOperand<X_MN_MAJOR> x(first_x + place);
             const MmaOperand<Y_MN_MAJOR> y(first_y + place);
-            wait_for_stage();
+            stage.wait_until_full();
             mma_begin();
 #pragma unroll
             for (int mma = 0; mma < MMAS_PER_BLOCK; mma++) {
@@ -242,7 +233,7 @@ class Mainloop
         const MmaOperand<false> x(first_x + next_place);
         const MmaOperand<false> y(first_y + next_place);
         if (PART == 0 && __builtin_expect(!next_is_full, false)) {
-            wait_for_stage();
+            stage.wait_until_full();
         }
         mma_begin();
 #pragma unroll

@@ -50,11 +50,12 @@ struct KernelShape : Operands {
     static constexpr int MAX_TILE_M = std::min(256, (SWAPPED ? WIDTH : ROWS) * CONSUMERS);
     static constexpr int MAX_TILE_N = std::min(256, (SWAPPED ? ROWS : WIDTH) * CONSUMERS);
     static constexpr int PRODUCER_REGISTERS = CONSUMERS == 3 ? 32 : 40;
-    static constexpr int CONSUMER_REGISTERS = GATHERED         ? 128
+    static constexpr int CONSUMER_REGISTERS = GATHERED         ? 112
                                               : CONSUMERS == 1 ? 216
                                               : CONSUMERS == 2 ? 232
                                                                : 160;
     static constexpr bool SHORT_OF_REGISTERS =
         ACCUMULATORS * 3 / 2 + 64 > CONSUMER_REGISTERS || CONSUMERS == 3;
-    static constexpr int GATHER_REGISTERS = 216;
+    static constexpr int GATHER_REGISTERS = 144;
+    static constexpr int SHIFTER_REGISTERS = 72;
 };
