@@ -4,7 +4,16 @@
 #include "consumer.cuh"
 #include "warp_mma.cuh"
 
-// As many groups run at once as registers allow.
+// Has the values finished here, or the compiler would put their arithmetic between two wgmmas.
+template <int COUNT>
+DEVICE void pin_words(uint32_t *words)
+{
+#pragma unroll
+    for (int i = 0; i < COUNT; i++) {
+        asm volatile("" : "+r"(words[i])::"memory");
+    }
+}
+
 template <int ROOM>
 class GroupConsumer : public Consumer<ROOM>
 {
@@ -17,22 +26,30 @@ class GroupConsumer : public Consumer<ROOM>
     DEVICE void look_ahead(const Tile &tile) { scales.start(tile, this->warp); }
 
   protected:
-    // Calls multiply_batch(part, first_group) for all of each step.
-    template <int BATCH, typename MultiplyBatch>
-    DEVICE void walk(uint32_t step, uint32_t end_step, MultiplyBatch multiply_batch)
+    template <typename MultiplyStep>
+    DEVICE void walk_steps(uint32_t step, uint32_t end_step, MultiplyStep multiply_step)
     {
 #pragma unroll 1
         do {
             scales.open_window();
             scales.fetch_after(step, end_step);
             this->stage.wait_until_full();
+            multiply_step();
+            this->finish_stage();
+        } while (++step < end_step);
+    }
+
+    // Calls multiply_batch(part, first_group), for as many groups at once as registers allow.
+    template <int BATCH, typename MultiplyBatch>
+    DEVICE void walk(uint32_t step, uint32_t end_step, MultiplyBatch multiply_batch)
+    {
+        walk_steps(step, end_step, [&] {
 #pragma unroll 1
             for (int group = 0; group < BLOCK_GROUPS; group += BATCH) {
                 multiply_batch(0, group);
                 multiply_batch(1, group);
             }
-            this->finish_stage();
-        } while (++step < end_step);
+        });
     }
 
     WeightScales<2, BLOCK_GROUPS, MOE_GROUP_K> scales;
@@ -97,9 +114,12 @@ class Product<MOE_FAMILY_widened, ROOM> : public GroupConsumer<ROOM>
     template <bool BF16, int WIDTH>
     DEVICE void multiply_as(uint32_t first_step, uint32_t end_step, float *sums)
     {
-        if (this->p.weight_dtype == GEMMRT_F4_E2M1) {
-            multiply_with<E2m1Decoder<BF16>, WIDTH>(first_step, end_step, sums);
-        } else if (this->p.weight_dtype == GEMMRT_INT4) {
+        if constexpr (ROOM == MOE_NARROW || !BF16) { // or else it is folded
+            if (this->p.weight_dtype == GEMMRT_F4_E2M1) {
+                return multiply_with<E2m1Decoder<BF16>, WIDTH>(first_step, end_step, sums);
+            }
+        }
+        if (this->p.weight_dtype == GEMMRT_INT4) {
             multiply_with<Int4Decoder<BF16>, WIDTH>(first_step, end_step, sums);
         } else {
             multiply_with<E4m3Decoder<BF16>, WIDTH>(first_step, end_step, sums);
@@ -119,37 +139,37 @@ class Product<MOE_FAMILY_widened, ROOM> : public GroupConsumer<ROOM>
     template <typename Decoder, int WIDTH>
     DEVICE void multiply_by_warpgroup(uint32_t first_step, uint32_t end_step, float *sums)
     {
-        constexpr int BATCH = 2; // one block of the tokens
         const Widener<Decoder> widener;
-        this->template walk<BATCH>(first_step, end_step, [&](int part, int group) {
-            const uint32_t block = this->template weight_rows<Widener<Decoder>::ROW_BYTES>(part);
-            const auto y = this->tokens(group / BATCH);
-            uint32_t x[BATCH][8];
-            float products[BATCH][WIDTH / 2];
-            float2 row_scales[BATCH];
+        this->walk_steps(first_step, end_step, [&] {
+            uint32_t x[2][8];
+            float products[2][WIDTH / 2];
+            const auto start = [&](int part, int group) {
+                widener.widen(this->template weight_rows<Widener<Decoder>::ROW_BYTES>(part), group,
+                              x[part]);
+                pin_words<8>(x[part]);
+                mma_begin();
 #pragma unroll
-            for (int i = 0; i < BATCH; i++) {
-                widener.widen(block, group + i, x[i]);
-            }
-            mma_begin();
-#pragma unroll
-            for (int half = 0; half < 2; half++) {
-#pragma unroll
-                for (int i = 0; i < BATCH; i++) {
+                for (int half = 0; half < 2; half++) {
                     WidenedMma<WIDTH>::template issue<Decoder::BF16>(
-                        products[i], x[i] + 4 * half, y.descriptor(0, 2 * i + half), half);
+                        products[part], x[part] + 4 * half,
+                        this->tokens(group / 2).descriptor(0, group % 2 * 2 + half), half);
                 }
-            }
-            mma_commit();
+                mma_commit();
+            };
+            // The parts take turns, so that one is widened and scaled while the other multiplies.
+            start(0, 0);
 #pragma unroll
-            for (int i = 0; i < BATCH; i++) {
-                row_scales[i] = this->scales.of(part, group + i);
-            }
-            mma_wait<0>();
-#pragma unroll
-            for (int i = 0; i < BATCH; i++) {
-                pin_registers<WIDTH / 2>(products[i]);
-                add_row_scaled<WIDTH / 2>(products[i], row_scales[i], sums + part * ROOM / 2);
+            for (int turn = 0; turn < 2 * BLOCK_GROUPS; turn++) {
+                const int part = turn % 2;
+                const float2 row_scales = this->scales.of(part, turn / 2);
+                if (turn + 1 < 2 * BLOCK_GROUPS) {
+                    start(1 - part, (turn + 1) / 2);
+                    mma_wait<1>();
+                } else {
+                    mma_wait<0>();
+                }
+                pin_registers<WIDTH / 2>(products[part]);
+                add_row_scaled<WIDTH / 2>(products[part], row_scales, sums + part * ROOM / 2);
             }
         });
     }
