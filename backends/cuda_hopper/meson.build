@@ -38,6 +38,7 @@ cuda_hopper_cubins = [
   'linear/linear_widened',
   'moe/moe_gemm',
   'moe/moe_steps',
+  'moe/moe_strips',
   'quantize/quantize',
 ]
 

@@ -341,12 +341,34 @@ void add_moe_widened_cases(void)
     for_each_widened(GEMMRT_F8_E4M3FNUZ, add_widened);
 }
 
+/* For kernels that share out a whole row among their warps, and a few tokens' experts among their
+ * blocks: rows of every length, and far more experts than blocks. */
+static void add_decoding(weight_form form)
+{
+    static const moe_shape shapes[] = {
+        {5, 8192, 64, 3, 2}, {3, 64, 8224, 2, 1}, {19, 2336, 1312, 3, 2}, {90, 64, 32, 700, 8}};
+    for (size_t turn = 0; turn < 2 * COUNT_OF(shapes); turn++) {
+        moe_spec spec = varied_moe(form, shapes[turn / 2], 2 * turn);
+        spec.data = turn % 4 == 0 || turn % 4 == 3 ? DATA_INTEGERS : DATA_NORMAL;
+        spec.compute_units = turn % 3 == 1 ? 3 : 0;
+        add_moe(spec);
+    }
+}
+
+static void add_4_bit(weight_form form, size_t turn)
+{
+    add_widened(form, turn);
+    if (turn == 0) {
+        add_decoding(form);
+    }
+}
+
 void add_moe_mxfp4_cases(void)
 {
-    for_each_widened(GEMMRT_F4_E2M1, add_widened);
+    for_each_widened(GEMMRT_F4_E2M1, add_4_bit);
 }
 
 void add_moe_int4_cases(void)
 {
-    for_each_widened(GEMMRT_INT4, add_widened);
+    for_each_widened(GEMMRT_INT4, add_4_bit);
 }

@@ -57,6 +57,15 @@ TEST(the_kernel_follows_the_tokens_and_the_estimate_has_no_cliff)
     }
 }
 
+TEST(a_few_tokens_on_4_bit_experts_take_strips_if_a_row_fits)
+{
+    gemmrt_moe_desc desc = layer(32, GEMMRT_INT4, 32);
+    assert_string_equal(choose(desc, defaults).kernel, "moe_strips");
+    desc.hidden = desc.x.stride_row = desc.y.stride_row = desc.w13.stride_row = 8192 + 32;
+    desc.w13_scale = gemmrt_scale_blocks(1, 32, desc.hidden);
+    assert_mentions(choose(desc, defaults).kernel, "moe_w");
+}
+
 TEST(batch_invariance_keeps_to_one_order_of_sums)
 {
     const gemmrt_plan_options invariant = {.flags = GEMMRT_PLAN_BATCH_INVARIANT};
@@ -93,6 +102,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_kernel_follows_the_tokens_and_the_estimate_has_no_cliff),
+        cmocka_unit_test(a_few_tokens_on_4_bit_experts_take_strips_if_a_row_fits),
         cmocka_unit_test(batch_invariance_keeps_to_one_order_of_sums),
         cmocka_unit_test(only_odd_layouts_go_to_the_general_kernel),
         cmocka_unit_test(a_refusal_gives_its_reason),

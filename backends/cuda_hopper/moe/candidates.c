@@ -20,6 +20,9 @@ static const char *describe(const moe_problem *problem, const moe_config *config
     if (config->method == MOE_GENERAL) {
         return problem->general_reason != NULL ? problem->general_reason : "takes any layout";
     }
+    if (config->method == MOE_STRIPS) {
+        return "four launches; reads an expert once for each eight of its tokens";
+    }
     return config->method == MOE_VECTORS
                ? "two launches; reads an expert once for each of its tokens"
                : "four launches";

@@ -7,6 +7,7 @@
 enum { MOST_STAGES = 12 };
 
 static const char other_bits[] = "it adds in an order of its own, which batch invariance forbids";
+static const char narrow_indices[] = "its 32-bit indices would overflow";
 
 #define TILES(width, splits, ctas)                                                                 \
     {"moe_w" #width "_k" #splits "_c" #ctas, MOE_TILES, width, splits, ctas}
@@ -22,6 +23,7 @@ const moe_config moe_configs[] = {
     TILES(16, 4, 1),
     TILES(16, 4, 2),
     TILES(16, 8, 2),
+    {"moe_strips", MOE_STRIPS, MOE_STRIP_PAIRS, 1, 1},
     {"moe_vectors", MOE_VECTORS, 1, 1, 1},
     {"moe_general", MOE_GENERAL, MOE_GENERAL_WIDTH, 1, 1},
     {0},
@@ -104,6 +106,12 @@ int moe_lay_out_shared(const moe_problem *problem, const moe_side *side, const m
     return staging_offset + fixed_bytes;
 }
 
+int moe_strip_warps(const moe_side *side)
+{
+    const int ctas = MOE_STRIP_WARPS / (int)ceil_div(side->steps, MOE_STRIP_WARP_BLOCKS);
+    return MOE_STRIP_WARPS / ctas;
+}
+
 static moe_rows describe_rows(const gemmrt_moe_desc *desc, gemmrt_dtype dtype, int64_t columns,
                               int64_t block)
 {
@@ -139,9 +147,11 @@ moe_workspace moe_lay_out_workspace(const moe_problem *problem, const moe_config
     const uint64_t pairs = problem->pairs;
     const uint64_t tiles = moe_most_tiles(problem, config);
     const uint64_t split_tiles = config->splits > 1 ? tiles * sides[MOE_GATED].columns : 0;
+    const uint64_t counters =
+        config->method == MOE_STRIPS ? tiles * MOE_STRIP_COUNTER_PITCH : MOE_PRODUCTS + split_tiles;
     moe_workspace space = {
         .bytes = MOE_BUFFER_ALIGNMENT,
-        .counters = (uint32_t)(MOE_PRODUCTS + split_tiles),
+        .counters = (uint32_t)counters,
         .copies_x = copies_x(problem, config),
         .leaves_unquantized = config->method != MOE_TILES && is_fp8(input),
         .x = describe_rows(desc, input, desc->hidden, sides[MOE_GATED].input_block),
@@ -154,6 +164,7 @@ moe_workspace moe_lay_out_workspace(const moe_problem *problem, const moe_config
         [MOE_COUNTERS] = sizeof(uint32_t) * space.counters,
         [MOE_SORTED_PAIRS] = sizeof(uint32_t) * pairs,
         [MOE_BANDS] = sizeof(moe_band) * tiles,
+        [MOE_TILE_COUNT] = sizeof(uint32_t),
         [MOE_PARTIAL_SUMS] = split_tiles * config->splits * MOE_PARTIAL_SUM_BYTES,
         [MOE_X] = x_rows * space.x.pitch,
         [MOE_X_SCALES] = x_rows * space.x.scale_pitch * sizeof(float),
@@ -187,6 +198,24 @@ static const char *tiles_objection(const moe_problem *problem, const moe_side *s
                : NULL;
 }
 
+static const char *strips_objection(const moe_problem *problem, const moe_side *side,
+                                    const moe_config *config)
+{
+    if (!is_4bit(side->weights->dtype)) {
+        return "it takes 4-bit weights";
+    }
+    if (side->steps > (int64_t)MOE_STRIP_WARPS * MOE_STRIP_WARP_BLOCKS) {
+        return "a token's row does not fit an SM's registers";
+    }
+    if (problem->batch_invariant) {
+        return other_bits;
+    }
+    return moe_most_tiles(problem, config) * problem->facts->units * MOE_STRIP_WARPS > INT32_MAX ||
+                   side->outputs * side->weights->stride_row > UINT32_MAX
+               ? narrow_indices
+               : NULL;
+}
+
 static const char *vectors_objection(const moe_problem *problem, const moe_side *side)
 {
     const bool whole_blocks =
@@ -201,7 +230,7 @@ static const char *vectors_objection(const moe_problem *problem, const moe_side 
     }
     return problem->pairs * side->outputs > INT32_MAX ||
                    4 * side->outputs * side->weights->stride_row > UINT32_MAX
-               ? "its 32-bit indices would overflow"
+               ? narrow_indices
                : NULL;
 }
 
@@ -212,9 +241,10 @@ const char *moe_objection(const moe_problem *problem, const moe_config *config)
         return objection == NULL && problem->batch_invariant ? other_bits : NULL;
     }
     for (int i = 0; i < MOE_PRODUCTS && objection == NULL; i++) {
-        objection = config->method == MOE_VECTORS
-                        ? vectors_objection(problem, &problem->sides[i])
-                        : tiles_objection(problem, &problem->sides[i], config);
+        const moe_side *side = &problem->sides[i];
+        objection = config->method == MOE_VECTORS  ? vectors_objection(problem, side)
+                    : config->method == MOE_STRIPS ? strips_objection(problem, side, config)
+                                                   : tiles_objection(problem, side, config);
     }
     return objection;
 }

@@ -4,7 +4,7 @@
 
 #include "cuda_hopper/moe/problem.h"
 
-typedef enum moe_method { MOE_TILES, MOE_VECTORS, MOE_GENERAL } moe_method;
+typedef enum moe_method { MOE_TILES, MOE_STRIPS, MOE_VECTORS, MOE_GENERAL } moe_method;
 
 typedef struct moe_config {
     const char *name;
@@ -43,10 +43,14 @@ int64_t moe_most_tiles(const moe_problem *problem, const moe_config *config);
 int moe_lay_out_shared(const moe_problem *problem, const moe_side *side, const moe_config *config,
                        moe_shared_layout *layout);
 
+/* Of the smallest CTA that holds all of K, and of which a whole number fill an SM. */
+int moe_strip_warps(const moe_side *side);
+
 typedef enum moe_buffer {
-    MOE_COUNTERS, /* each product's claimed items, then the arrivals of split tiles */
+    MOE_COUNTERS, /* each product's claims (of strips: for each tile), then split tiles' arrivals */
     MOE_SORTED_PAIRS,
     MOE_BANDS,
+    MOE_TILE_COUNT,
     MOE_PARTIAL_SUMS,
     MOE_X,
     MOE_X_SCALES,

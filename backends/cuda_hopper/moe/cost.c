@@ -42,7 +42,7 @@ FITTED layer_costs layer = {
     .overlap = 2.08,
     .vector_launches = 9.71,
     .vector_rate = 3.38e+06,
-    .nibble_rate = 2.8e+06,
+    .nibble_rate = 2.6e+06,
     .general_rate = 2e+03,
 };
 
@@ -80,16 +80,34 @@ FITTED step_costs groups_step = {
 };
 
 FITTED step_costs widened_step = {
-    .narrow = 0.719,
-    .narrow_pair = 0.0133,
-    .wide = 0.976,
-    .wide_pair = 0.0107,
-    .twin_gain = 0.276,
+    .narrow = 0.751,
+    .narrow_pair = 0.00972,
+    .wide = 0.999,
+    .wide_pair = 0.00769,
+    .twin_gain = 0.251,
 };
 
 FITTED step_costs folded_step = {
-    .wide = 1.04,
-    .wide_pair = 0.00489,
+    .wide = 1.01,
+    .wide_pair = 0.0051,
+};
+
+typedef struct strip_costs {
+    double launches;
+    double memory_rate;
+    double shared_stream; /* the share of an expert's weights that a further tile misses in L2 */
+    double block;         /* an SM's time for 128 of K of a strip */
+    double warp_end;      /* and for each warp that has a part in the strip */
+    double overlap;
+} strip_costs;
+
+FITTED strip_costs strip = {
+    .launches = 12.7,
+    .memory_rate = 2.83e+06,
+    .shared_stream = 0.897,
+    .block = 0.0155,
+    .warp_end = 0.0242,
+    .overlap = 11.2,
 };
 
 /* The share of all pairs that goes to one expert. */
@@ -142,6 +160,13 @@ static double weight_bytes(const moe_side *side)
            (double)dtype_bits(side->weights->dtype) / 8.0;
 }
 
+/* The longer of two times, and more as they come close. */
+static double overlapped(double a, double b, double power)
+{
+    const double longer = fmax(a, b);
+    return longer * pow(1.0 + pow(fmin(a, b) / longer, power), 1.0 / power);
+}
+
 static double item_time(const moe_side *side, const moe_config *config, double pairs, double splits)
 {
     const step_costs *step = step_costs_of(side, config);
@@ -170,10 +195,26 @@ static double tiles_time(const moe_problem *problem, const moe_side *side, const
                                                           : 0.0) +
                             layer.shared_stream * (1.0 - experts / tiles);
     const double streaming = experts * weight_bytes(side) / layer.memory_rate * (1.0 + slowdown);
-    const double longer = fmax(busy, streaming);
-    return longer *
-               pow(1.0 + pow(fmin(busy, streaming) / longer, layer.overlap), 1.0 / layer.overlap) +
-           layer.split_sum * (splits - 1.0);
+    return overlapped(busy, streaming, layer.overlap) + layer.split_sum * (splits - 1.0);
+}
+
+static double strips_time(const moe_problem *problem, const moe_side *side,
+                          const moe_config *config)
+{
+    const int units = problem->options->compute_units;
+    const int warps = moe_strip_warps(side);
+    const double rows = (side->gated ? 2.0 : 1.0) * (double)side->outputs;
+    const double tiles = expected_tiles(problem, config);
+    const double experts = expected_experts(problem->desc);
+    const double each = strip.block * (double)side->steps + strip.warp_end * warps;
+    /* A plan that must leave SMs free has only one CTA on each of the others. */
+    const double ctas_share = units < problem->facts->units ? (double)warps / MOE_STRIP_WARPS : 1.0;
+    const double busy = tiles * rows / MOE_STRIP_ROWS * each / (units * ctas_share);
+    const double scale_bytes =
+        rows * (double)(ceil_div(side->k, side->scale->block_k) * dtype_bytes(side->scale->dtype));
+    const double streaming = (experts + strip.shared_stream * (tiles - experts)) *
+                             (weight_bytes(side) + scale_bytes) / strip.memory_rate;
+    return overlapped(busy, streaming, strip.overlap);
 }
 
 static double vectors_time(const moe_problem *problem, const moe_side *side)
@@ -193,9 +234,12 @@ double moe_microseconds(const moe_problem *problem, const moe_config *config)
     }
     /* Each result is written and read; x is read, copied and read, and y is written. */
     const double rows = 2.0 * expected_pairs(problem) + 3.0 * (double)desc->tokens;
-    const double around = layer.launches + rows *
-                                               (double)(desc->hidden * dtype_bytes(desc->y.dtype)) /
-                                               layer.row_rate;
+    const double around =
+        (config->method == MOE_STRIPS ? strip.launches : layer.launches) +
+        rows * (double)(desc->hidden * dtype_bytes(desc->y.dtype)) / layer.row_rate;
+    if (config->method == MOE_STRIPS) {
+        return around + strips_time(problem, gated, config) + strips_time(problem, down, config);
+    }
     if (config->method == MOE_GENERAL) {
         const double products =
             3.0 * (double)(desc->hidden * desc->intermediate) * MOE_GENERAL_WIDTH;

@@ -3,7 +3,7 @@
 #include "cuda_hopper/moe/candidates.h"
 #include "cuda_hopper/moe/plan.h"
 
-extern const unsigned char moe_gemm_cubin[], moe_steps_cubin[];
+extern const unsigned char moe_gemm_cubin[], moe_steps_cubin[], moe_strips_cubin[];
 
 static gemmrt_status load(gemmrt_plugin_device *device, void *memory)
 {
@@ -12,6 +12,12 @@ static gemmrt_status load(gemmrt_plugin_device *device, void *memory)
         KIT_TRY(hopper_load_kernel(device, moe_gemm_cubin, moe_kernels[i].symbol,
                                    device->facts.shared_bytes, &functions->gemm[i]));
     }
+#define LOAD_STRIPS(name, weight_dtype, input_dtype, decoder)                                      \
+    KIT_TRY(hopper_load_kernel(device, moe_strips_cubin, "gemmrt_moe_strips_" #name,               \
+                               device->facts.shared_bytes,                                         \
+                               &functions->strips[weight_dtype][input_dtype]));
+    MOE_STRIP_FORMATS(LOAD_STRIPS)
+#undef LOAD_STRIPS
     const struct {
         const char *symbol;
         CUfunction *function;
@@ -57,6 +63,7 @@ static void bind_routing(const moe_call *call, moe_routing *routing)
     bind_choices(call, &routing->choices);
     routing->sorted_pairs = call->buffers[MOE_SORTED_PAIRS];
     routing->bands = call->buffers[MOE_BANDS];
+    routing->tile_count = call->buffers[MOE_TILE_COUNT];
 }
 
 static void bind_product(const moe_call *call, const moe_operands *operands, moe_product *product)
@@ -106,6 +113,20 @@ static gemmrt_status launch_vectors(const moe_call *call, int side, const moe_op
     params.weights = operands->weights;
     params.weight_scale.values.data = operands->scale;
     params.topk_weights.data = call->args->topk_weights;
+    return hopper_launch(&launch->grid, call->args->stream, (void *[]){&params});
+}
+
+static gemmrt_status launch_strips(const moe_call *call, int side, const moe_operands *operands)
+{
+    const moe_product_launch *launch = &call->plan->products[side];
+    moe_strip_params params = launch->strip;
+    bind_routing(call, &params.routing);
+    bind_product(call, operands, &params.product);
+    params.in.data = operands->in;
+    params.claims = (uint32_t *)call->buffers[MOE_COUNTERS] + side;
+    params.weights.values = operands->weights;
+    params.next_weights.values = call->args->w2;
+    params.scale.values.data = operands->scale;
     return hopper_launch(&launch->grid, call->args->stream, (void *[]){&params});
 }
 
@@ -163,7 +184,10 @@ static gemmrt_status launch(const void *memory, const void *arguments)
                                call.buffers[MOE_ACTIVATED_SCALES],
                                vectors ? args->y : call.buffers[MOE_RESULTS]};
     static gemmrt_status (*const launch_product[])(const moe_call *, int, const moe_operands *) = {
-        [MOE_TILES] = launch_gemm, [MOE_VECTORS] = launch_vectors, [MOE_GENERAL] = launch_general};
+        [MOE_TILES] = launch_gemm,
+        [MOE_STRIPS] = launch_strips,
+        [MOE_VECTORS] = launch_vectors,
+        [MOE_GENERAL] = launch_general};
     KIT_TRY(launch_prepare(&call, &plan->prepare, args->x, MOE_X, MOE_X_SCALES));
     KIT_TRY(launch_product[plan->config.method](&call, MOE_GATED, &gated));
     KIT_TRY(launch_prepare(&call, &plan->quantize, activated, MOE_ACTIVATED, MOE_ACTIVATED_SCALES));

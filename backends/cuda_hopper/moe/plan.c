@@ -7,6 +7,9 @@
 enum {
     ROUTER_PAIRS = 1024,
     MOST_ROUTERS = 32, /* as each counts all the pairs */
+    /* An SM's share of what the memory delivers while a product of strips gets started. */
+    EARLY_BYTES = 48 << 10,
+    MOST_EARLY_ROWS = 32, /* each is a request of its own, so short ones would hold a CTA up */
 };
 
 static hopper_strided strided_rows(const moe_rows *rows)
@@ -200,6 +203,53 @@ static moe_product_launch plan_vectors(const moe_problem *problem, const moe_sid
     };
 }
 
+static moe_strip_weights describe_strip_weights(const moe_side *side, int64_t early_bytes)
+{
+    const int64_t rows = side->outputs * (side->gated ? 2 : 1);
+    const int64_t row_bytes = side->k / 2;
+    return (moe_strip_weights){
+        .expert_bytes = side->weights->stride_batch / 2,
+        .pitch = (uint32_t)(side->weights->stride_row / 2),
+        .row_bytes = (uint32_t)row_bytes,
+        .rows = (uint32_t)rows,
+        .early_rows = (uint32_t)min(early_bytes / row_bytes, min(rows, MOST_EARLY_ROWS)),
+    };
+}
+
+static moe_product_launch plan_strips(const moe_problem *problem, const moe_side *side,
+                                      const moe_functions *functions, const moe_plan *plan)
+{
+    const int warps = moe_strip_warps(side);
+    const int unit_ctas = MOE_STRIP_WARPS / warps;
+    const int early_bytes = EARLY_BYTES / unit_ctas;
+    /* An odd number of 16-byte chunks puts eight rows in different banks. */
+    const uint32_t stage_pitch = (uint32_t)(side->steps * side->line_bytes) + 16;
+    const uint32_t stage_bytes = MOE_STRIP_ROWS * stage_pitch + warps * MOE_STRIP_SUM_BYTES;
+    const moe_product product = make_product(problem, side, plan);
+    const uint32_t strip_outputs = MOE_STRIP_ROWS / (side->gated ? 2 : 1);
+    hopper_grid grid =
+        make_grid(problem, functions->strips[side->weights->dtype][problem->input_dtype],
+                  (int64_t)problem->facts->units * unit_ctas, 32 * warps);
+    grid.shared_bytes = MOE_STRIP_HEADER_BYTES + MOE_STRIP_STAGES * stage_bytes;
+    return (moe_product_launch){
+        .grid = grid,
+        .strip = {.routing = make_routing(problem, &plan->config),
+                  .strips = product.outputs / strip_outputs,
+                  .stage_bytes = stage_bytes,
+                  .stage_pitch = stage_pitch,
+                  .by_ctas = kit_make_divisor(grid.ctas),
+                  .strip_outputs = strip_outputs,
+                  .half_rows = side->gated ? product.part_rows : MOE_STRIP_ROWS / 2,
+                  .k = (uint32_t)side->k,
+                  .weights = describe_strip_weights(side, early_bytes),
+                  .next_weights = describe_strip_weights(&problem->sides[MOE_DOWN], early_bytes),
+                  .scale = hopper_describe_scale(side->scale),
+                  .in = side->gated ? hopper_describe_matrix(&problem->desc->x)
+                                    : strided_rows(&plan->workspace.activated),
+                  .product = product},
+    };
+}
+
 /* A box is one step of both parts: the map steps over interleaved rows by itself. */
 static hopper_map_recipe make_map(const moe_problem *problem, const moe_side *side,
                                   const moe_config *config, const moe_product *product)
@@ -309,7 +359,10 @@ gemmrt_status moe_make_plan(const kit_query *query, const char *name, void *memo
     }
     static moe_product_launch (*const plan_product[])(const moe_problem *, const moe_side *,
                                                       const moe_functions *, const moe_plan *) = {
-        [MOE_TILES] = plan_gemm, [MOE_VECTORS] = plan_vectors, [MOE_GENERAL] = plan_general};
+        [MOE_TILES] = plan_gemm,
+        [MOE_STRIPS] = plan_strips,
+        [MOE_VECTORS] = plan_vectors,
+        [MOE_GENERAL] = plan_general};
     for (int i = 0; i < MOE_PRODUCTS; i++) {
         plan->products[i] = plan_product[method](&problem, &problem.sides[i], query->kernels, plan);
     }

@@ -12,6 +12,7 @@ typedef struct moe_functions {
     CUfunction general;
     CUfunction sum;
     CUfunction vectors[FORMAT_COUNT][MOE_PRODUCTS];
+    CUfunction strips[FORMAT_COUNT][FORMAT_COUNT]; /* by the dtypes of weights and inputs */
     CUfunction gemm[MOE_KERNEL_COUNT];
 } moe_functions;
 
@@ -25,6 +26,7 @@ typedef struct moe_product_launch {
     hopper_map_recipe map;
     union {
         moe_gemm_params gemm;
+        moe_strip_params strip;
         moe_vector_params vector;
         moe_general_params general;
     };

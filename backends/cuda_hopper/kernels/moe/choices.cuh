@@ -6,6 +6,26 @@
 
 constexpr uint32_t NO_EXPERT = UINT32_MAX;
 
+// The shuffle tells the compiler that the value is the same in all lanes.
+DEVICE uint32_t uniform(uint32_t value)
+{
+    return __shfl_sync(ALL_LANES, value, 0);
+}
+
+// Keeps the compiler from taking a sum apart, and holding the pieces in more registers.
+DEVICE uint32_t opaque(uint32_t value)
+{
+    asm("" : "+r"(value));
+    return value;
+}
+
+template <typename Value>
+DEVICE Value *shared_at(uint32_t offset)
+{
+    extern __shared__ __align__(1024) uint8_t dynamic_shared[];
+    return reinterpret_cast<Value *>(dynamic_shared + offset);
+}
+
 // The experts of COUNT pairs that are `distance` apart, with all the loads in flight at once.
 template <int COUNT>
 DEVICE void find_experts(const moe_choices &choices, uint32_t first_pair, uint32_t distance,

@@ -6,8 +6,6 @@
 #include "pipeline.cuh"
 #include "scales.cuh"
 
-constexpr int BLOCK_GROUPS = MOE_BLOCK_K / MOE_GROUP_K;
-
 // Of a part's MOE_PART_ROWS, the first of this warp's 16.
 DEVICE uint32_t warp_row(uint32_t warp)
 {
@@ -122,15 +120,6 @@ class Consumer
     const uint32_t warp;
     StageCursor stage;
 };
-
-template <int COUNT>
-DEVICE void add_row_scaled(const float *product, float2 row_scales, float *sums)
-{
-#pragma unroll
-    for (int i = 0; i < COUNT; i++) {
-        sums[i] = fmaf(product[i], i / 2 % 2 ? row_scales.y : row_scales.x, sums[i]);
-    }
-}
 
 template <moe_family FAMILY, int ROOM>
 class Product;

@@ -29,6 +29,13 @@
     X(mxfp4, GEMMRT_F4_E2M1, NibbleRound<E2m1Decoder<true>>)                                       \
     X(int4, GEMMRT_INT4, NibbleRound<Int4Decoder<true>>)
 
+/* X(name, dtype of the weights, dtype of the inputs, decoder): the strip kernels. */
+#define MOE_STRIP_FORMATS(X)                                                                       \
+    X(mxfp4_bf16, GEMMRT_F4_E2M1, GEMMRT_BF16, TinyE2m1Decoder)                                    \
+    X(mxfp4_f16, GEMMRT_F4_E2M1, GEMMRT_F16, E2m1Decoder<false>)                                   \
+    X(int4_bf16, GEMMRT_INT4, GEMMRT_BF16, Int4Decoder<true>)                                      \
+    X(int4_f16, GEMMRT_INT4, GEMMRT_F16, Int4Decoder<false>)
+
 typedef enum moe_family {
     MOE_FAMILY_half,
     MOE_FAMILY_blocks,
@@ -58,6 +65,14 @@ enum {
     MOE_VECTOR_WARPS = 16, /* at most */
     MOE_VECTOR_ROWS = 16,
     MOE_ROUND_BLOCKS = 4,
+    MOE_STRIP_ROWS = 16,
+    MOE_STRIP_PAIRS = 8,
+    MOE_STRIP_WARPS = 16,      /* on an SM, in one CTA or several */
+    MOE_STRIP_WARP_BLOCKS = 4, /* of K, at most */
+    MOE_STRIP_STAGES = 2,
+    MOE_STRIP_COUNTER_PITCH = 8, /* from one tile's to the next, in counters */
+    MOE_STRIP_HEADER_BYTES = 128,
+    MOE_STRIP_SUM_BYTES = MOE_STRIP_ROWS * MOE_STRIP_PAIRS * 4,
 };
 
 typedef struct moe_choices {
@@ -83,6 +98,7 @@ typedef struct moe_routing {
     moe_choices choices;
     uint32_t *sorted_pairs;
     moe_band *bands;
+    uint32_t *tile_count;
     uint32_t most_tiles;
     uint32_t width; /* the most pairs in a tile */
 } moe_routing;
@@ -213,6 +229,33 @@ typedef struct moe_vector_params {
     moe_product product;
     hopper_strided topk_weights;
 } moe_vector_params;
+
+typedef struct moe_strip_weights {
+    const uint8_t *values;
+    uint64_t expert_bytes;
+    uint32_t pitch;
+    uint32_t row_bytes;
+    uint32_t rows;
+    uint32_t early_rows; /* that each of the gated product's CTAs prefetches */
+} moe_strip_weights;
+
+/* A strip is MOE_STRIP_ROWS whole rows of weights, for a tile of up to MOE_STRIP_PAIRS. */
+typedef struct moe_strip_params {
+    moe_routing routing;
+    uint32_t *claims; /* a counter of strips for each tile */
+    uint32_t strips;  /* of a tile */
+    uint32_t stage_bytes;
+    uint32_t stage_pitch;
+    kit_divisor by_ctas;
+    uint32_t strip_outputs;
+    uint32_t half_rows; /* from a weight row in a strip's first half to its like in the second */
+    uint32_t k;
+    moe_strip_weights weights;
+    moe_strip_weights next_weights; /* in the gated product, the down one's */
+    hopper_scale scale;
+    hopper_strided in;
+    moe_product product;
+} moe_strip_params;
 
 typedef struct moe_sum_params {
     moe_choices choices;

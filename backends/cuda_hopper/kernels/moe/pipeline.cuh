@@ -2,8 +2,7 @@
 // of stages, which the loaders fill.
 #pragma once
 
-#include "../elements.cuh"
-#include "params.h"
+#include "choices.cuh"
 
 constexpr uint32_t GATHER_THREADS = 64;
 constexpr uint32_t CONSUMER_THREADS = 256;
@@ -33,26 +32,6 @@ struct Span {
     uint32_t first_step;
     uint32_t end_step;
 };
-
-// The shuffle tells the compiler that the value is the same in all lanes.
-DEVICE uint32_t uniform(uint32_t value)
-{
-    return __shfl_sync(ALL_LANES, value, 0);
-}
-
-// Keeps the compiler from taking a sum apart, and holding the pieces in more registers.
-DEVICE uint32_t opaque(uint32_t value)
-{
-    asm("" : "+r"(value));
-    return value;
-}
-
-template <typename Value>
-DEVICE Value *shared_at(uint32_t offset)
-{
-    extern __shared__ __align__(1024) uint8_t dynamic_shared[];
-    return reinterpret_cast<Value *>(dynamic_shared + offset);
-}
 
 // Barriers come in twos, "full" and "empty": first the tiles', then the stages'.
 DEVICE uint32_t full_barrier(const moe_gemm_params &p, uint32_t index)

@@ -97,6 +97,9 @@ DEVICE void route(const moe_routing &routing, uint32_t begin, uint32_t end)
         first_pair += pairs[i];
         first_tile += tiles[i];
     }
+    if (begin == 0 && threadIdx.x == 0) {
+        *routing.tile_count = all_tiles;
+    }
     __syncthreads();
     for_each_pair(routing.choices, begin, end, [&](uint32_t pair, uint32_t expert) {
         routing.sorted_pairs[atomicAdd(earlier + expert, 1)] = pair;

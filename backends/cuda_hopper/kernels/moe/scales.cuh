@@ -3,6 +3,9 @@
 #pragma once
 
 #include "../elements.cuh"
+#include "params.h"
+
+constexpr int BLOCK_GROUPS = MOE_BLOCK_K / MOE_GROUP_K;
 
 template <int COUNT, typename Index>
 DEVICE void load_bits(const hopper_strided &matrix, Index index, uint32_t *bits)
@@ -36,7 +39,7 @@ DEVICE void widen_bits(gemmrt_dtype dtype, const uint32_t *bits, float absent, f
     } else if (dtype == GEMMRT_E8M0) {
         // Byte 0 is the subnormal 2^-127, and byte 255 gives an infinity, which this makes NaN.
         each([](uint32_t x) {
-            const float power = __uint_as_float(max(x << 23, 1U << 22));
+            const float power = fmaxf(__uint_as_float(x << 23), 0x1p-127F);
             return fmaf(power, 0.0F, power);
         });
     } else if (dtype != GEMMRT_DTYPE_NONE) {
@@ -74,4 +77,13 @@ DEVICE float load_value(const hopper_strided &matrix, int64_t index, float absen
 DEVICE float load_scale(const hopper_scale &scale, uint32_t batch, uint32_t row, uint32_t k)
 {
     return load_value(scale.values, scale_index(scale, batch, row, k), 1.0F);
+}
+
+template <int COUNT>
+DEVICE void add_row_scaled(const float *product, float2 row_scales, float *sums)
+{
+#pragma unroll
+    for (int i = 0; i < COUNT; i++) {
+        sums[i] = fmaf(product[i], i / 2 % 2 ? row_scales.y : row_scales.x, sums[i]);
+    }
 }
