@@ -5,20 +5,12 @@ from typing import Any
 
 import torch
 from arena import E2M1_VALUES, FP8, Arena
+from beside_vllm import vllm_launches
 from cases import Case
 from products import block_scaled_peers, block_weights, blocks, fp8_product
 from reading import Reader
 from torch.nn.functional import linear, silu
-from workload import (
-    CONSTANT_WEIGHTS,
-    Launch,
-    Tensors,
-    Workload,
-    installed,
-    once,
-    product_check,
-    scaled,
-)
+from workload import CONSTANT_WEIGHTS, Launch, Tensors, Workload, once, product_check, scaled
 
 import gemmrt
 
@@ -127,23 +119,6 @@ def _requantized(values: torch.Tensor) -> torch.Tensor:
     return scaled(*gemmrt.quantize(values), (1, 128))
 
 
-def _vllm_launches(ids: torch.Tensor, weights: torch.Tensor) -> dict[str, Launch]:
-    """It returns a tensor of its own, which stands in for "out"."""
-    package = "vllm.model_executor.layers.fused_moe"
-    if not (ids.is_cuda and installed("vllm")):  # its kernels cannot be rehearsed on a CPU
-        return {}
-
-    def launch(t: Tensors) -> None:
-        config = installed(f"{package}.config").fp8_w8a8_moe_quant_config(
-            t["w13_scale"], t["w2_scale"], block_shape=[128, 128]
-        )
-        t["returned"] = installed(f"{package}.fused_moe").fused_experts(
-            t["x"], t["w13"], t["w2"], weights, ids, quant_config=config
-        )
-
-    return {"vllm": launch}
-
-
 def moe_workload(case: Case, arena: Arena) -> Workload:
     hidden, inner, fp8 = case.n, case.k, case.dtype == "fp8"
     ids, weights = _route(case)
@@ -177,14 +152,14 @@ def moe_workload(case: Case, arena: Arena) -> Workload:
         return y
 
     def error(contender: str, t: Tensors) -> float:
-        found = t["returned" if contender == "vllm" else "out"].float()
+        found = t["returned" if contender.startswith("vllm") else "out"].float()
         errors = (found - reference(t)).norm(dim=1) / reference(t).norm(dim=1)
         return float(errors.nan_to_num(float("inf")).max()) / MOE_TOLERANCE
 
     launches: dict[str, Launch] = {
         "gemmrt": ours,
         "constant_weights": functools.partial(ours, options=CONSTANT_WEIGHTS),
-        **(_vllm_launches(ids, weights) if fp8 else {}),
+        **(vllm_launches(case, ids, weights) if fp8 else {}),
     }
     rate = FP8_FLOPS_PER_MICROSECOND if fp8 else BF16_FLOPS_PER_MICROSECOND
     floor = max(touched_bytes / BYTES_PER_MICROSECOND, 6 * ids.numel() * hidden * inner / rate)
