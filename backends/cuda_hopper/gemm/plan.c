@@ -294,18 +294,29 @@ static gemmrt_status refuse(const char *name, const char *objection)
                           objection);
 }
 
-static void plan_listing(const kit_query *query, gemm_plan *plan)
+static void plan_listing(const kit_query *query, const gemm_problem *problem, gemm_plan *plan)
 {
-    const gemmrt_gemm_desc *desc = query->request->desc;
-    if (desc->flags & GEMMRT_GROUP_OF_ROW) {
-        plan->listing =
-            (kit_row_runs_params){.rows = (uint32_t)desc->m, .groups = (uint32_t)desc->batch};
-        plan->listing_grid = (hopper_grid){
-            .function = ((const gemm_functions *)query->kernels)->row_runs,
-            .ctas = 1,
-            .threads = HOPPER_LISTING_THREADS,
-        };
+    /* Any grid gives the same list. Up to 8 warps are quicker in one CTA. */
+    enum { ROWS_PER_WARP = 128, LEAST_SHARED_WARPS = 8 };
+    const gemmrt_gemm_desc *desc = problem->desc;
+    if (!(desc->flags & GEMMRT_GROUP_OF_ROW)) {
+        return;
     }
+    const int64_t warps = ceil_div(max(desc->m, 1), ROWS_PER_WARP);
+    /* A budget may stand for a green context, which need not have room for a cluster. */
+    const bool has_budget = problem->options->compute_units < problem->facts->units;
+    int64_t ctas = has_budget ? 1 : min(ceil_div(warps, LEAST_SHARED_WARPS), HOPPER_MAX_CLUSTER);
+    while (ctas > 1 && problem->facts->resident_clusters[ctas] == 0) {
+        ctas--;
+    }
+    plan->listing =
+        (kit_row_runs_params){.rows = (uint32_t)desc->m, .groups = (uint32_t)desc->batch};
+    plan->listing_grid = (hopper_grid){
+        .function = ((const gemm_functions *)query->kernels)->row_runs,
+        .ctas = (unsigned)ctas,
+        .threads = (unsigned)min(32 * ceil_div(warps, ctas), HOPPER_LISTING_THREADS),
+        .cluster_size = (unsigned)ctas,
+    };
 }
 
 static gemmrt_status plan_product(const kit_query *query, const gemm_problem *problem,
@@ -346,7 +357,7 @@ static gemmrt_status plan_product(const kit_query *query, const gemm_problem *pr
         gemm_plan_scales(problem, &fitted, &tiling, &plan->params, &plan->a_scale_map);
     }
     plan_stores(problem, &fitted, &tiling, plan);
-    plan_listing(query, plan);
+    plan_listing(query, problem, plan);
     gemm_offer(problem, &config, &named_tiling, query);
     return GEMMRT_OK;
 }
