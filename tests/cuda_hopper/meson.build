@@ -16,6 +16,16 @@ foreach name : ['planner', 'linear_planner', 'moe_planner']
   )
 endforeach
 
+# bar.sync is aligned, so it is undefined where warps' roles reach it from different places.
+test(
+  'hopper_no_aligned_barriers',
+  find_program('sh'),
+  args: [
+    '-c', 'grep -rnE "$0" "$1"; [ $? = 1 ]', '"bar[.](sync|arrive|red)',
+    meson.project_source_root() / 'backends/cuda_hopper/kernels',
+  ],
+)
+
 if cuda_hopper_found
   test(
     'hopper_register_banks',
