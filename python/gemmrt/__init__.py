@@ -8,6 +8,7 @@ import importlib
 import sys
 from typing import Any
 
+from . import _weights
 from ._conversion import prepare_weights
 from ._errors import (
     DeviceFaultError,
@@ -51,6 +52,7 @@ __all__ = [
 
 # Where a pickle of 0.1 looks for the functions that it refers to.
 sys.modules[f"{__name__}._operations"] = sys.modules[__name__]
+vars(_weights)["prepare_weights"] = prepare_weights
 
 
 def __getattr__(name: str) -> Any:

@@ -89,6 +89,13 @@ def test_bytes_are_e8m0_scales(dtype, assign):
     assert layer(torch.ones(1, 64, dtype=BF16)).tolist() == [[0.5] * 16]
 
 
+@pytest.mark.parametrize("dtype", [torch.int32, torch.int64, torch.float64])
+def test_wider_integers_are_numbers(dtype):
+    layer = FP8Linear(64, 16)
+    layer.load_state_dict({"weight_scale_inv": torch.tensor([[3]], dtype=dtype)}, strict=False)
+    assert layer.weight_scale_inv.tolist() == [[3.0]]
+
+
 def test_every_e8m0_scale_loads_exactly():
     layer, scale = FP8Linear(32, 256, block=(1, 32)), torch.arange(256, dtype=torch.uint8)
     layer.load_state_dict({"weight_scale_inv": scale}, strict=False)

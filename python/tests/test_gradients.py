@@ -144,6 +144,24 @@ def test_to_the_products_a_parameter_is_frozen(way):
     torch.testing.assert_close(results, expected, rtol=0, atol=0)
 
 
+@pytest.mark.parametrize(
+    "copy",
+    [
+        lambda weight: weight.half(),
+        lambda weight: weight.half().t(),
+        lambda weight: weight.t().contiguous().half().chunk(2, 1)[1],
+        lambda weight: weight.t().reshape(1, 16, 16).half()[0],
+    ],
+)
+def test_so_is_a_cast_copy_of_one(copy):
+    weight, x = torch.nn.Parameter(integers(16, 16, dtype=BF16)), integers(4, 16, dtype=torch.half)
+    with pytest.warns(UserWarning, match="gives its Parameter no gradient"):
+        y = gemmrt.matmul(x, copy(weight))
+    assert (y.numpy() == gemmrt.matmul(x, copy(weight.detach())).numpy()).all()
+    assert not gemmrt.quantize(copy(weight))[1].requires_grad
+    assert gemmrt.matmul(x, copy(weight * 2)).requires_grad
+
+
 def test_an_operator_of_0_1_on_a_parameter():
     x, plan = torch.nn.Parameter(torch.ones(4, 128)), (None, None, False, False, 0, None)
     results = torch.ops.gemmrt.quantize(x, None, None, [1, 128], 0.0, False, *plan)
@@ -169,6 +187,14 @@ def test_outputs_that_keep_no_history():
     for out in (made_in_inference, torch.nn.Parameter(torch.empty(32, 16))[16:]):
         gemmrt.matmul(x, x, out=out)
         assert_rounds_to(out.detach(), x.detach().double() @ x.detach().double())
+
+
+def test_a_chunk_as_out_warns_that_it_keeps_no_history():
+    x, whole = integers(16, 16, dtype=torch.half).requires_grad_(), torch.empty(32, 16)
+    for chunk in whole.chunk(2):
+        with pytest.warns(UserWarning, match="a backward pass leaves this call out"):
+            gemmrt.matmul(x, x, out=chunk)
+        assert_rounds_to(chunk, x.detach().double() @ x.detach().double())
 
 
 def test_with_another_frameworks_weight_only_backward_raises():

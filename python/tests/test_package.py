@@ -77,9 +77,15 @@ assert gemmrt.matmul(a, a.t()).tolist() == [[8, 8]] * 2
     assert result.returncode == 0, result.stderr
 
 
-def test_a_function_that_0_1_pickled():
-    result = run_python(r"import pickle; print(pickle.loads(b'cgemmrt._operations\nmatmul\n.'))")
+def test_functions_that_0_1_pickled():
+    code = r"""
+import pickle
+print(pickle.loads(b"cgemmrt._operations\nmatmul\n."))
+print(pickle.loads(b"cgemmrt._weights\nprepare_weights\n."))
+"""
+    result = run_python(code)
     assert "function matmul" in result.stdout, result.stderr
+    assert "function prepare_weights" in result.stdout, result.stderr
 
 
 def test_version_is_the_projects():

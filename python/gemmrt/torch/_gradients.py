@@ -1,5 +1,6 @@
 """The gradients that adapters on frozen weights need. Quantising counts as the identity."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -93,12 +94,30 @@ def _moe(tensors: Any, settings: Any, grad: Tensor, wanted: Sequence[str]) -> di
 _GRADIENTS: dict[Operation, Callable[..., dict[str, Tensor]]] = {LINEAR: _linear, MOE: _moe}
 
 
+# The nodes of autograd's graph that only cast, move or rearrange one tensor.
+_REARRANGING = re.compile(
+    "(Alias|Clone|Expand|Permute|ReshapeAlias|Select|Slice|Split|SplitWithSizes|Squeeze|T|ToCopy|Transpose"
+    r"|Unbind|UnsafeView|Unsqueeze|View)Backward\d"
+)
+
+
+def _is_parameter(tensor: Tensor) -> bool:
+    """Or a view of one, or, where autograd's graph can be read, a copy."""
+    if isinstance(tensor if tensor._base is None else tensor._base, Parameter):
+        return True
+    if torch.compiler.is_dynamo_compiling() or type(tensor) is not Tensor:
+        return False
+    node: Any = tensor.grad_fn
+    while node is not None and _REARRANGING.fullmatch(node.name()):
+        node = node.next_functions[0][0]
+    return isinstance(getattr(node, "variable", None), Parameter)
+
+
 def asks_for_gradient(operation: Operation, tensor: Any) -> bool:
-    """To an operation that has no gradients, a parameter or a view of one is a frozen weight."""
+    """To an operation that has no gradients, a parameter is a frozen weight."""
     if not getattr(tensor, "requires_grad", False):
         return False
-    whole = tensor if tensor._base is None else tensor._base
-    return operation in _GRADIENTS or not isinstance(whole, Parameter)
+    return operation in _GRADIENTS or not _is_parameter(tensor)
 
 
 def gradients(

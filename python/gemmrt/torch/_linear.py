@@ -117,7 +117,7 @@ class FP8Linear(torch.nn.Module):
         """A checkpoint's scales, in the buffer's shape. Coarser ones are repeated."""
         extents = (self.out_features, self.in_features)
         needed = block_counts(*extents, self.block)
-        scale = scale_values(scale) if scale.is_floating_point() else scale
+        scale = scale if scale.dtype == torch.int8 else scale_values(scale)
         layout = Layout(key, tuple(scale.shape), scale.stride(), dtype_name(scale.dtype), HOST)
         doubts: list[str] = []
         fits = same_but_for_ones(scale.shape, needed)

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch._C import _is_tracing
+from torch._C._autograd import CreationMeta, _get_creation_meta
 from torch.autograd import forward_ad
 from torch.compiler import is_dynamo_compiling
 from torch.nn import Parameter
@@ -31,7 +32,15 @@ def _has_history(out: Any) -> bool:
     whole = out if out._base is None else out._base
     if whole.is_leaf and whole.requires_grad:
         return False
-    return is_dynamo_compiling() or not out.is_inference()
+    if is_dynamo_compiling():
+        return True
+    if whole is not out and _get_creation_meta(out) != CreationMeta.DEFAULT:
+        warn(
+            "out is a view to which autograd can add no history, such as a chunk, so a backward "
+            "pass leaves this call out. Pass a slice, or use torch.no_grad"
+        )
+        return False
+    return not out.is_inference()
 
 
 def _mark_written(outputs: Sequence[Any], sources: Sequence[Tensor]) -> None:
