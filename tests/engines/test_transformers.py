@@ -231,6 +231,24 @@ def test_scales_are_not_cast_to_what_transformers_expects(name, tmp_path):
     assert error(load(quantized)(TOKENS).logits, reference(TOKENS).logits) < 0.08
 
 
+def test_a_layer_hints_at_the_next_ones_weight(tmp_path, monkeypatch):
+    model, calls = copy.deepcopy(load(write_case("blocks", tmp_path)[0])), []
+
+    def note(x, weight, scale, **keywords):
+        calls.append((weight, keywords["next_weights"]))
+        return gemmrt.linear(x, weight, scale, **keywords)
+
+    monkeypatch.setattr(_layers, "linear", note)
+    model(TOKENS)
+    weights, hints = (list(map(id, each)) for each in zip(*calls, strict=True))
+    assert hints == [*weights[1:], id(None)]
+
+    attention = model.model.layers[0].self_attn
+    attention.k_proj.to("meta")
+    attention.q_proj(torch.ones(1, 256, dtype=BF16))
+    assert calls[-1][1] is None
+
+
 def test_a_state_dict_is_not_cast(tmp_path):
     model = load(write_case("e8m0", tmp_path)[0])
     expected, state = model(TOKENS).logits, model.state_dict()

@@ -159,9 +159,9 @@ class QuantizedLayer(nn.Module):
         weight: Tensor,
         scale: Tensor,
         static: Tensor | None,
-        bias: Tensor | None = None,
+        **keywords: Any,
     ) -> Tensor:
-        keywords: Any = {"bias": bias, "options": _OPTIONS, "out_dtype": x.dtype}
+        keywords |= {"options": _OPTIONS, "out_dtype": x.dtype}
         if self.block is None:
             x, stored = _sixteen_bit(x), Packed(weight, "mxfp4")
         else:
@@ -179,10 +179,21 @@ class QuantizedLayer(nn.Module):
 
 class Linear(QuantizedLayer, FP8Linear):  # type: ignore[misc]
     projections = (Projection("weight", "weight_scale_inv"),)
+    next_parameters: dict[str, Any] | None = None
+    """Those of the layer that probably runs next: its own table, which follows replacements."""
 
     def forward(self, input: Tensor) -> Tensor:
+        weight = self.weight
+        hint = self.next_parameters.get("weight") if self.next_parameters else None
+        # That layer may be sharded, offloaded or on another device.
+        is_at_hand = type(hint) is nn.Parameter and hint.device == weight.device
         return self._project(
-            input, self.weight, self.weight_scale_inv, self.activation_scale, self.bias
+            input,
+            weight,
+            self.weight_scale_inv,
+            self.activation_scale,
+            bias=self.bias,
+            next_weights=hint if is_at_hand else None,
         )
 
 

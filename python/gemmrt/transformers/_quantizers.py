@@ -1,6 +1,7 @@
 """What from_pretrained consults about a quantised checkpoint."""
 
 import functools
+import itertools
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -17,7 +18,7 @@ from transformers.quantizers.quantizers_utils import get_module_from_name, shoul
 
 from .._errors import InvalidError
 from ..torch import quantize
-from ._layers import REPLACEMENTS, GptOssExperts, QuantizedLayer
+from ._layers import REPLACEMENTS, GptOssExperts, Linear, QuantizedLayer
 
 
 def _quantized_layers(model: Any) -> Iterator[tuple[str, QuantizedLayer]]:
@@ -70,6 +71,9 @@ class _OnGemmrt(HfQuantizer):  # type: ignore[misc]
                     "activation_scheme needs"
                 )
             layer.finish_loading(name)
+        for (_, layer), (_, following) in itertools.pairwise(_quantized_layers(model)):
+            if isinstance(layer, Linear):
+                layer.next_parameters = following._parameters
         model.num_parameters = functools.partial(_count_parameters, model)
         return model
 
