@@ -8,7 +8,9 @@ and compile side by side; they then take turns on the GPU.
 import argparse
 import contextlib
 import functools
+import itertools
 import multiprocessing
+import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -47,6 +49,7 @@ _REHEARSAL = {
     "num_experts": 8,
     "head_dim": 16,
 }
+PEERS = ("bf16", "transformers-fp8")
 STEPS_PER_GRAPH = 4
 # Two roundings to fp8 in each product, through a few layers; a wrong result is off by 1 or more.
 ALLOWED_ERROR = 0.5
@@ -101,21 +104,17 @@ def capture(step: Callable[[], Tensor]) -> tuple[Replay, Tensor]:
     return functools.partial(lambda graph, _owner: graph.replay(), graph, step), logits
 
 
-@contextlib.contextmanager
-def without_gemmrts_calls(model: Any) -> Iterator[None]:
-    """Each of gemmrt's layers gives its first result again, and launches nothing."""
-    layers = [each for each in model.modules() if type(each).__module__.startswith("gemmrt.")]
+def leave_out_gemmrts_calls(model: Any) -> None:
+    """From now on, each of gemmrt's layers gives its next result again, and launches nothing."""
 
     def once(layer: Any, *inputs: Any) -> Any:
         result = type(layer).forward(layer, *inputs)
         layer.forward = lambda *_: result
         return result
 
-    for layer in layers:
-        layer.forward = functools.partial(once, layer)
-    yield
-    for layer in layers:
-        del layer.forward
+    for layer in model.modules():
+        if type(layer).__module__.startswith("gemmrt."):
+            layer.forward = functools.partial(once, layer)
 
 
 def prepare(name: str, batch: int, arguments: argparse.Namespace) -> dict[str, Replay]:
@@ -130,7 +129,7 @@ def prepare(name: str, batch: int, arguments: argparse.Namespace) -> dict[str, R
     expected = plain(tokens).logits.float()
 
     def add(contender: str, model: Any, variant: str = "") -> None:
-        for mode in ("plain", "compiled") if arguments.compile else ("plain",):
+        for mode in ("plain", "compiled") if contender in arguments.compile else ("plain",):
             torch.compiler.reset()
             step = decode_step(model, tokens, arguments.context, mode == "compiled")
             replay, logits = capture(step)
@@ -151,13 +150,17 @@ def prepare(name: str, batch: int, arguments: argparse.Namespace) -> dict[str, R
         with peer(f"bf16 with {variant}"):
             plain.set_experts_implementation(variant)
             add("bf16", plain, variant)
-    with peer("transformers' FP8"):
-        add("transformers-fp8", quantized(plain))
+    theirs = functools.cache(lambda: quantized(plain))
+    for variant, linear in itertools.product(variants, ("DeepGEMM", "Triton")):
+        with peer(f"transformers' FP8 with {variant} and {linear}"):
+            os.environ["TRANSFORMERS_DISABLE_DEEPGEMM_LINEAR"] = str(int(linear == "Triton"))
+            theirs().set_experts_implementation(variant)
+            add("transformers-fp8", theirs(), f"{variant} {linear}")
     gemmrt.transformers.enable()
     model = quantized(plain)
     add("gemmrt", model)
-    with without_gemmrts_calls(model):
-        replays["rest/plain/"] = capture(decode_step(model, tokens, arguments.context, False))[0]
+    leave_out_gemmrts_calls(model)
+    replays["rest/plain/"] = capture(decode_step(model, tokens, arguments.context, False))[0]
     return replays
 
 
@@ -170,7 +173,7 @@ def report(name: str, batch: int, totals: dict[str, float]) -> None:
         if ours := best.get(("gemmrt", mode)):
             peers = [
                 f"{peer} {time:.0f} us, {time / ours:.2f}x"
-                for peer in ("bf16", "transformers-fp8")
+                for peer in PEERS
                 if (time := best.get((peer, mode)))
             ]
             own = f"gemmrt {ours:.0f} us, {in_gemmrt / ours:.0%} of it in gemmrt's calls"
@@ -195,9 +198,15 @@ def main() -> None:
     parser.add_argument("--batch", nargs="+", type=int, default=[1, 16])
     parser.add_argument("--layers", type=int, default=4)
     parser.add_argument("--context", type=int, default=256, help="the static cache's length")
-    parser.add_argument("--compile", action="store_true", help="also under torch.compile")
+    parser.add_argument(
+        "--compile",
+        nargs="*",
+        choices=["gemmrt", *PEERS],
+        help="also time these under torch.compile; by default, all",
+    )
     parser.add_argument("--rehearse", action="store_true", help="on the cpu, at tiny sizes")
     arguments = parser.parse_args()
+    arguments.compile = ["gemmrt", *PEERS] if arguments.compile == [] else arguments.compile or []
     if arguments.context < 16 * STEPS_PER_GRAPH:
         parser.error(f"--context needs room for all the replays: {16 * STEPS_PER_GRAPH} or more")
     sizes = f"{arguments.layers} layers, a cache of {arguments.context}"
