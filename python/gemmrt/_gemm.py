@@ -188,7 +188,7 @@ def scaled_matmul(
     if a_block is not None or weight_block is not None:
         a_block, weight_block = as_block(a_block), as_block(weight_block)
     settings = (False, shuffled, a_block, weight_block, 0, out_dtype, device, options)
-    tensors = GemmOperands(a, b, c, out, bias, a_scale, weight_scale)
+    tensors = (a, b, c, out, bias, a_scale, weight_scale, None, None)
     return GEMM.call(tensors, settings, (alpha, 0.0 if c is None else beta))[0]
 
 

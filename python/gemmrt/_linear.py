@@ -5,7 +5,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from . import _abi
+from . import _abi, _tracing
 from ._errors import InvalidError, UnsupportedError
 from ._frameworks import Tensor, constant
 from ._gemm import GEMM, GemmOperands, GemmSettings
@@ -214,4 +214,7 @@ def linear(
         device,
         options,
     )
+    tracer = _tracing.tracer
+    if tracer is not None and (y := tracer.eager_linear(tensors, settings)) is not None:
+        return y
     return LINEAR.call(tensors, settings)[0]

@@ -17,7 +17,7 @@ from ._layouts import Layout, Shape, check_output, common_place, dense_layout
 from ._runtime import Device, Plan, select_device
 
 # Distinct problems remembered for each operation. M varies freely in an inference server.
-_CACHED_PROBLEMS = 16384
+CACHED_PROBLEMS = 16384
 
 Result = tuple[Shape, str | None]
 """A result's shape and dtype. None is the device's own fp8."""
@@ -66,8 +66,8 @@ class Operation:
         self.arguments = struct.Struct(
             f"@I4x{len(self.scalars)}f{len(names)}P{len(self.sizes)}QPQP"
         )
-        self._pack = functools.partial(self.arguments.pack, self.arguments.size)
-        self._prepared = functools.lru_cache(_CACHED_PROBLEMS)(self._prepare)
+        self.pack = functools.partial(self.arguments.pack, self.arguments.size)
+        self.prepared = functools.lru_cache(CACHED_PROBLEMS)(self._prepare)
 
     def labels(self, settings: Any) -> dict[str, str]:
         """The operands that the caller knows by another name."""
@@ -116,7 +116,7 @@ class Operation:
         try:
             stream, metadata, addresses, _owner = framework.inspect(tensors)
             alignment = math.gcd(16, *self._matrices(addresses))
-            call = self._prepared(framework, metadata, alignment, settings)
+            call = self.prepared(framework, metadata, alignment, settings)
         except (TypeError, AttributeError):
             self._blame_a_type(tensors, settings, scalars)
             raise
@@ -137,7 +137,7 @@ class Operation:
             # One for each call: the allocator reuses it in stream order, or keeps it for a graph.
             _buffer, workspace = framework.empty(like, call.workspace, stream)
         try:
-            packed = self._pack(
+            packed = self.pack(
                 *scalars, *addresses, *call.sizes, workspace, plan.workspace_bytes, stream
             )
         except struct.error:

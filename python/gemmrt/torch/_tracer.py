@@ -20,7 +20,7 @@ from .._errors import UnsupportedError, warn
 from .._gemm import GEMM
 from .._operation import Operation
 from .._runtime import DEFAULT_OPTIONS
-from . import _conversion
+from . import _conversion, _eager_linear
 from ._gradients import asks_for_gradient
 from ._operators import torch_dtype
 
@@ -96,6 +96,8 @@ def _arguments(operation: Operation, tensors: Any, settings: Any, scalars: Any) 
 
 
 class _OperatorTracer:
+    eager_linear = staticmethod(_eager_linear.run)
+
     def traces(self, tensor: Any) -> bool:
         return isinstance(tensor, Tensor) and (
             is_dynamo_compiling() or tensor.is_meta or is_in_torch_dispatch_mode() or _is_tracing()
