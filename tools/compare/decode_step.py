@@ -150,15 +150,19 @@ def prepare(name: str, batch: int, arguments: argparse.Namespace) -> dict[str, R
         with peer(f"bf16 with {variant}"):
             plain.set_experts_implementation(variant)
             add("bf16", plain, variant)
-    theirs = functools.cache(lambda: quantized(plain))
-    for variant, linear in itertools.product(variants, ("DeepGEMM", "Triton")):
-        with peer(f"transformers' FP8 with {variant} and {linear}"):
-            os.environ["TRANSFORMERS_DISABLE_DEEPGEMM_LINEAR"] = str(int(linear == "Triton"))
-            theirs().set_experts_implementation(variant)
-            add("transformers-fp8", theirs(), f"{variant} {linear}")
+    theirs = None
+    with peer("transformers' FP8"):
+        theirs = quantized(plain)  # before gemmrt takes over from_pretrained
     gemmrt.transformers.enable()
     model = quantized(plain)
     add("gemmrt", model)
+    if theirs is not None:
+        for variant, linear in itertools.product(variants, ("DeepGEMM", "Triton")):
+            with peer(f"transformers' FP8 with {variant} and {linear}"):
+                theirs.load_state_dict(model.state_dict(), assign=True)
+                os.environ["TRANSFORMERS_DISABLE_DEEPGEMM_LINEAR"] = str(int(linear == "Triton"))
+                theirs.set_experts_implementation(variant)
+                add("transformers-fp8", theirs, f"{variant} {linear}")
     leave_out_gemmrts_calls(model)
     replays["rest/plain/"] = capture(decode_step(model, tokens, arguments.context, False))[0]
     return replays
