@@ -36,9 +36,19 @@ typedef struct hopper_grid {
     unsigned ctas_z;
 } hopper_grid;
 
-/* The kernel must wait for the one before it by itself, as the launch is a dependent one. That
- * only costs time behind a kernel that does not let it start early, so unless `always_overlaps` is
- * set, a launch that is captured behind someone else's is a plain one. */
-gemmrt_status hopper_launch(const hopper_grid *grid, gemmrt_stream stream, void **parameters);
+/* Whether the next launch should be a dependent one. That only costs time behind a kernel that does
+ * not let it start early, so unless `always_overlaps` is set, a launch that is captured behind
+ * someone else's is a plain one. */
+bool hopper_should_overlap(const hopper_grid *grid, gemmrt_stream stream);
+
+/* If it `overlaps`, the kernel must wait for the one before it by itself. */
+gemmrt_status hopper_launch_as(const hopper_grid *grid, bool overlaps, gemmrt_stream stream,
+                               void **parameters);
+
+static inline gemmrt_status hopper_launch(const hopper_grid *grid, gemmrt_stream stream,
+                                          void **parameters)
+{
+    return hopper_launch_as(grid, hopper_should_overlap(grid, stream), stream, parameters);
+}
 
 #endif

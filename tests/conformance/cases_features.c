@@ -125,6 +125,18 @@ static void add_scale_layout_cases(gemmrt_dtype input)
     }
 }
 
+/* Blocks of 32 along K, for which K may end within a kernel's step. */
+static void add_fine_block_cases(gemmrt_dtype input)
+{
+    static const gemm_shape shapes[] = {{13, 96, 1312}, {141, 200, 208}, {2100, 2080, 1376}};
+    for (scale_order order = SCALES_DENSE; order < SCALE_ORDER_COUNT; order++) {
+        for (size_t shape = 0; shape < COUNT_OF(shapes); shape++) {
+            add_scaled(input, shapes[shape], (scale_style){GEMMRT_F32, 1, 32, order},
+                       (scale_style){GEMMRT_F32, (order + shape) % 2 ? 1 : 32, 32, order});
+        }
+    }
+}
+
 static void add_e8m0_cases(gemmrt_dtype input)
 {
     static const int64_t blocks[][4] = {
@@ -171,6 +183,7 @@ void add_scale_cases(void)
         if (is_fp8(input)) {
             add_block_cases(input);
             add_scale_layout_cases(input);
+            add_fine_block_cases(input);
             add_scaled(input, shape, none, none);
         } else {
             add_scaled(input, shape, f32_blocks(0, 0), f32_blocks(0, 0));

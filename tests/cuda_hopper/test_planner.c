@@ -110,6 +110,10 @@ static void every_candidate_launches_within_the_options(void **state)
         for (size_t o = 0; o < COUNT_OF(options); o++) {
             gemmrt_gemm_desc half = gemmrt_make_gemm_desc(m, n, k, GEMMRT_F16, GEMMRT_F16);
             try_every_candidate(fp8_problem(m, n, k), options[o]);
+            gemmrt_gemm_desc fine = fp8_problem(m, n, k);
+            fine.a_scale = gemmrt_scale_blocks(1, 32, k);
+            fine.b_scale = gemmrt_scale_blocks(32, 32, k);
+            try_every_candidate(fine, options[o]);
             try_every_candidate(half, options[o]);
             half.a = gemmrt_col_major(GEMMRT_F16, round_up(m, 8));
             half.b = gemmrt_col_major(GEMMRT_F16, n);
@@ -185,8 +189,16 @@ static void only_what_tma_cannot_take_goes_to_the_general_kernel(void **state)
     expect_general(&desc, NULL);
     desc.a_scale = desc.b_scale = gemmrt_scale_per_row();
     expect_general(&desc, NULL);
-    desc.a_scale = gemmrt_scale_blocks(1, 64, 1024);
+    desc.a_scale = gemmrt_scale_blocks(1, 48, 1024);
     expect_general(&desc, "scale blocks");
+    for (int64_t block_k = 32; block_k < 128; block_k += 32) {
+        desc.a_scale = gemmrt_scale_blocks(1, block_k, 1024);
+        desc.b_scale = gemmrt_scale_blocks(32, block_k, 1024);
+        expect_general(&desc, NULL);
+        desc.b_scale = gemmrt_scale_blocks(1, block_k, 1024);
+        desc.b_scale.dtype = GEMMRT_E8M0;
+        expect_general(&desc, NULL);
+    }
 
     desc = fp8_problem(300, 576, 1024);
     desc.b = gemmrt_shuffled(GEMMRT_F8_E4M3FN, 1024);

@@ -26,6 +26,10 @@ const char *gemm_kernel_objection(const gemm_problem *problem, const gemm_kernel
     if (kernel->form != HOPPER_FORM_general && problem->general_reason[0] != '\0') {
         return problem->general_reason;
     }
+    if (kernel->form != HOPPER_FORM_general && hopper_is_fine(kernel->form) != problem->fine) {
+        return problem->fine ? "scale blocks along K are not multiples of 128"
+                             : "it is for scale blocks along K of less than 128";
+    }
     const int64_t block = problem->desc->b_scale.block_mn;
     if (!problem->scales_columns && block < problem->desc->n &&
         block % hopper_weight_group(kernel->form, kernel->width) != 0) {
@@ -112,6 +116,12 @@ static const char *split_objection(const gemm_problem *problem, const gemm_confi
     return NULL;
 }
 
+int gemm_step_k(const gemm_problem *problem, const gemm_config *config)
+{
+    return hopper_is_fine(config->kernel->form) ? HOPPER_BLOCK_BYTES
+                                                : problem->block_k * config->blocks_per_stage;
+}
+
 int gemm_block_bytes(int rows, bool mn_major)
 {
     return (int)round_up(rows, mn_major ? HOPPER_MMA_ROWS : 1) * HOPPER_BLOCK_BYTES;
@@ -140,7 +150,7 @@ const char *gemm_tile(const gemm_problem *problem, const gemm_config *config, ge
     }
     tiling->a_bytes = gemm_block_bytes(tiling->tile_m, problem->a_mn_major);
     tiling->b_bytes = gemm_block_bytes(tiling->tile_n, problem->b_mn_major);
-    tiling->k_steps = max(1, count_parts(desc->k, problem->block_k * config->blocks_per_stage));
+    tiling->k_steps = max(1, count_parts(desc->k, gemm_step_k(problem, config)));
     tiling->split_steps = count_parts(tiling->k_steps, config->k_splits);
     tiling->spans_m = count_parts(problem->expected_rows, tiling->span_m);
     tiling->spans_n = count_parts(desc->n, tiling->span_n);

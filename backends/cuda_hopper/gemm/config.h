@@ -82,6 +82,9 @@ const char *gemm_kernel_objection(const gemm_problem *problem, const gemm_kernel
 /* Fills `tiling` and returns NULL, or says why the configuration cannot run the problem. */
 const char *gemm_tile(const gemm_problem *problem, const gemm_config *config, gemm_tiling *tiling);
 
+/* Elements of K in a stage. */
+int gemm_step_k(const gemm_problem *problem, const gemm_config *config);
+
 /* Of one block of K, for these rows of an operand. */
 int gemm_block_bytes(int rows, bool mn_major);
 

@@ -33,16 +33,19 @@ static int64_t needed_stages(const gemm_problem *problem, const gemm_tiling *til
     return max(wanted, half ? 4 : 3);
 }
 
-/* Stores straight from registers end a CTA's only tile soonest, unless it is wide. Otherwise the
- * deepest epilogue that costs no needed stage lets the next tile start soonest. */
+bool gemm_stores_directly(const gemm_tiling *tiling)
+{
+    enum { LARGEST_DIRECT = 128 * 112 };
+    return tiling->waves == 1 && tiling->tile_m * tiling->tile_n <= LARGEST_DIRECT;
+}
+
+/* The deepest epilogue that costs no needed stage lets the next tile start soonest. */
 static void choose_stores(const gemm_problem *problem, const gemm_tiling *tiling,
                           gemm_config *config)
 {
-    enum { WIDEST_DIRECT = 160 };
-    const int columns = config->kernel->rows / HOPPER_MMA_ROWS * config->kernel->width;
     config->store = &gemm_stores[STORE_DIRECT];
     config->stages = gemm_most_stages(problem, config, tiling);
-    if (tiling->waves == 1 && columns <= WIDEST_DIRECT) {
+    if (gemm_stores_directly(tiling)) {
         return;
     }
     const int64_t needed = min(config->stages, needed_stages(problem, tiling));

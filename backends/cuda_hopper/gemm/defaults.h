@@ -12,4 +12,7 @@ bool gemm_complete_config(const gemm_problem *problem, const gemm_tiling *tiling
 int gemm_most_stages(const gemm_problem *problem, const gemm_config *config,
                      const gemm_tiling *tiling);
 
+/* Stores straight from registers end a CTA's only tile soonest, unless it is large. */
+bool gemm_stores_directly(const gemm_tiling *tiling);
+
 #endif

@@ -41,8 +41,20 @@ static void bind_arguments(const gemmrt_gemm_args *args, hopper_gemm_params *par
                                  epilogue->column_scale.values.data != NULL;
     epilogue->plain = epilogue->c.data == NULL && epilogue->d.vectorised &&
                       epilogue->d.dtype != GEMMRT_F32 && params->n % 4 == 0;
+    epilogue->prepared &= epilogue->plain && !epilogue->has_column_terms;
     epilogue->tma_always = epilogue->tma_buffers != 0 && epilogue->c.data == NULL &&
                            !params->grouped && params->n % 8 == 0;
+}
+
+/* Behind someone else's kernel there is no wait to fill, and the next one is likely theirs too.
+ * Letting it start early then gains nothing, and holds up the loads in flight. */
+static void stand_alone(hopper_gemm_params *params)
+{
+    params->epilogue.hands_over = false;
+    for (int i = 0; i < HOPPER_OPERANDS; i++) {
+        params->operands[i].prefetches = false;
+        params->operands[i].handover_step = UINT32_MAX;
+    }
 }
 
 static gemmrt_status launch(const void *memory, const void *call)
@@ -70,7 +82,11 @@ static gemmrt_status launch(const void *memory, const void *call)
     if (plan->a_scale_map.rank != 0 && hopper_scales_by_tma(params.a_scale.path)) {
         KIT_TRY(hopper_encode_map(&plan->a_scale_map, args->a_scale, &maps.early[HOPPER_A_SCALE]));
     }
-    return hopper_launch(&plan->grid, args->stream, (void *[]){&params, &maps});
+    const bool overlaps = hopper_should_overlap(&plan->grid, args->stream);
+    if (!overlaps) {
+        stand_alone(&params);
+    }
+    return hopper_launch_as(&plan->grid, overlaps, args->stream, (void *[]){&params, &maps});
 }
 
 static gemmrt_status load(gemmrt_plugin_device *device, void *kernels)

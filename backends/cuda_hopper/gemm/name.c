@@ -7,10 +7,9 @@
 #include "cuda_hopper/gemm/realign.h"
 
 static const char *const form_names[] = {
-    [HOPPER_FORM_tiled] = "tiled",
-    [HOPPER_FORM_swapped] = "swapped",
-    [HOPPER_FORM_columns] = "columns",
-    [HOPPER_FORM_general] = "general",
+    [HOPPER_FORM_tiled] = "tiled",         [HOPPER_FORM_swapped] = "swapped",
+    [HOPPER_FORM_columns] = "columns",     [HOPPER_FORM_general] = "general",
+    [HOPPER_FORM_finetiled] = "finetiled", [HOPPER_FORM_finecolumns] = "finecolumns",
 };
 static const char *const share_names[SHARE_COUNT] = {"solo", "splitm", "splitn", "alternate"};
 static const char *const pair_names[PAIR_COUNT] = {"single", "pairm", "pairn"};

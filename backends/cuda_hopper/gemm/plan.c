@@ -4,6 +4,7 @@
 
 #include "common/integer_math.h"
 #include "cuda_hopper/gemm/candidates.h"
+#include "cuda_hopper/gemm/handover.h"
 #include "cuda_hopper/gemm/name.h"
 #include "cuda_hopper/gemm/scales.h"
 #include "cuda_hopper/gemm/shared_layout.h"
@@ -67,19 +68,37 @@ static void plan_operand(const gemm_problem *problem, const gemm_config *config,
     }
 }
 
-/* A compact CTA starts beside the previous launch's. The next one is held back until this one has
- * most of a ring left to load, so that its early loads fill the gap between the two kernels instead
- * of competing with this one's. */
-static void plan_early_weights(const gemm_config *config, const gemm_tiling *tiling,
-                               hopper_tma_operand *operands)
+/* A compact CTA starts beside the previous launch's, and asks for its first weights while it waits.
+ * The next one is held back until this one has little left to load, so that its early requests fill
+ * the gap between the two kernels instead of competing with this one's. */
+static void plan_early_weights(const gemm_problem *problem, const gemm_config *config,
+                               const gemm_tiling *tiling, hopper_tma_operand *operands)
 {
+    enum { STEPS_AFTER_HANDOVER = 3, MOST_SHARING_SPANS = 2 };
+    hopper_tma_operand *weights = &operands[HOPPER_B];
     if (config->compact && tiling->most_spans > tiling->clusters) {
         return;
     }
-    operands[HOPPER_B].waits = false;
+    weights->waits = !(problem->options->flags & GEMMRT_PLAN_CONSTANT_WEIGHTS);
+    weights->prefetches =
+        config->compact && weights->waits && tiling->spans_m <= MOST_SHARING_SPANS;
     if (config->compact && tiling->split_steps > config->stages) {
+        const int64_t left =
+            weights->waits ? STEPS_AFTER_HANDOVER : ceil_div(2 * (int64_t)config->stages, 3);
         operands[HOPPER_A].handover_step = operands[HOPPER_SHORT_A].handover_step =
-            (uint32_t)(tiling->split_steps - ceil_div(2 * (int64_t)config->stages, 3));
+            (uint32_t)max(tiling->split_steps - left, 0);
+    }
+}
+
+/* Memory streams long rows faster in requests of two lines, if there are tiles enough to repay the
+ * slower start. */
+static void widen_weight_requests(const gemm_problem *problem, const gemm_tiling *tiling,
+                                  hopper_map_recipe *map)
+{
+    enum { REQUEST_BYTES = 256, LEAST_STEPS = 16 };
+    if (!problem->b_mn_major && map->stride_bytes[0] % REQUEST_BYTES == 0 && tiling->spans_m == 1 &&
+        tiling->waves > 1 && tiling->k_steps >= LEAST_STEPS) {
+        map->promotion = CU_TENSOR_MAP_L2_PROMOTION_L2_256B;
     }
 }
 
@@ -124,8 +143,13 @@ static void plan_loads(const gemm_problem *problem, const gemm_config *config,
                      (int)round_up(ragged_rows, config->pair == PAIR_N ? 16 : 1), plan);
         params->first_short_row = params->m - ragged_rows;
     }
-    if (problem->options->flags & GEMMRT_PLAN_CONSTANT_WEIGHTS) {
-        plan_early_weights(config, tiling, params->operands);
+    widen_weight_requests(problem, tiling, &plan->operand_maps[HOPPER_B]);
+    plan_early_weights(problem, config, tiling, params->operands);
+    const gemm_handover handover = gemm_choose_handover(problem, config, tiling);
+    if (handover != HANDOVER_EARLY) {
+        params->operands[HOPPER_A].handover_step = UINT32_MAX;
+        params->operands[HOPPER_SHORT_A].handover_step = UINT32_MAX;
+        params->epilogue.hands_over = handover == HANDOVER_LATE;
     }
 }
 
@@ -176,7 +200,9 @@ static void plan_stores(const gemm_problem *problem, const gemm_config *config,
     epilogue->cache_policy = 2 * d_elements > L2_BYTES ? HOPPER_EVICT_FIRST : HOPPER_EVICT_NORMAL;
     epilogue->batched = desc->d.stride_batch != 0;
     epilogue->tma_buffers = gemm_tma_buffers(problem, config);
+    const bool one_tile = tiling->most_spans == tiling->clusters;
     if (epilogue->tma_buffers == 0) {
+        epilogue->prepared = one_tile && tiling->most_spans <= plan->params.first_band.spans;
         return;
     }
     if (hopper_holds_tile(config->kernel->input, config->kernel->consumers)) {
@@ -252,7 +278,8 @@ static hopper_gemm_params make_params(const gemm_problem *problem, const gemm_co
         .m = (uint32_t)desc->m,
         .n = (uint32_t)desc->n,
         .k = (uint32_t)desc->k,
-        .k_step = problem->block_k * config->blocks_per_stage,
+        .k_step = gemm_step_k(problem, config),
+        .scale_k = problem->block_k,
         .k_splits = config->k_splits,
         .by_k_splits = kit_make_divisor(config->k_splits),
         .blocks_per_stage = config->blocks_per_stage,

@@ -131,8 +131,8 @@ static void find_general_reason(gemm_problem *problem)
         snprintf(reason, HOPPER_REASON_BYTES, "K is 0");
     } else if (problem->input == HOPPER_INPUT_scaled_half) {
         snprintf(reason, HOPPER_REASON_BYTES, "the 16-bit operands have scales");
-    } else if (problem->block_k * problem->element_bytes != HOPPER_BLOCK_BYTES) {
-        snprintf(reason, HOPPER_REASON_BYTES, "scale blocks along K are not multiples of 128");
+    } else if (problem->block_k % HOPPER_FINE_BLOCK != 0) {
+        snprintf(reason, HOPPER_REASON_BYTES, "scale blocks along K are not multiples of 32");
     } else if (problem->grouped && problem->a_mn_major) {
         snprintf(reason, HOPPER_REASON_BYTES,
                  "A is column-major, and TMA cannot start at any row that a group may");
@@ -169,6 +169,11 @@ void gemm_read_problem(const hopper_facts *facts, const gemmrt_gemm_desc *desc,
         problem->input = HOPPER_INPUT_scaled_half;
     }
     problem->block_k = common_block_k(desc, HOPPER_BLOCK_BYTES / problem->element_bytes);
+    problem->fine = problem->input == HOPPER_INPUT_fp8 && problem->block_k < HOPPER_BLOCK_BYTES &&
+                    problem->block_k % HOPPER_FINE_BLOCK == 0;
+    if (problem->fine) {
+        problem->block_k = HOPPER_FINE_BLOCK; /* on the general kernel too, for the same bits */
+    }
     problem->tma_stores = desc->d.dtype != GEMMRT_F32 &&
                           gemm_rows_aligned(problem, &desc->d, HOPPER_TMA_ALIGNMENT) &&
                           tma_takes_stride(&desc->d, desc->d.stride_row) &&

@@ -19,6 +19,7 @@ typedef struct gemm_problem {
     hopper_input input;
     int element_bytes;
     int block_k; /* elements of K that share scales and fit one block of shared memory */
+    bool fine;   /* fp8 whose scales change within a block of shared memory, every 32 at most */
     bool grouped;
     int64_t expected_rows; /* of each product in the batch */
     bool a_mn_major;

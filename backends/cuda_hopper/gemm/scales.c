@@ -4,12 +4,18 @@
 #include "cuda_hopper/operands.h"
 
 enum { SCALE_BYTES = 4, TMA_SHARED_ALIGNMENT = 128 };
+enum { LEAST_TMA_ROWS = 32 }; /* fewer take a copy or two, which is sooner done */
 
 /* The epilogue applies a scale of B that is the same along K, so the ring then holds ones. */
 static const gemmrt_scale *staged_b_scale(const gemm_problem *problem)
 {
     static const gemmrt_scale none;
     return problem->scales_columns ? &none : &problem->desc->b_scale;
+}
+
+static int64_t scale_steps(const gemm_problem *problem)
+{
+    return ceil_div(problem->desc->k, problem->block_k);
 }
 
 static int table_bytes(const gemmrt_scale *scale, int entries)
@@ -45,21 +51,42 @@ int gemm_scale_slot_bytes(const gemm_problem *problem, const gemm_config *config
                          TMA_SHARED_ALIGNMENT);
 }
 
-static bool evenly_spaced(const gemm_problem *problem, const gemmrt_scale *scale,
-                          int rows_per_entry)
+static bool aligned(const gemmrt_scale *scale, int64_t stride, int64_t elements)
 {
-    return scale->dtype == GEMMRT_F32 &&
-           (scale->block_k == problem->block_k || scale->stride_k == 0) &&
-           (rows_per_entry > 1 || scale->block_mn == 1 || scale->stride_mn == 0);
+    return stride % elements == 0 && scale->stride_batch % elements == 0 &&
+           max(stride, scale->stride_batch) < HOPPER_TMA_STRIDE_LIMIT / SCALE_BYTES;
+}
+
+/* Whether every CTA can load a row's scales `run` steps at a time. */
+static bool loads_in_runs(const gemm_problem *problem, const gemm_config *config,
+                          const gemmrt_scale *scale, int run)
+{
+    const int splits = hopper_is_fine(config->kernel->form) ? 1 : config->k_splits;
+    return scale->stride_k == 1 && aligned(scale, scale->stride_mn, run) &&
+           scale_steps(problem) % ((int64_t)run * splits) == 0;
+}
+
+static hopper_scale_path plainest_path(const gemm_problem *problem, const gemm_config *config,
+                                       const gemmrt_scale *scale, int rows_per_entry)
+{
+    const bool evenly_spaced =
+        (scale->block_k == problem->block_k || scale->stride_k == 0) &&
+        (rows_per_entry > 1 || scale->block_mn == 1 || scale->stride_mn == 0);
+    if (evenly_spaced && scale->dtype == GEMMRT_F32) {
+        return HOPPER_SCALES_SINGLES;
+    }
+    return evenly_spaced && scale->dtype == GEMMRT_E8M0 &&
+                   loads_in_runs(problem, config, scale, HOPPER_SCALE_STEPS)
+               ? HOPPER_SCALES_CODES
+               : HOPPER_SCALES_CONVERTED;
 }
 
 /* A step's entries lie side by side. */
-static hopper_scale_table make_table(const gemm_problem *problem, const gemmrt_scale *scale,
-                                     int entries, int rows_per_entry)
+static hopper_scale_table make_table(const gemm_problem *problem, const gemm_config *config,
+                                     const gemmrt_scale *scale, int entries, int rows_per_entry)
 {
     return (hopper_scale_table){
-        .path = evenly_spaced(problem, scale, rows_per_entry) ? HOPPER_SCALES_SINGLES
-                                                              : HOPPER_SCALES_CONVERTED,
+        .path = plainest_path(problem, config, scale, rows_per_entry),
         .entry_bytes = entries > 1 ? SCALE_BYTES : 0,
         .step_bytes = scale->stride_k != 0 ? entries * SCALE_BYTES : 0,
         .rows = entries * rows_per_entry,
@@ -68,33 +95,28 @@ static hopper_scale_table make_table(const gemm_problem *problem, const gemmrt_s
     };
 }
 
-static bool aligned(const gemmrt_scale *scale, int64_t stride, int64_t elements)
-{
-    return stride % elements == 0 && scale->stride_batch % elements == 0 &&
-           max(stride, scale->stride_batch) < HOPPER_TMA_STRIDE_LIMIT / SCALE_BYTES;
-}
-
 /* For evenly spaced scales. */
 static hopper_scale_path quickest_a_path(const gemm_problem *problem, const gemm_config *config,
                                          const gemm_tiling *tiling)
 {
     const gemmrt_scale *scale = &problem->desc->a_scale;
     const hopper_form form = config->kernel->form;
-    if (form == HOPPER_FORM_general || scale->stride_mn == 0) {
+    if (form == HOPPER_FORM_general || scale->stride_mn == 0 || tiling->tile_m < LEAST_TMA_ROWS) {
         return HOPPER_SCALES_SINGLES;
     }
     if (scale->stride_mn == 1 && aligned(scale, scale->stride_k, 4)) {
         return HOPPER_SCALES_TMA_COLUMNS;
     }
-    /* A swapped kernel reads neighbouring rows as pairs, and a split may start at any step. */
-    if (scale->stride_k != 1 || form == HOPPER_FORM_swapped || config->k_splits > 1) {
+    /* A swapped kernel reads neighbouring rows as pairs. */
+    if (scale->stride_k != 1 || form == HOPPER_FORM_swapped) {
         return HOPPER_SCALES_SINGLES;
     }
-    if (aligned(scale, scale->stride_mn, 4)) {
+    /* TMA takes as long over a row of scales as over a row of values, so it gets these only where
+     * it has time to spare. */
+    if (tiling->waves > 1 && config->k_splits == 1 && aligned(scale, scale->stride_mn, 4)) {
         return HOPPER_SCALES_TMA_ROWS;
     }
-    return aligned(scale, scale->stride_mn, 2) && tiling->k_steps % 2 == 0 ? HOPPER_SCALES_PAIRS
-                                                                           : HOPPER_SCALES_SINGLES;
+    return loads_in_runs(problem, config, scale, 2) ? HOPPER_SCALES_PAIRS : HOPPER_SCALES_SINGLES;
 }
 
 static hopper_map_recipe make_map(const gemm_problem *problem, const gemm_tiling *tiling,
@@ -114,7 +136,7 @@ static hopper_map_recipe make_map(const gemm_problem *problem, const gemm_tiling
     };
     map.extents[by_rows] = desc->m;
     map.box[by_rows] = tiling->tile_m;
-    map.extents[!by_rows] = varies ? tiling->k_steps : 1;
+    map.extents[!by_rows] = varies ? scale_steps(problem) : 1;
     map.box[!by_rows] = varies ? HOPPER_SCALE_STEPS : 1;
     return map;
 }
@@ -124,11 +146,12 @@ void gemm_plan_scales(const gemm_problem *problem, const gemm_config *config,
 {
     const int columns = b_entries(config, tiling);
     params->b_scale =
-        make_table(problem, staged_b_scale(problem), columns, tiling->tile_n / columns);
+        make_table(problem, config, staged_b_scale(problem), columns, tiling->tile_n / columns);
     params->b_scale.offset = b_table_offset(problem, config, tiling);
 
     hopper_scale_table *a = &params->a_scale;
-    *a = make_table(problem, &problem->desc->a_scale, a_entries(problem, config, tiling), 1);
+    *a =
+        make_table(problem, config, &problem->desc->a_scale, a_entries(problem, config, tiling), 1);
     if (a->path == HOPPER_SCALES_SINGLES) {
         a->path = quickest_a_path(problem, config, tiling);
     }
@@ -150,5 +173,7 @@ void gemm_bind_scales(hopper_scale_table *table, const void *address)
     }
     if (table->path < HOPPER_SCALES_SINGLES && (uintptr_t)address % alignment != 0) {
         table->path = HOPPER_SCALES_SINGLES;
+    } else if (table->path == HOPPER_SCALES_CODES && (uintptr_t)address % HOPPER_SCALE_STEPS != 0) {
+        table->path = HOPPER_SCALES_CONVERTED;
     }
 }

@@ -44,10 +44,10 @@ static int64_t staging_bytes(const gemm_problem *problem, const gemm_config *con
 /* Enough for the scales to run as far ahead as the stages do. */
 static int64_t scale_slots(const gemm_config *config, const gemm_tiling *tiling)
 {
-    const int64_t steps = min(tiling->split_steps, HOPPER_SCALE_STEPS);
-    const int64_t ahead = ceil_div(config->stages, steps) + 1;
+    const int64_t slot_stages = hopper_is_fine(config->kernel->form) ? 1 : HOPPER_SCALE_STEPS;
+    const int64_t ahead = ceil_div(config->stages, min(tiling->split_steps, slot_stages)) + 1;
     const bool one_tile = tiling->most_spans == tiling->clusters;
-    return one_tile ? min(ahead, ceil_div(tiling->split_steps, HOPPER_SCALE_STEPS)) : ahead;
+    return one_tile ? min(ahead, ceil_div(tiling->split_steps, slot_stages)) : ahead;
 }
 
 /* The stages and the staging come first, as their swizzles need 1024-byte alignment. */

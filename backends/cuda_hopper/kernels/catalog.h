@@ -5,7 +5,8 @@
  *   tiled    rows run along M
  *   swapped  rows run along N, so that few tokens waste little of the instruction
  *   columns  tiled, with a scale for each row of B
- *   general  columns, with operands gathered by threads instead of TMA */
+ *   general  columns, with operands gathered by threads instead of TMA
+ *   finetiled, finecolumns  tiled and columns, for scales that change every 32 of K */
 #ifndef GEMMRT_HOPPER_GEMM_KERNEL_LIST_H
 #define GEMMRT_HOPPER_GEMM_KERNEL_LIST_H
 
@@ -26,6 +27,8 @@ typedef enum hopper_form {
     HOPPER_FORM_swapped,
     HOPPER_FORM_columns,
     HOPPER_FORM_general,
+    HOPPER_FORM_finetiled,
+    HOPPER_FORM_finecolumns,
 } hopper_form;
 
 #define HOPPER_HALF_KERNELS(X)                                                                     \
@@ -85,7 +88,11 @@ typedef enum hopper_form {
     X(fp8, swapped, 64, 16, 2)                                                                     \
     X(fp8, swapped, 64, 32, 2)                                                                     \
     X(fp8, columns, 64, 32, 1)                                                                     \
-    X(fp8, columns, 64, 128, 2)
+    X(fp8, columns, 64, 128, 2)                                                                    \
+    X(fp8, finetiled, 64, 64, 1)                                                                   \
+    X(fp8, finetiled, 64, 128, 2)                                                                  \
+    X(fp8, finecolumns, 64, 64, 1)                                                                 \
+    X(fp8, finecolumns, 64, 96, 2)
 
 #define HOPPER_GENERAL_KERNELS(X)                                                                  \
     X(half, general, 64, 64, 2)                                                                    \
@@ -93,11 +100,21 @@ typedef enum hopper_form {
     X(fp8, general, 64, 64, 2)                                                                     \
     X(scaled_half, general, 64, 64, 2)
 
+enum { HOPPER_FINE_BLOCK = 32 }; /* of K: one wgmma's worth of fp8 */
+
+HOPPER_CONSTEXPR int hopper_is_fine(hopper_form form)
+{
+    return form == HOPPER_FORM_finetiled || form == HOPPER_FORM_finecolumns;
+}
+
 /* How many adjacent rows of B share one scale inside a kernel. */
 HOPPER_CONSTEXPR int hopper_weight_group(hopper_form form, int width)
 {
     if (form == HOPPER_FORM_swapped) {
         return 64;
+    }
+    if (form == HOPPER_FORM_finetiled) {
+        return HOPPER_FINE_BLOCK;
     }
     if (form != HOPPER_FORM_tiled) {
         return 1;
@@ -114,7 +131,7 @@ HOPPER_CONSTEXPR int hopper_ctas_per_unit(int consumers)
 /* Small tiles reach D sooner straight from registers. */
 HOPPER_CONSTEXPR int hopper_stages_stores(hopper_form form, int width)
 {
-    return (form == HOPPER_FORM_tiled || form == HOPPER_FORM_columns) && width >= 64;
+    return form != HOPPER_FORM_swapped && form != HOPPER_FORM_general && width >= 64;
 }
 
 /* How many TMA stores take a warp's part of a consumer's tile. */

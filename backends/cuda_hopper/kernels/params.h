@@ -86,7 +86,8 @@ typedef struct hopper_tma_operand {
     uint32_t mn_major;     /* the tile then comes in boxes of 64 rows */
     uint32_t batched;
     uint32_t tile_rows;
-    uint32_t waits;         /* for the previous kernel */
+    uint16_t waits;         /* for the previous kernel */
+    uint16_t prefetches;    /* the ring's first lap into L2, before that */
     uint32_t handover_step; /* the one whose loads let the next launch start, or UINT32_MAX */
 } hopper_tma_operand;
 
@@ -113,14 +114,15 @@ typedef struct hopper_scale {
     kit_divisor block_k;
 } hopper_scale;
 
-/* How an operand's scales reach shared memory. All but the last need f32 scales that are evenly
- * spaced along a tile's entries and along K. */
+/* How an operand's scales reach shared memory. All but the last need scales that are evenly
+ * spaced along a tile's entries and along K, and f32 unless they say otherwise. */
 typedef enum hopper_scale_path {
     HOPPER_SCALES_TMA_COLUMNS, /* a step's entries are adjacent, and aligned to 16 bytes */
     HOPPER_SCALES_TMA_ROWS,    /* an entry's steps are */
     HOPPER_SCALES_PAIRS,       /* an entry's steps are adjacent, and aligned to 8 bytes */
     HOPPER_SCALES_SINGLES,
-    HOPPER_SCALES_CONVERTED, /* through registers; absent ones as 1 */
+    HOPPER_SCALES_CODES,     /* e8m0, with an entry's steps in an aligned word */
+    HOPPER_SCALES_CONVERTED, /* anything, through registers; absent ones as 1 */
 } hopper_scale_path;
 
 HOPPER_CONSTEXPR int hopper_scales_by_tma(hopper_scale_path path)
@@ -149,6 +151,8 @@ typedef struct hopper_epilogue {
     float beta;
     uint32_t has_column_terms; /* alpha, a bias or a column scale */
     uint32_t plain;            /* no C, and rows of 16-bit values that take 8-byte stores */
+    uint32_t prepared;         /* and no terms, and each CTA's only tile is in the first band */
+    uint32_t hands_over;       /* lets the next launch start, if the loaders have not */
     uint32_t tma_buffers;      /* of each warp; 0 if D cannot take TMA stores */
     uint32_t tma_always;       /* no tile has C, or an edge that TMA would cross */
     uint32_t pace;             /* steps from one burst of stores to the next; 0 stores at once */
@@ -199,6 +203,7 @@ typedef struct hopper_gemm_params {
     uint32_t k;
     uint32_t whole_steps;  /* the first ones, whose chunks all end within K */
     hopper_ring line_ends; /* a slot for each stage, which is full once its copies have landed */
+    uint32_t scale_k;      /* elements from one step of the scales to the next */
     hopper_gathered gathered_a;
     hopper_gathered gathered_b;
 } hopper_gemm_params;

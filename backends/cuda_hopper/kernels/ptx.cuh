@@ -365,6 +365,14 @@ DEVICE void tma_load(uint32_t to, const CUtensorMap &map, uint3 at, uint32_t bar
                  : "memory");
 }
 
+DEVICE void tma_prefetch(const CUtensorMap &map, uint3 at, uint64_t cache_policy)
+{
+    asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global.L2::cache_hint "
+                 "[%0, {%1, %2, %3}], %4;" ::"l"(&map),
+                 "r"(at.x), "r"(at.y), "r"(at.z), "l"(cache_policy)
+                 : "memory");
+}
+
 DEVICE void tma_load_multicast(uint32_t to, const CUtensorMap &map, uint3 at, uint32_t barrier,
                                uint16_t ranks, uint64_t cache_policy)
 {

@@ -22,11 +22,17 @@ class DirectStore
             store_patches(sums);
             return;
         }
-        const NarrowRows<Shape::SWAPPED> rows(p, own);
+        store_plainly(NarrowRows<Shape::SWAPPED>(p, own), sums);
+    }
+
+    static DEVICE void store_plainly(const NarrowRows<Shape::SWAPPED> &rows, const float *sums)
+    {
+        uint32_t pairs[Shape::ACCUMULATORS / 2];
+        rows.template narrow<Shape::PATCHES>(sums, pairs);
 #pragma unroll
         for (int patch = 0; patch < Shape::PATCHES; patch++) {
             const uint2 offset = patch_offset<Shape>(patch);
-            rows.store(offset.x, offset.y, sums + patch * 8);
+            rows.store_pairs(offset.x, offset.y, pairs + patch * 4);
         }
     }
 
@@ -89,17 +95,48 @@ class Epilogue
   public:
     DEVICE Epilogue(const hopper_gemm_params &p, const hopper_gemm_maps &maps,
                     const ClusterPlace &place, uint32_t warp)
-        : launch(p), maps(maps), place(place), warp(warp)
+        : launch(p), maps(maps), place(place), warp(warp),
+          first_rows(p, shifted(first_band_tile(p, place), warp_corner<Shape>(p, warp))),
+          split(p, place, warp)
     {
+        if constexpr (Shape::PREPARES_STORES) {
+            first_rows.pin();
+            split.pin();
+        }
+    }
+
+    // Ends a launch with one tile for each CTA by the shortest way, if there is one.
+    DEVICE bool store_only_tile(const float *sums) const
+    {
+        if (launch.epilogue.hands_over) {
+            let_next_kernel_start();
+        }
+        const bool splits = Shape::SPLITS_K && launch.k_splits > 1;
+        if (Shape::PREPARES_STORES && __builtin_expect(launch.epilogue.prepared, true)) {
+            if (splits) {
+                split.send(sums);
+                split.for_each_total([&](uint2 offset, const float *values) {
+                    first_rows.store(offset.x, offset.y, values);
+                });
+            } else {
+                DirectStore<Shape>::store_plainly(first_rows, sums);
+            }
+            return true;
+        }
+        if (splits) {
+            DirectStore<Shape>(parameters(), warp, 0).store_split(place, sums);
+        }
+        return splits;
     }
 
     // The main loop calls this for each block of K, while the tensor cores are busy with it.
     DEVICE void during_block(uint32_t block)
     {
         if constexpr (Shape::STAGES_STORES && Shape::HOLDS_TILE) {
-            if (__builtin_expect(block == queue.due, false)) {
-                TmaStore<Shape>(read_anew(launch), maps, warp, queue).send_due();
+            if (__builtin_expect(block != queue.due, true)) {
+                return;
             }
+            TmaStore<Shape>(read_anew(launch), maps, warp, queue).send_due();
         }
     }
 
@@ -113,13 +150,7 @@ class Epilogue
 
     DEVICE void store(uint32_t ordinal, float *sums, bool last)
     {
-        // With registers to spare, addresses are worked out while the first stage is on its way.
-        const hopper_gemm_params &p = Shape::SHORT_OF_REGISTERS ? read_anew(launch) : launch;
-        if (Shape::SPLITS_K && p.k_splits > 1) {
-            DirectStore<Shape>(p, warp, ordinal).store_split(place, sums);
-            queue.forget();
-            return;
-        }
+        const hopper_gemm_params &p = parameters();
         if (p.epilogue.has_column_terms) {
             apply_terms(p, sums);
         }
@@ -143,6 +174,12 @@ class Epilogue
     }
 
   private:
+    // With registers to spare, addresses are worked out while the first stage is on its way.
+    DEVICE const hopper_gemm_params &parameters() const
+    {
+        return Shape::SHORT_OF_REGISTERS ? read_anew(launch) : launch;
+    }
+
     DEVICE void apply_terms(const hopper_gemm_params &p, float *sums)
     {
         RingCursor slot(p.terms, terms);
@@ -159,6 +196,8 @@ class Epilogue
     const hopper_gemm_maps &maps;
     const ClusterPlace &place;
     const uint32_t warp;
+    NarrowRows<Shape::SWAPPED> first_rows;
+    SplitSum<Shape> split;
     RingPosition terms = {};
     StoreQueue<Shape> queue;
 };

@@ -106,7 +106,8 @@ DEVICE void run_gather_loader(const hopper_gemm_params &p)
     const bool starts_whole =
         skew_of(p.gathered_a.matrix.data) == 0 && skew_of(p.gathered_b.matrix.data) == 0;
     const bool both_copied = p.gathered_a.copied && p.gathered_b.copied;
-    for_each_tile(p, place, false, [&](const Tile &tile, uint32_t) {
+    await_barriers(p, false);
+    for_each_tile(p, place, [&](const Tile &tile, uint32_t) {
         uint32_t step = place.first_step;
         const uint32_t end = step + place.steps;
         const uint32_t whole_end = min(end, p.whole_steps);

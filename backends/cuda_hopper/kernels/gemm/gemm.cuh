@@ -39,7 +39,6 @@ DEVICE void set_up_rings(const hopper_gemm_params &p, uint32_t warp)
 template <typename Shape>
 DEVICE void set_up_consumer(const hopper_gemm_params &p, const ClusterPlace &place, uint32_t warp)
 {
-    set_up_rings<Shape>(p, warp);
     sync_cta();
     if (p.clustered) {
         if (Shape::SPLITS_K && p.k_splits > 1 && elect_one()) {
@@ -83,6 +82,10 @@ DEVICE void run_consumer(const hopper_gemm_params &p, const hopper_gemm_maps &ma
         }
         float sums[Shape::ACCUMULATORS];
         mainloop.multiply(sums);
+        if (output.store_only_tile(sums)) {
+            return;
+        }
+        mainloop.end_tile();
         if (alternate && span + clusters < spans) {
             pass_turn(consumer);
         }
@@ -94,18 +97,26 @@ DEVICE void run_consumer(const hopper_gemm_params &p, const hopper_gemm_maps &ma
 template <typename Shape, typename Output = Epilogue<Shape>>
 DEVICE void run_gemm(const hopper_gemm_params &p, const hopper_gemm_maps &maps)
 {
-    const uint32_t warp = warp_index();
-    if (__builtin_expect(warp < 4, true)) {
-        run_producer<Shape>(p, maps, warp);
-    } else if (!Shape::GATHERED || warp < 4 + Shape::CONSUMER_WARPS) {
-        run_consumer<Shape, Output>(p, maps, warp - 4);
-    } else if constexpr (Shape::GATHERED) {
-        if (warp < 8 + Shape::CONSUMER_WARPS) {
-            run_gather_loader<Shape>(p);
-        } else {
-            run_line_shifter<Shape>(p);
-        }
+    uint32_t warp = warp_index();
+    if (warp >= 4 && (!Shape::GATHERED || warp < 4 + Shape::CONSUMER_WARPS)) {
+        set_up_rings<Shape>(p, warp - 4);
     }
+    // Keeps the two tests apart, so that the code of the barriers and of the first loads is
+    // adjacent.
+    asm volatile("" : "+r"(warp));
+    if (warp >= 4) {
+        if (!Shape::GATHERED || warp < 4 + Shape::CONSUMER_WARPS) {
+            run_consumer<Shape, Output>(p, maps, warp - 4);
+        } else if constexpr (Shape::GATHERED) {
+            if (warp < 8 + Shape::CONSUMER_WARPS) {
+                run_gather_loader<Shape>(p);
+            } else {
+                run_line_shifter<Shape>(p);
+            }
+        }
+        return;
+    }
+    run_producer<Shape>(p, maps, warp);
 }
 
 #define DEFINE_GEMM_KERNEL(input, form, rows, width, consumers)                                    \

@@ -69,7 +69,8 @@ DEVICE void run_line_shifter(const hopper_gemm_params &p)
     const ClusterPlace place(p);
     const uint32_t warp = warp_index();
     RingCursor stage(p.stages);
-    for_each_tile(p, place, false, [&](const Tile &tile, uint32_t ordinal) {
+    await_barriers(p, false);
+    for_each_tile(p, place, [&](const Tile &tile, uint32_t ordinal) {
         if (gather_thread() == 0) {
             record_tile(p, ordinal, tile);
         }

@@ -13,8 +13,8 @@ class Mainloop
   public:
     DEVICE Mainloop(const hopper_gemm_params &p, const ClusterPlace &place, uint32_t warp,
                     Output &output)
-        : p(p), output(output), steps(place.steps), stage(p.stages),
-          scales(p, warp / 4 * p.consumer_m, warp / 4 * p.consumer_n, warp)
+        : p(p), output(output), steps(place.steps), scale_steps(place.of_scales<Shape>(p).steps),
+          stage(p.stages), scales(p, warp / 4 * p.consumer_m, warp / 4 * p.consumer_n, warp)
     {
         const uint32_t m = warp / 4 * p.consumer_m;
         const uint32_t n = warp / 4 * p.consumer_n;
@@ -42,12 +42,19 @@ class Mainloop
         }
     }
 
+    DEVICE void end_tile()
+    {
+        if constexpr (Shape::SCALED) {
+            scales.end_tile(scale_steps);
+        }
+    }
+
     // Passes over a tile that the other consumer takes.
     DEVICE void skip_tile()
     {
         stage.skip(steps);
         if constexpr (Shape::SCALED) {
-            scales.skip_tile(steps);
+            scales.skip_tile(scale_steps);
         }
     }
 
@@ -123,6 +130,7 @@ class Mainloop
 
     static constexpr int PARTS = Shape::PARTS;
     static constexpr int PART_VALUES = Shape::PART_WIDTH / 2;
+    using Factors = typename StageScales<Shape>::Factors;
     struct Product {
         float values[PART_VALUES];
         uint32_t slot;
@@ -131,10 +139,11 @@ class Mainloop
     // With registers for two products, one is scaled while the tensor cores work on the next.
     static constexpr bool TWO_PRODUCTS = PARTS == 1 && !Shape::GATHERED && Shape::CONSUMERS < 3 &&
                                          3 * PART_VALUES + 2 * StageScales<Shape>::COLUMNS <= 200;
-    // A lone consumer, or two with one product each, have no slack for a barrier's latency between
-    // steps.
-    static constexpr bool LOOKS_AHEAD =
-        Shape::CONSUMERS == 1 || (Shape::CONSUMERS == 2 && !TWO_PRODUCTS && !Shape::GATHERED);
+    // Two consumers of 128 columns would pay for it with register bank conflicts.
+    static constexpr bool NEVER_PAUSES =
+        TWO_PRODUCTS && (Shape::CONSUMERS == 1 || Shape::WIDTH < 128);
+    // Only three consumers have the slack for a barrier's latency between steps.
+    static constexpr bool LOOKS_AHEAD = Shape::CONSUMERS < 3 && !Shape::GATHERED && !Shape::FINE;
     static_assert(PARTS <= 2);
 
     template <MmaType TYPE>
@@ -145,39 +154,54 @@ class Mainloop
             sums[i] = 0.0F;
         }
         look_ahead();
-        if constexpr (Shape::CONSUMERS == 1) {
+        if constexpr (Shape::FINE) {
+            multiply_finely(sums);
+        } else if constexpr (NEVER_PAUSES) {
             multiply_without_pause<TYPE>(sums);
         } else {
             multiply_in_fours<TYPE>(sums);
         }
-        scales.end_tile(steps);
     }
 
-    // A lone consumer always has a product in flight.
     template <MmaType TYPE>
     DEVICE void multiply_without_pause(float *sums)
     {
-        Product even;
-        Product odd;
-        uint32_t step = 0;
-        start<TYPE, 0>(even);
+        Product products[2];
+        uint32_t left = steps;
+        start<TYPE, 0>(products[0], [] {});
 #pragma unroll 1
-        for (; step + 2 < steps; step += 2) {
-            start<TYPE, 0>(odd);
-            add<0, 1>(even, step & 2, sums);
-            start<TYPE, 0>(even);
-            add<0, 1>(odd, (step & 2) + 1, sums);
+        for (; left > HOPPER_SCALE_STEPS; left -= HOPPER_SCALE_STEPS) {
+#pragma unroll
+            for (int i = 0; i < HOPPER_SCALE_STEPS; i++) {
+                add_under_next<TYPE>(products, i, sums);
+            }
         }
-        if (step + 2 == steps) {
-            start<TYPE, 0>(odd);
-            add<0, 1>(even, step & 2, sums);
-            add<0, 0>(odd, (step & 2) + 1, sums);
-        } else {
-            add<0, 0>(even, step & 2, sums);
+        take_last_steps<TYPE>(products, left, sums);
+    }
+
+    template <MmaType TYPE, int WITHIN = 0>
+    DEVICE void take_last_steps(Product *products, uint32_t count, float *sums)
+    {
+        if (WITHIN == HOPPER_SCALE_STEPS - 1 || count == WITHIN + 1) {
+            add<0, 0>(products[WITHIN % 2], scales.template read<0>(WITHIN), sums);
+        } else if constexpr (WITHIN < HOPPER_SCALE_STEPS - 1) {
+            add_under_next<TYPE>(products, WITHIN, sums);
+            take_last_steps<TYPE, WITHIN + 1>(products, count, sums);
         }
     }
 
-    // Several consumers fill each other's gaps, so each may drain after a slot of scales.
+    // A warp cannot queue a whole step's wgmmas, so a product is added halfway through the next.
+    template <MmaType TYPE>
+    DEVICE void add_under_next(Product *products, int within, float *sums)
+    {
+        const Factors factors = scales.template read<0>(within);
+        start<TYPE, 0>(products[1 - within % 2], [&] {
+            mma_commit();
+            add<0, 1>(products[within % 2], factors, sums);
+        });
+    }
+
+    // Consumers with one product each fill each other's gaps.
     template <MmaType TYPE>
     DEVICE void multiply_in_fours(float *sums)
     {
@@ -186,13 +210,8 @@ class Mainloop
         for (; !Shape::GATHERED && step + HOPPER_SCALE_STEPS <= steps; step += HOPPER_SCALE_STEPS) {
             if constexpr (TWO_PRODUCTS) {
                 Product products[2];
-                start<TYPE, 0>(products[0]);
-#pragma unroll
-                for (int i = 1; i < HOPPER_SCALE_STEPS; i++) {
-                    start<TYPE, 0>(products[i % 2]);
-                    add<0, 1>(products[(i - 1) % 2], i - 1, sums);
-                }
-                add<0, 0>(products[1], HOPPER_SCALE_STEPS - 1, sums);
+                start<TYPE, 0>(products[0], [] {});
+                take_last_steps<TYPE>(products, HOPPER_SCALE_STEPS, sums);
             } else {
 #pragma unroll
                 for (int i = 0; i < HOPPER_SCALE_STEPS; i++) {
@@ -206,16 +225,57 @@ class Mainloop
         }
     }
 
+    // Each of a stage's wgmmas has scales of its own. The last stage may reach beyond them.
+    DEVICE void multiply_finely(float *sums)
+    {
+        Product products[2];
+        uint32_t left = scale_steps;
+#pragma unroll 1
+        for (; left >= MMAS_PER_BLOCK; left -= MMAS_PER_BLOCK) {
+            stage.wait_until_full();
+            start_one(products[0], 0);
+#pragma unroll
+            for (int mma = 0; mma < MMAS_PER_BLOCK - 1; mma++) {
+                const Factors factors = scales.template read<0>(mma);
+                start_one(products[1 - mma % 2], mma + 1);
+                add<0, 1, false>(products[mma % 2], factors, sums);
+            }
+            products[1].slot = stage.at;
+            stage.advance();
+            add<0, 0>(products[1], scales.template read<0>(MMAS_PER_BLOCK - 1), sums);
+        }
+        if (left > 0) {
+            stage.wait_until_full();
+#pragma unroll 1
+            for (uint32_t mma = 0; mma < left; mma++) {
+                start_one(products[0], mma);
+                add<0, 0, false>(products[0], scales.template read<0>(mma), sums);
+            }
+            release(stage.at);
+            stage.advance();
+        }
+    }
+
+    DEVICE void start_one(Product &product, uint32_t mma)
+    {
+        const MmaOperand<false> x(first_x + stage_place());
+        const MmaOperand<false> y(first_y + stage_place());
+        mma_begin();
+        Mma<Shape::WIDTH>::template issue<MmaType::e4m3, false, false>(
+            product.values, x.descriptor(0, mma), y.descriptor(0, mma), false);
+        mma_commit();
+    }
+
     // `within` is the step's place in its slot of scales.
     template <MmaType TYPE>
     DEVICE void take_step(uint32_t within, float *sums)
     {
         Product product;
-        start<TYPE, 0>(product);
-        add<0, 0>(product, within, sums);
+        start<TYPE, 0>(product, [] {});
+        add<0, 0>(product, scales.template read<0>(within), sums);
         if constexpr (PARTS == 2) {
-            start<TYPE, 1>(product);
-            add<1, 0>(product, within, sums);
+            start<TYPE, 1>(product, [] {});
+            add<1, 0>(product, scales.template read<1>(within), sums);
         }
     }
 
@@ -227,8 +287,8 @@ class Mainloop
 
     // Every cycle between a consumer's last fma and its next wgmma idles the tensor cores, so the
     // bookkeeping for the next step goes under this step's wgmmas.
-    template <MmaType TYPE, int PART>
-    DEVICE void start(Product &product)
+    template <MmaType TYPE, int PART, typename Halfway>
+    DEVICE void start(Product &product, Halfway halfway)
     {
         const MmaOperand<false> x(first_x + next_place);
         const MmaOperand<false> y(first_y + next_place);
@@ -246,18 +306,20 @@ class Mainloop
                 stage.advance();
                 look_ahead();
             }
+            if (mma == 1) {
+                halfway();
+            }
         }
         mma_commit();
     }
 
-    template <int PART, int PENDING>
-    DEVICE void add(Product &product, uint32_t within, float *all_sums)
+    template <int PART, int PENDING, bool ENDS_STAGE = PART == PARTS - 1>
+    DEVICE void add(Product &product, const Factors &factors, float *all_sums)
     {
         float *sums = all_sums + PART * PART_VALUES;
-        const auto factors = scales.template read<PART>(within);
         mma_wait<PENDING>();
         pin_registers<PART_VALUES>(product.values);
-        if constexpr (PART == PARTS - 1) {
+        if constexpr (ENDS_STAGE) {
             release(product.slot);
         }
 #pragma unroll
@@ -270,6 +332,7 @@ class Mainloop
     const hopper_gemm_params &p;
     Output &output;
     const uint32_t steps;
+    const uint32_t scale_steps;
     RingCursor stage;
     StageScales<Shape> scales;
     uint32_t first_x;

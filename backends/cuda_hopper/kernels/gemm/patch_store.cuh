@@ -119,11 +119,25 @@ class NarrowRows
         columns = p.n - n;
     }
 
+    // Has the addresses worked out here, and not where they are first needed.
+    DEVICE void pin() { asm volatile("" : "+l"(first), "+r"(rows), "+r"(columns)); }
+
+    template <int PATCHES>
+    DEVICE void narrow(const float *values, uint32_t *pairs) const
+    {
+        narrow_pairs<4 * PATCHES>(values, d.dtype == GEMMRT_BF16, pairs);
+    }
+
     DEVICE void store(int32_t m, int32_t n, const float *values) const
     {
-        const bool odd = lane_index() % 2;
         uint32_t pairs[4];
-        narrow_pairs<4>(values, d.dtype == GEMMRT_BF16, pairs);
+        narrow<1>(values, pairs);
+        store_pairs(m, n, pairs);
+    }
+
+    DEVICE void store_pairs(int32_t m, int32_t n, const uint32_t *pairs) const
+    {
+        const bool odd = lane_index() % 2;
 #pragma unroll
         for (int half = 0; half < 2; half++) {
             const uint32_t left = SWAPPED ? transpose_matrix(pairs[2 * half]) : pairs[half];

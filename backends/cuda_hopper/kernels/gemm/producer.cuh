@@ -11,10 +11,10 @@
 // All that goes with a tile's columns: B's scales, and then the terms that follow the last step.
 template <typename Shape>
 DEVICE void load_columns(const hopper_gemm_params &p, const ClusterPlace &place, const Tile &tile,
-                         RingPosition &scales, RingPosition &terms)
+                         uint32_t first_step, RingPosition &scales, RingPosition &terms)
 {
     if constexpr (Shape::SCALED) {
-        load_b_scales<Shape>(p, place, tile, scales);
+        load_b_scales<Shape>(p, place, tile, first_step, scales);
     }
     if (p.epilogue.has_column_terms) {
         load_column_terms<Shape>(p, tile, terms);
@@ -32,18 +32,29 @@ DEVICE void run_producer(const hopper_gemm_params &params, const hopper_gemm_map
     shrink_registers<Shape::PRODUCER_REGISTERS>();
     const ClusterPlace place(params);
     RingPosition ring = {};
+    if constexpr (Shape::GATHERED) {
+        await_barriers(params, false);
+    } else if (warp < 2) {
+        open_stages<Shape>(params, maps, place, warp & 1);
+    } else if constexpr (!Shape::SCALED) {
+        await_barriers(params, false);
+    } else if (open_scales<Shape>(params, maps, place, warp & 1)) {
+        ring = RingPosition::of(1);
+    }
     RingPosition terms = {};
     Tile previous = {};
-    for_each_tile(params, place, warp < 2, [&](const Tile &tile, uint32_t ordinal) {
+    for_each_tile(params, place, [&](const Tile &tile, uint32_t ordinal) {
         const hopper_gemm_params &p = read_anew(params);
-        // Asked again for each tile, as beside three consumers no register is free to keep it.
-        const uint32_t role = Shape::CONSUMERS == 3 ? warp_index() : warp;
+        // Asked again for each tile, as no registers are free to keep them.
+        const ClusterPlace place(p, p.zero & ordinal);
+        const uint32_t role = warp_index();
         const bool for_a = role & 1;
         if (role >= 2) {
+            const uint32_t first_step = ordinal == 0 && ring.at != 0 ? HOPPER_SCALE_STEPS : 0;
             if (!for_a) {
-                load_columns<Shape>(p, place, tile, ring, terms);
+                load_columns<Shape>(p, place, tile, first_step, ring, terms);
             } else if constexpr (Shape::SCALED) {
-                load_a_scales<Shape>(p, maps, place, tile, ring);
+                load_a_scales<Shape>(p, maps, place, tile, first_step, ring);
             }
         } else if constexpr (!Shape::GATHERED) {
             load_stages<Shape>(p, maps, place, for_a, tile, previous, ordinal, ring);

@@ -8,14 +8,16 @@
 
 // One operand's scales for one tile. For ordinary loads the lanes lie along the steps first, so
 // that either order in memory fills whole sectors.
-template <int MAX_ENTRIES, int ROWS_PER_ENTRY>
+template <int MAX_ENTRIES, int ROWS_PER_ENTRY, bool OPENS>
 class ScaleFetch
 {
   public:
     DEVICE ScaleFetch(const hopper_gemm_params &p, const hopper_scale_table &table,
-                      const ClusterPlace &place, RingCursor &slot, uint32_t batch, RowRange rows)
+                      const ClusterPlace &place, RingCursor &slot, uint32_t batch, RowRange rows,
+                      uint32_t first_step)
         : p(p), table(table), source(table.source), place(place), slot(slot), batch(batch),
-          first_row(rows.begin), row_count(min(max(rows.end, rows.begin) - rows.begin, table.rows))
+          first_step(first_step), first_row(rows.begin),
+          row_count(min(max(rows.end, rows.begin) - rows.begin, table.rows))
     {
     }
 
@@ -23,7 +25,9 @@ class ScaleFetch
     {
         if (__builtin_expect(table.path == HOPPER_SCALES_CONVERTED, false)) {
             convert();
-        } else if (MAX_ENTRIES > 64 && table.path == HOPPER_SCALES_PAIRS) {
+        } else if (__builtin_expect(table.path == HOPPER_SCALES_CODES, false)) {
+            widen_codes();
+        } else if (ROWS_PER_ENTRY == 1 && table.path == HOPPER_SCALES_PAIRS) {
             copy<2>();
         } else {
             copy<1>();
@@ -42,6 +46,12 @@ class ScaleFetch
                 barrier_arrive_expecting(slot.full(), table.bytes);
             }
         });
+    }
+
+    template <int RUN>
+    DEVICE void by_copies() const
+    {
+        copy<RUN>();
     }
 
   private:
@@ -69,15 +79,19 @@ class ScaleFetch
     template <typename Fill>
     DEVICE void for_each_slot(Fill fill) const
     {
-        uint32_t step = 0;
-#pragma unroll 1
-        do {
-            slot.wait_until_empty();
-            // Before the loop, this would have the tile's set-up sunk behind it.
+        if constexpr (OPENS) {
             wait_for_previous_kernel();
-            fill(step);
-            slot.advance();
-        } while ((step += HOPPER_SCALE_STEPS) < place.steps);
+            fill(0);
+        } else {
+#pragma unroll 1
+            for (uint32_t step = first_step; step < place.steps; step += HOPPER_SCALE_STEPS) {
+                slot.wait_until_empty();
+                // Before the loop, this would have the tile's set-up sunk behind it.
+                wait_for_previous_kernel();
+                fill(step);
+                slot.advance();
+            }
+        }
     }
 
     DEVICE void arrive() const
@@ -97,9 +111,12 @@ class ScaleFetch
         const uint32_t next_block = divide(own.row + ROUND * ROWS_PER_ENTRY, source.block_mn);
         const int64_t spacing = (next_block - block) * source.values.stride_row * 4;
         const int64_t slot_stride = source.values.stride_col * (4 * HOPPER_SCALE_STEPS);
-        const char *first =
-            element_at<const char>(source.values, 4 * element_index(source.values, batch, block,
-                                                                    place.first_step + own.step));
+        const char *first = element_at<const char>(
+            source.values, 4 * element_index(source.values, batch, block,
+                                             place.first_step + first_step + own.step));
+        if constexpr (OPENS) {
+            asm volatile("" : "+l"(first)); // or it would be worked out after the wait
+        }
         for_each_slot([&](uint32_t step) {
             const char *from = first;
             uint32_t to = slot.data() + own.offset;
@@ -121,31 +138,63 @@ class ScaleFetch
         });
     }
 
-    // Any dtype and blocks, through registers.
-    DEVICE void convert() const
+    // For the rare paths, whose addresses would otherwise hold registers from tile to tile.
+    DEVICE uint32_t lane_anew() const { return lane_index() + p.zero; }
+
+    // A word holds all the steps of an entry. Where there are more than 32 entries, each is a row.
+    DEVICE void widen_codes() const
     {
-        constexpr int ROUND = Lane<1>::ROUND;
-        constexpr int IN_FLIGHT = MAX_ENTRIES > 16 ? 4 : 1;
-        const Lane<1> own(*this);
+        constexpr int ROUND = 32 * ROWS_PER_ENTRY;
+        constexpr int IN_FLIGHT = MAX_ENTRIES < 128 ? (MAX_ENTRIES + 31) / 32 : 4;
+        const uint32_t lane = lane_anew();
+        const uint32_t block = divide(first_row + lane * ROWS_PER_ENTRY, source.block_mn);
+        const char *first = element_at<const char>(
+            source.values, element_index(source.values, batch, block, place.first_step));
         for_each_slot([&](uint32_t step) {
-            const uint32_t k = (place.first_step + step + own.step) * p.k_step;
-            const int32_t rows = step + own.step < place.steps ? own.rows_left : 0;
-            const int64_t first = element_index(source.values, batch, 0, divide(k, source.block_k));
+            const char *from = first + step;
+            uint32_t to = slot.data() + table.offset + lane * table.entry_bytes;
 #pragma unroll 1
-            for (int32_t base = 0; base * ROWS_PER_ENTRY < rows; base += ROUND * IN_FLIGHT) {
-                const auto entry = [&](int i) {
-                    return (base + ROUND * i) * ROWS_PER_ENTRY < rows ? base + ROUND * i : base;
-                };
-                const auto index = [&](int i) {
-                    return first + divide(own.row + entry(i) * ROWS_PER_ENTRY, source.block_mn) *
-                                       source.values.stride_row;
-                };
-                float values[IN_FLIGHT];
-                load_elements_or<IN_FLIGHT, true>(1.0F, source.values, index, values);
+            for (int32_t rows = row_count - lane * ROWS_PER_ENTRY; rows > 0;
+                 rows -= IN_FLIGHT * ROUND) {
+                uint32_t words[IN_FLIGHT];
 #pragma unroll
                 for (int i = 0; i < IN_FLIGHT; i++) {
-                    store_shared(slot.data() + own.offset + entry(i) * table.entry_bytes,
-                                 values[i]);
+                    words[i] = i * ROUND < rows ? *reinterpret_cast<const uint32_t *>(from) : 0;
+                    from = add_bytes(from, 32 * source.values.stride_row);
+                }
+#pragma unroll
+                for (int i = 0; i < IN_FLIGHT && i * ROUND < rows; i++) {
+#pragma unroll
+                    for (int byte = 0; byte < HOPPER_SCALE_STEPS; byte++) {
+                        store_shared(to + byte * table.step_bytes,
+                                     widen_e8m0(words[i] >> 8 * byte & 0xFF));
+                    }
+                    to += 32 * table.entry_bytes;
+                }
+            }
+            arrive();
+        });
+    }
+
+    // Any dtype and blocks, through registers. A lane takes all the steps of an entry.
+    DEVICE void convert() const
+    {
+        for_each_slot([&](uint32_t step) {
+            const auto column = [&](int i) {
+                const uint32_t k = (place.first_step + min(step + i, place.steps - 1)) * p.scale_k;
+                return divide(k, source.block_k) * source.values.stride_col;
+            };
+#pragma unroll 1
+            for (uint32_t entry = lane_anew(); entry * ROWS_PER_ENTRY < row_count; entry += 32) {
+                const uint32_t block = divide(first_row + entry * ROWS_PER_ENTRY, source.block_mn);
+                const int64_t first = element_index(source.values, batch, block, 0);
+                float values[HOPPER_SCALE_STEPS];
+                load_elements_or<HOPPER_SCALE_STEPS, true>(
+                    1.0F, source.values, [&](int i) { return first + column(i); }, values);
+                const uint32_t to = slot.data() + table.offset + entry * table.entry_bytes;
+#pragma unroll
+                for (int i = 0; i < HOPPER_SCALE_STEPS; i++) {
+                    store_shared(to + i * table.step_bytes, values[i]);
                 }
             }
             arrive();
@@ -155,20 +204,65 @@ class ScaleFetch
     const hopper_gemm_params &p;
     const hopper_scale_table &table;
     const hopper_scale &source;
-    const ClusterPlace &place;
+    const ClusterPlace place;
     RingCursor &slot;
     const uint32_t batch;
+    const uint32_t first_step;
     const uint32_t first_row;
     const uint32_t row_count;
 };
 
+template <typename Shape, bool OPENS>
+DEVICE auto a_scale_fetch(const hopper_gemm_params &p, const ClusterPlace &place, RingCursor &slot,
+                          const Tile &tile, uint32_t first_step)
+{
+    return ScaleFetch<Shape::MAX_TILE_M, 1, OPENS>(p, p.a_scale, place.of_scales<Shape>(p), slot,
+                                                   tile.batch, {tile.m, tile.m_end}, first_step);
+}
+
+template <typename Shape, bool OPENS>
+DEVICE auto b_scale_fetch(const hopper_gemm_params &p, const ClusterPlace &place, RingCursor &slot,
+                          const Tile &tile, uint32_t first_step)
+{
+    constexpr int GROUP = Shape::WEIGHT_GROUP;
+    return ScaleFetch<Shape::MAX_TILE_N / GROUP, GROUP, OPENS>(
+        p, p.b_scale, place.of_scales<Shape>(p), slot, tile.batch, {tile.n, p.n}, first_step);
+}
+
+// Replies come in order, so scales that are asked for after the first stages arrive after them all.
+// The usual layouts get their first slot by a short way. True if this one did.
+template <typename Shape>
+DEVICE bool open_scales(const hopper_gemm_params &p, const hopper_gemm_maps &maps,
+                        const ClusterPlace &place, bool for_a)
+{
+    const Tile tile = first_band_tile(p, place);
+    RingCursor slot(p.scales);
+    await_barriers(p, false);
+    if (!starts_in_first_band(p, place)) {
+        return false;
+    }
+    const auto a = a_scale_fetch<Shape, true>(p, place, slot, tile, 0);
+    if (!for_a && p.b_scale.path == HOPPER_SCALES_SINGLES) {
+        b_scale_fetch<Shape, true>(p, place, slot, tile, 0).template by_copies<1>();
+    } else if (for_a && Shape::SCALES_BY_TMA && hopper_scales_by_tma(p.a_scale.path)) {
+        a.by_tma(maps.early[HOPPER_A_SCALE]);
+    } else if (for_a && Shape::MAX_TILE_M <= 64 && p.a_scale.path == HOPPER_SCALES_SINGLES) {
+        a.template by_copies<1>();
+    } else if (for_a && !Shape::SWAPPED && p.a_scale.path == HOPPER_SCALES_PAIRS) {
+        a.template by_copies<2>();
+    } else {
+        return false;
+    }
+    return true;
+}
+
 template <typename Shape>
 DEVICE void load_a_scales(const hopper_gemm_params &p, const hopper_gemm_maps &maps,
-                          const ClusterPlace &place, const Tile &tile, RingPosition &position)
+                          const ClusterPlace &place, const Tile &tile, uint32_t first_step,
+                          RingPosition &position)
 {
     RingCursor slot(p.scales, position);
-    const ScaleFetch<Shape::MAX_TILE_M, 1> fetch(p, p.a_scale, place, slot, tile.batch,
-                                                 {tile.m, tile.m_end});
+    const auto fetch = a_scale_fetch<Shape, false>(p, place, slot, tile, first_step);
     // A group may start at a row that TMA cannot.
     const hopper_scale_path path = p.a_scale.path;
     if (Shape::SCALES_BY_TMA && (path == HOPPER_SCALES_TMA_ROWS ||
@@ -182,12 +276,9 @@ DEVICE void load_a_scales(const hopper_gemm_params &p, const hopper_gemm_maps &m
 
 template <typename Shape>
 DEVICE void load_b_scales(const hopper_gemm_params &p, const ClusterPlace &place, const Tile &tile,
-                          RingPosition &position)
+                          uint32_t first_step, RingPosition &position)
 {
-    constexpr int GROUP = Shape::WEIGHT_GROUP;
     RingCursor slot(p.scales, position);
-    ScaleFetch<Shape::MAX_TILE_N / GROUP, GROUP>(p, p.b_scale, place, slot, tile.batch,
-                                                 {tile.n, p.n})
-        .by_loads();
+    b_scale_fetch<Shape, false>(p, place, slot, tile, first_step).by_loads();
     position = slot;
 }

@@ -19,12 +19,26 @@ struct ClusterPlace {
     uint32_t first_step;
     uint32_t steps;
 
-    DEVICE explicit ClusterPlace(const hopper_gemm_params &p)
-        : cluster(divide(blockIdx.x, p.by_cluster_size)), pair_rank(cluster_rank() & p.paired),
-          split(cluster_rank() >> p.paired),
+    // A `zero` that the compiler cannot know has all this worked out again, and not kept.
+    DEVICE explicit ClusterPlace(const hopper_gemm_params &p, uint32_t zero = 0)
+        : cluster(divide(blockIdx.x + zero, p.by_cluster_size)),
+          pair_rank(cluster_rank() & p.paired), split(cluster_rank() >> p.paired),
           first_step(split * p.least_steps + min(split, p.longer_splits)),
           steps(p.least_steps + (split < p.longer_splits))
     {
+    }
+
+    // The same part of K, in the steps of its scales. A fine kernel has a slot of them in a stage.
+    template <typename Shape>
+    DEVICE ClusterPlace of_scales(const hopper_gemm_params &p) const
+    {
+        ClusterPlace place = *this;
+        if constexpr (Shape::FINE) {
+            place.first_step *= HOPPER_SCALE_STEPS;
+            place.steps = min(steps * HOPPER_SCALE_STEPS,
+                              (p.k + HOPPER_FINE_BLOCK - 1) / HOPPER_FINE_BLOCK - place.first_step);
+        }
+        return place;
     }
 };
 
@@ -83,13 +97,20 @@ DEVICE uint32_t count_spans(const hopper_gemm_params &p)
     return __reduce_add_sync(ALL_LANES, spans_m) * schedule.spans_n;
 }
 
-// The tile of a span in the first band of a dense product, where most CTAs start.
-DEVICE Tile first_band_tile(const hopper_first_band &band, uint32_t span, uint32_t pair_rank,
-                            uint32_t m)
+// Most CTAs of a dense product start in its first band, where a tile is quick to find.
+DEVICE bool starts_in_first_band(const hopper_gemm_params &p, const ClusterPlace &place)
 {
-    const uint32_t along = divide(span, band.by_width);
-    return {span * band.m.per_span + along * band.m.per_line + pair_rank * band.m.per_rank,
-            span * band.n.per_span + along * band.n.per_line + pair_rank * band.n.per_rank, 0, m};
+    return place.cluster < p.first_band.spans;
+}
+
+DEVICE Tile first_band_tile(const hopper_gemm_params &p, const ClusterPlace &place)
+{
+    const uint32_t line = divide(place.cluster, p.first_band.by_width);
+    const auto sum = [&](const hopper_tile_terms &terms) {
+        return place.cluster * terms.per_span + line * terms.per_line +
+               place.pair_rank * terms.per_rank;
+    };
+    return {sum(p.first_band.m), sum(p.first_band.n), 0, p.m};
 }
 
 // How far the search through the groups has come. It never goes back.
@@ -169,25 +190,29 @@ class TileFinder
     uint32_t &first_span;
 };
 
-// Calls visit(tile, ordinal) for each tile of this CTA, once its barriers are set up, and the
-// partner's too if the caller `multicasts`. Every warp but the consumers' calls this once. A dense
-// launch gets that far without waiting for the previous kernel, so `visit` must wait.
-template <typename Visit>
-DEVICE void for_each_tile(const hopper_gemm_params &p, const ClusterPlace &place, bool multicasts,
-                          Visit visit)
+// Returns once this CTA's barriers are set up, and the partner's too if the caller `multicasts`.
+// Every warp but the consumers' calls this once.
+DEVICE void await_barriers(const hopper_gemm_params &p, bool multicasts)
 {
     if (p.clustered) {
         cluster_arrive();
     }
-    uint32_t span = place.cluster;
-    Tile tile = first_band_tile(p.first_band, span, place.pair_rank, p.m);
     sync_cta();
     if (multicasts && p.paired) {
         cluster_wait();
     }
+}
+
+// Calls visit(tile, ordinal) for each tile of this CTA. A dense launch gets that far without
+// waiting for the previous kernel, so `visit` must wait.
+template <typename Visit>
+DEVICE void for_each_tile(const hopper_gemm_params &p, const ClusterPlace &place, Visit visit)
+{
+    uint32_t span = place.cluster;
+    Tile tile = first_band_tile(p, place);
     GroupScan scan = {};
     uint32_t spans = 0;
-    bool found = span < p.first_band.spans;
+    bool found = starts_in_first_band(p, place);
 #pragma unroll 1
     for (uint32_t ordinal = 0;; ordinal++, found = false) {
         if (__builtin_expect(!found, false)) {

@@ -22,6 +22,7 @@ template <typename Operands, hopper_form FORM, int ROWS, int COLUMNS, int CONSUM
 struct KernelShape : Operands {
     static constexpr bool SWAPPED = FORM == HOPPER_FORM_swapped;
     static constexpr bool GATHERED = FORM == HOPPER_FORM_general;
+    static constexpr bool FINE = hopper_is_fine(FORM);
     static constexpr bool SPLITS_K = hopper_splits_k(ROWS, COLUMNS, CONSUMER_COUNT);
     static constexpr bool STAGES_STORES = hopper_stages_stores(FORM, COLUMNS);
 
@@ -54,8 +55,13 @@ struct KernelShape : Operands {
                                               : CONSUMERS == 1 ? 216
                                               : CONSUMERS == 2 ? 232
                                                                : 160;
+    // Beside the sums, and either two products or a finished tile in 16 bits.
+    static constexpr int SPARE_REGISTERS =
+        CONSUMER_REGISTERS - ACCUMULATORS * (Operands::SCALED ? 6 : 3) / 2;
     static constexpr bool SHORT_OF_REGISTERS =
-        ACCUMULATORS * 3 / 2 + 64 > CONSUMER_REGISTERS || CONSUMERS == 3;
+        SPARE_REGISTERS < (Operands::SCALED ? 76 : 56) || CONSUMERS == 3;
+    static constexpr bool PREPARES_STORES =
+        !GATHERED && CONSUMERS < 3 && ACCUMULATORS <= 64 && SPARE_REGISTERS >= 56;
     static constexpr int GATHER_REGISTERS = 144;
     static constexpr int SHIFTER_REGISTERS = 72;
 };

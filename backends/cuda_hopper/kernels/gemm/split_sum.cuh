@@ -10,29 +10,30 @@ class SplitSum
 {
   public:
     DEVICE SplitSum(const hopper_gemm_params &p, const ClusterPlace &place, uint32_t warp)
-        : p(p), place(place), warp(warp),
+        : p(p), place(place),
           first_owner(warp * Shape::PATCHES -
                       divide(warp * Shape::PATCHES, p.by_k_splits) * p.k_splits),
-          first_owned(place.split - first_owner + (place.split < first_owner ? p.k_splits : 0))
+          first_owned(place.split - first_owner + (place.split < first_owner ? p.k_splits : 0)),
+          inbox(warp_staging(p, warp) + lane_index() * 16),
+          barrier(shared_base() + p.epilogue.sum_barrier_offset + warp * HOPPER_BARRIER_BYTES)
     {
     }
+
+    // Has these worked out here, and not where they are first needed.
+    DEVICE void pin() { asm volatile("" : "+r"(first_owner), "+r"(inbox), "+r"(barrier)); }
 
     DEVICE void set_up_barrier() const
     {
         const uint32_t owned = divide(Shape::PATCHES + p.k_splits - 1 - first_owned, p.by_k_splits);
-        barrier_init(barrier(), 1);
-        barrier_arrive_expecting(barrier(), owned * (p.k_splits - 1) * HOPPER_PATCH_BYTES);
+        barrier_init(barrier, 1);
+        barrier_arrive_expecting(barrier, owned * (p.k_splits - 1) * HOPPER_PATCH_BYTES);
     }
 
     // The link between SMs is slow even from a CTA to itself, so its own patches stay local.
     DEVICE void send(const float *sums) const
     {
         uint32_t owner = first_owner;
-        uint32_t to = inbox() + place.split * HOPPER_PATCH_BYTES;
-        if constexpr (Shape::PATCHES > 2) {
-            // Hoisted above the main loop, all the addresses would take too many registers.
-            asm volatile("" : "+r"(owner), "+r"(to));
-        }
+        uint32_t to = inbox + place.split * HOPPER_PATCH_BYTES;
 #pragma unroll
         for (int patch = 0; patch < Shape::PATCHES; patch++) {
             const ParkedPatch parked(sums + patch * 8);
@@ -40,7 +41,7 @@ class SplitSum
                 parked.store(to);
             } else {
                 const uint32_t rank = (owner << p.paired) + place.pair_rank;
-                parked.send(address_in_rank(to, rank), address_in_rank(barrier(), rank));
+                parked.send(address_in_rank(to, rank), address_in_rank(barrier, rank));
             }
             owner = owner + 1 == p.k_splits ? 0 : owner + 1;
             to += owner == first_owner ? p.k_splits * HOPPER_PATCH_BYTES : 0;
@@ -51,8 +52,8 @@ class SplitSum
     template <typename Take>
     DEVICE void for_each_total(Take take) const
     {
-        uint32_t from = inbox();
-        barrier_wait(barrier(), 0);
+        uint32_t from = inbox;
+        barrier_wait(barrier, 0);
 #pragma unroll 1
         for (uint32_t patch = first_owned; patch < Shape::PATCHES; patch += p.k_splits) {
             float values[8];
@@ -70,13 +71,6 @@ class SplitSum
     }
 
   private:
-    DEVICE uint32_t barrier() const
-    {
-        return shared_base() + p.epilogue.sum_barrier_offset + warp * HOPPER_BARRIER_BYTES;
-    }
-
-    DEVICE uint32_t inbox() const { return warp_staging(p, warp) + lane_index() * 16; }
-
     // Adding -0 changes nothing, and lets all the loads go out at once.
     DEVICE void add_patch(uint32_t from, int split, float *values) const
     {
@@ -92,7 +86,8 @@ class SplitSum
 
     const hopper_gemm_params &p;
     const ClusterPlace &place;
-    const uint32_t warp;
-    const uint32_t first_owner;
+    uint32_t first_owner;
     const uint32_t first_owned;
+    uint32_t inbox;
+    uint32_t barrier;
 };
