@@ -25,8 +25,8 @@ CONSTANT = re.compile(r"\.(\w+) = ([^,]+),")
 
 # The model's choice is softened to these temperatures in turn, so that it has a gradient.
 TEMPERATURES = (0.04, 0.02, 0.01)
-REGRET_WEIGHT = 1.0
-LEVEL_WEIGHT = 0.3  # of an error that all of a problem's kernels share, which changes no choice
+REGRET_WEIGHT = 2.0
+LEVEL_WEIGHT = 1.0  # of an error that all of a problem's kernels share, which changes no choice
 UNPLANNED_HANDICAP = 10.0  # in the logarithm of the time
 PRIOR_WEIGHT = 0.01  # keeps a constant that the timings say nothing about where it is
 

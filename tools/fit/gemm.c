@@ -1,4 +1,5 @@
-/* A problem is "DTYPE LAYOUT GROUPS M N K". DTYPE is f16, or fp8 with 1x128 and 128x128 scales.
+/* A problem is "DTYPE LAYOUT GROUPS M N K". DTYPE is f16, fp8 with 1x128 and 128x128 scales,
+ * or fp8-32x32 or fp8-1x32 with those for B and 1x32 for A.
  * LAYOUT is B's, nk or kn, or else that of the groups, masked or contiguous, with M rows each. */
 #include "model.h"
 
@@ -42,7 +43,8 @@ static bool follows_rules(const gemm_timing *self)
 
 static gemmrt_gemm_desc describe(const char *problem)
 {
-    const bool fp8 = strncmp(problem, "fp8 ", 4) == 0;
+    const bool fp8 = strncmp(problem, "fp8", 3) == 0;
+    const int64_t block = strstr(problem, "x32 ") != NULL ? HOPPER_FINE_BLOCK : 128;
     char *rest = strchr(strchr(problem, ' ') + 1, ' ');
     const int64_t groups = strtoll(rest, &rest, 10);
     const int64_t m = strtoll(rest, &rest, 10);
@@ -60,8 +62,8 @@ static gemmrt_gemm_desc describe(const char *problem)
         desc.b = gemmrt_col_major(desc.b.dtype, n);
     }
     if (fp8) {
-        desc.a_scale = gemmrt_scale_blocks_transposed(1, 128, round_up(rows, 4));
-        desc.b_scale = gemmrt_scale_blocks(128, 128, k);
+        desc.a_scale = gemmrt_scale_blocks_transposed(1, block, round_up(rows, 4));
+        desc.b_scale = gemmrt_scale_blocks(strstr(problem, "-1x") != NULL ? 1 : block, block, k);
     }
     return desc;
 }
