@@ -1,5 +1,5 @@
 # Each release's fixtures, run against the current core. release.py records them.
-releases = ['0.1']
+releases = ['0.1', '0.2']
 
 plugin_source = files('../../examples/plugin/minimal.c')
 
