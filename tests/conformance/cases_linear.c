@@ -318,6 +318,43 @@ static void add_widened(weight_form form, size_t turn)
     }
 }
 
+/* As checkpoints have it, y and int4's scales are in x's dtype. */
+static gemm_spec decoding_step(gemmrt_dtype weights, gemm_shape shape, size_t turn)
+{
+    static const int64_t groups[] = {32, 128, 96, 0, 32};
+    gemm_spec spec = varied_linear((weight_form){.dtype = weights}, shape, turn);
+    spec.output = spec.input;
+    spec.b_scale = weights == GEMMRT_INT4
+                       ? (scale_style){spec.input, 1, groups[turn % COUNT_OF(groups)], SCALES_DENSE}
+                       : (scale_style){GEMMRT_E8M0, 1, 32, SCALES_DENSE};
+    return spec;
+}
+
+/* Few tokens over 4-bit weights have kernels of their own. */
+static void add_decoding_steps(gemmrt_dtype weights)
+{
+    static const gemm_shape shapes[] = {
+        {1, 2, 64},      {8, 130, 320},  {16, 264, 2880},   {3, 1000, 1152},
+        {13, 72, 16448}, {7, 6000, 576}, {12, 20002, 2304}, {16, 5000, 8192},
+    };
+    for (size_t turn = 0; turn < 2 * COUNT_OF(shapes); turn++) {
+        gemm_spec spec = decoding_step(weights, shapes[turn / 2], turn);
+        spec.b_scale.order = turn % 3 == 1 ? turn % SCALE_ORDER_COUNT : SCALES_DENSE;
+        spec.bias_dtype = turn % 3 == 0 ? FIRST_OUTPUT + (turn / 3 % 3) : GEMMRT_DTYPE_NONE;
+        spec.loose = turn % 4 == 2 ? LOOSE_VECTORS : LOOSE_NOTHING;
+        add_gemm(&spec);
+    }
+    static const data_kind kinds[] = {DATA_CODES_B, DATA_SPECIAL, DATA_PROBED, DATA_EXPONENTS};
+    const size_t kind_count = COUNT_OF(kinds) - (weights == GEMMRT_INT4);
+    for (size_t turn = 0; turn < 4 * kind_count; turn++) {
+        const gemm_shape shape = {turn % 4 < 2 ? 5 : 16, 256, 256};
+        add_with(decoding_step(weights, shape, turn % 2), kinds[turn / 4]);
+    }
+    gemm_spec repeated = decoding_step(weights, (gemm_shape){9, 520, 4096}, 0);
+    repeated.data = DATA_NORMAL;
+    add_gemm_check("repeat/", &repeated, check_repeatable);
+}
+
 void add_linear_widened_cases(void)
 {
     for_each_widened(GEMMRT_F8_E4M3FN, add_widened);
@@ -327,9 +364,11 @@ void add_linear_widened_cases(void)
 void add_linear_mxfp4_cases(void)
 {
     for_each_widened(GEMMRT_F4_E2M1, add_widened);
+    add_decoding_steps(GEMMRT_F4_E2M1);
 }
 
 void add_linear_int4_cases(void)
 {
     for_each_widened(GEMMRT_INT4, add_widened);
+    add_decoding_steps(GEMMRT_INT4);
 }
