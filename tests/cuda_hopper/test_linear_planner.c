@@ -54,7 +54,7 @@ TEST(few_tokens_take_one_launch_and_more_take_two)
     assert_false(launches[0].dependent);
 
     desc = layer(64, 1024, 8192, GEMMRT_F8_E4M3FN);
-    run(&desc, NULL, "chained-");
+    run(&desc, NULL, "upright-");
     assert_int_equal(launch_count, 2);
     assert_false(launches[0].dependent);
     assert_true(launches[1].dependent);
@@ -76,6 +76,34 @@ TEST(the_options_narrow_the_choice)
     assert_int_equal(launches[0].cluster_ctas, 1);
 }
 
+TEST(upright_tiles_leave_other_outputs_and_scales_to_the_rest)
+{
+    gemmrt_linear_desc desc = layer(64, 1024, 8192, GEMMRT_F8_E4M3FN);
+    desc.y.dtype = GEMMRT_F32;
+    run(&desc, NULL, "chained-");
+
+    desc = layer(64, 1024, 8192, GEMMRT_F8_E4M3FN);
+    desc.weight_scale = gemmrt_scale_blocks(1, 128, desc.k);
+    run(&desc, NULL, "chained-");
+}
+
+TEST(int4_changes_form_with_the_tokens)
+{
+    gemmrt_linear_desc desc = layer(1, 4096, 4096, GEMMRT_INT4);
+    run(&desc, NULL, "widened-");
+    desc.weight_scale.dtype = GEMMRT_BF16;
+    run(&desc, NULL, "narrow-");
+    assert_int_equal(launch_count, 1);
+    desc.m = 4096;
+    run(&desc, NULL, "rescaled-");
+
+    const gemmrt_plan_options options = {.size = sizeof options,
+                                         .flags = GEMMRT_PLAN_BATCH_INVARIANT};
+    run(&desc, &options, "widened-");
+    desc.m = 1;
+    run(&desc, &options, "widened-");
+}
+
 static void run_within_budget(void *context, const gemmrt_candidate *candidate)
 {
     const gemmrt_plan_options options = {
@@ -93,7 +121,7 @@ TEST(every_candidate_keeps_to_a_budget)
     const gemmrt_plan_options options = {.size = sizeof options, .compute_units = 5};
     const gemmrt_dtype formats[] = {GEMMRT_F8_E4M3FN, GEMMRT_F4_E2M1, GEMMRT_INT4};
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        for (int64_t m = 1; m < 200; m *= 5) {
+        for (int64_t m = 1; m < 200; m = (5 * m) + 1) {
             gemmrt_linear_desc desc = layer(m, 2880, 2880, formats[i]);
             launch_count = 0;
             assert_ok(gemmrt_linear_candidates(device, &desc, &options, GEMMRT_SEARCH_KERNELS,
@@ -115,7 +143,9 @@ TEST(an_unfit_name_is_refused_with_the_reason)
 {
     const char *const refusals[][2] = {
         {"fused-16x60-t1-k1", "multiple of 8"},
-        {"fused-16x128-t4-k1", "warpgroups"},
+        {"fused-16x128-t4-k1", "more warps"},
+        {"upright-64x56-t1-k1", "no kernel"},
+        {"upright-128x32-t2-k1", "more warps"},
         {"fused-16x8-t1-k8", "compute units"},
         {"fused-16x64-t1-k9", "K splits"},
         {"fused-24x64-t1-k1", "no kernel"},
@@ -133,7 +163,26 @@ TEST(an_unfit_name_is_refused_with_the_reason)
     }
 }
 
-/* The largest step is where the tiles start to need a second wave. */
+TEST(tokens_past_a_full_wave_get_a_launch_of_their_own)
+{
+    gemmrt_linear_desc desc = layer(768, 5120, 2880, GEMMRT_F4_E2M1);
+    run(&desc, NULL, "widened-");
+    desc.m++;
+    run(&desc, NULL, "parted-768");
+    assert_int_equal(launch_count, 2);
+    assert_false(launches[1].dependent);
+
+    const char *const unfit[] = {"parted-",    "parted-0",   "parted-+64",
+                                 "parted-100", "parted-64x", "parted-832"};
+    for (size_t i = 0; i < COUNT_OF(unfit); i++) {
+        const gemmrt_plan_options options = {.size = sizeof options, .kernel = unfit[i]};
+        gemmrt_plan *plan = NULL;
+        assert_fails(gemmrt_plan_linear(device, &desc, &options, &plan), GEMMRT_UNSUPPORTED,
+                     "multiple of 64");
+    }
+}
+
+/* The largest steps are where a tile or a launch is added. */
 TEST(the_estimate_for_widened_weights_grows_in_bounded_steps)
 {
     double previous = 0;
@@ -143,7 +192,7 @@ TEST(the_estimate_for_widened_weights_grows_in_bounded_steps)
         assert_ok(gemmrt_plan_linear(device, &desc, NULL, &plan));
         const double estimate = gemmrt_plan_choice(plan)->estimated_microseconds;
         gemmrt_plan_destroy(plan);
-        if (m > 1 && (estimate > 1.6 * previous || estimate < 0.95 * previous)) {
+        if (m > 1 && (estimate > 1.3 * previous || estimate < 0.95 * previous)) {
             fail_msg("the estimate goes from %g to %g at M=%d", previous, estimate, (int)m);
         }
         previous = estimate;
@@ -155,9 +204,12 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(few_tokens_take_one_launch_and_more_take_two),
         cmocka_unit_test(the_options_narrow_the_choice),
+        cmocka_unit_test(upright_tiles_leave_other_outputs_and_scales_to_the_rest),
+        cmocka_unit_test(int4_changes_form_with_the_tokens),
         cmocka_unit_test(every_candidate_keeps_to_a_budget),
         cmocka_unit_test(only_what_tma_cannot_take_is_widened_by_the_general_kernel),
         cmocka_unit_test(an_unfit_name_is_refused_with_the_reason),
+        cmocka_unit_test(tokens_past_a_full_wave_get_a_launch_of_their_own),
         cmocka_unit_test(the_estimate_for_widened_weights_grows_in_bounded_steps),
     };
     return cmocka_run_group_tests(tests, open_device, close_device);

@@ -1,5 +1,6 @@
 /* A problem is "WEIGHTS BLOCK M N K". WEIGHTS is fp8, widened (fp8 under bf16), mxfp4 or int4.
- * BLOCK is the scales' length along K, or 0 for a scale for each channel. */
+ * BLOCK is the scales' length along K, or 0 for a scale for each channel. fp8's blocks are square.
+ */
 #include "model.h"
 
 #include <stdlib.h>
@@ -32,7 +33,12 @@ static gemmrt_linear_desc describe(const char *problem)
     weights = strstr(problem, "mxfp4") != NULL ? GEMMRT_F4_E2M1 : weights;
     gemmrt_linear_desc desc = gemmrt_make_linear_desc(m, n, k, GEMMRT_BF16, weights);
     desc.flags = strstr(problem, "fp8") != NULL ? 0 : GEMMRT_WIDEN_WEIGHTS;
-    desc.weight_scale = gemmrt_scale_blocks(1, block > 0 ? block : GEMMRT_WHOLE_AXIS, k);
+    const bool square = weights == GEMMRT_F8_E4M3FN && block > 0;
+    desc.weight_scale =
+        gemmrt_scale_blocks(square ? block : 1, block > 0 ? block : GEMMRT_WHOLE_AXIS, k);
+    if (weights != GEMMRT_F8_E4M3FN) {
+        desc.weight_scale.dtype = weights == GEMMRT_INT4 ? GEMMRT_BF16 : GEMMRT_E8M0;
+    }
     desc.x_block_k = desc.flags == 0 ? desc.weight_scale.block_k : GEMMRT_WHOLE_AXIS;
     return desc;
 }

@@ -31,6 +31,15 @@ DEVICE uint32_t subtract_pairs(uint32_t a, uint32_t b)
     return difference;
 }
 
+// One half of a pair in both halves, which costs the instruction that takes it nothing.
+DEVICE uint32_t half_twice(uint32_t pair, int half)
+{
+    uint16_t halves[2];
+    asm("mov.b32 {%0, %1}, %2;" : "=h"(halves[0]), "=h"(halves[1]) : "r"(pair));
+    asm("mov.b32 %0, {%1, %1};" : "=r"(pair) : "h"(halves[half]));
+    return pair;
+}
+
 // ---- Decoders. Each turns two codes into two 16-bit values. 4-bit codes arrive one in each half
 // of a word, added to the decoder's OFFSET; fp8 codes arrive as two adjacent bytes.
 
@@ -62,6 +71,24 @@ struct Int4Decoder {
     static DEVICE uint32_t decode(uint32_t codes)
     {
         return subtract_pairs<BF16>(codes, OFFSET + 0x00080008);
+    }
+};
+
+// The same into bf16, for a caller that has a power of two to multiply by at no cost.
+struct Int4Codes {
+    static constexpr int BITS = 4;
+    static constexpr uint32_t OFFSET = Int4Decoder<true>::OFFSET;
+
+    static DEVICE uint32_t decode(uint32_t codes) { return codes; }
+
+    // By one half of `powers`.
+    static DEVICE uint32_t times(uint32_t codes, uint32_t powers, int half)
+    {
+        const uint32_t zeros = multiply_pairs<true>(powers, (OFFSET + 0x00080008) | 0x80008000);
+        asm("fma.rn.bf16x2 %0, %0, %1, %2;"
+            : "+r"(codes)
+            : "r"(half_twice(powers, half)), "r"(half_twice(zeros, half)));
+        return codes;
     }
 };
 
@@ -116,12 +143,31 @@ class Widener
             if constexpr (Decoder::BITS == 8) {
                 load_bytes(block + offset, row * 8 * ROW_BYTES, group, codes);
             } else {
-                load_nibbles(((block + offset) ^ (group * 16)) + row * 8 * ROW_BYTES, codes);
+                pick_nibbles(load_nibbles(block, group, row), codes);
             }
 #pragma unroll
             for (int i = 0; i < 4; i++) {
                 pairs[2 * i + row] = Decoder::decode(codes[i]);
             }
+        }
+    }
+
+    // The two steps for 4-bit codes, for a caller that has other work to put between them.
+    DEVICE uint4 load_nibbles(uint32_t block, int group, int row) const
+    {
+        return load_shared4(((block + offset) ^ (group * 16)) + row * 8 * ROW_BYTES);
+    }
+
+    // wgmma wants one byte of each word from a lane. A dot product with (1, 4096) moves the byte's
+    // high code to the word's high half.
+    DEVICE void pick_nibbles(uint4 words, uint32_t *codes) const
+    {
+        const uint32_t bytes[2] = {__byte_perm(words.x, words.y, own_bytes) & 0xF00FF00F,
+                                   __byte_perm(words.z, words.w, own_bytes) & 0xF00FF00F};
+#pragma unroll
+        for (int i = 0; i < 2; i++) {
+            codes[2 * i] = __dp2a_lo(0x10000001U, bytes[i], Decoder::OFFSET);
+            codes[2 * i + 1] = __dp2a_hi(0x10000001U, bytes[i], Decoder::OFFSET);
         }
     }
 
@@ -132,20 +178,6 @@ class Widener
         for (int i = 0; i < 4; i++) {
             const uint32_t address = (first ^ (group * 32 + i / 2 * 16)) + row_offset + i % 2 * 8;
             asm volatile("ld.shared.u16 %0, [%1];" : "=r"(codes[i]) : "r"(address) : "memory");
-        }
-    }
-
-    // wgmma wants one byte of each word from a lane. A dot product with (1, 4096) moves the byte's
-    // high code to the word's high half.
-    DEVICE void load_nibbles(uint32_t address, uint32_t *codes) const
-    {
-        const uint4 words = load_shared4(address);
-        const uint32_t bytes[2] = {__byte_perm(words.x, words.y, own_bytes) & 0xF00FF00F,
-                                   __byte_perm(words.z, words.w, own_bytes) & 0xF00FF00F};
-#pragma unroll
-        for (int i = 0; i < 2; i++) {
-            codes[2 * i] = __dp2a_lo(0x10000001U, bytes[i], Decoder::OFFSET);
-            codes[2 * i + 1] = __dp2a_hi(0x10000001U, bytes[i], Decoder::OFFSET);
         }
     }
 
@@ -187,5 +219,7 @@ WIDENED_DEFINE(32, 16, 17, 18, 19, 20, 21)
 WIDENED_DEFINE(64, 32, 33, 34, 35, 36, 37)
 WIDENED_DEFINE(96, 48, 49, 50, 51, 52, 53)
 WIDENED_DEFINE(128, 64, 65, 66, 67, 68, 69)
+WIDENED_DEFINE(160, 80, 81, 82, 83, 84, 85)
+WIDENED_DEFINE(192, 96, 97, 98, 99, 100, 101)
 WIDENED_DEFINE(256, 128, 129, 130, 131, 132, 133)
 // clang-format on

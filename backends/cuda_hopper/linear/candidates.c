@@ -34,7 +34,7 @@ void linear_offer(const kit_query *query, const linear_problem *problem,
     char note[2 * LINEAR_NAME_BYTES];
     linear_format_name(config, name);
     (void)snprintf(note, sizeof note, "%s; %lld tiles on %lld CTAs, %d stages",
-                   config->kernel->form == LINEAR_chained ? "two launches" : "one launch",
+                   linear_follows_quantizer(config->kernel->form) ? "two launches" : "one launch",
                    (long long)tiling->token_tiles * tiling->row_tiles,
                    (long long)tiling->ctas_m * tiling->ctas_n * config->splits, tiling->stages);
     const gemmrt_candidate candidate = {
@@ -77,28 +77,57 @@ static void for_each_turn_count(search_state *state, linear_config config, int m
 
 /* For each count of row groups, tries the shortest tiles that take no more waves than full ones:
  * in steps of 8 rows, and of 16, which fill the sectors of y. */
+static void for_each_height(search_state *state, linear_config config, choice_fn visit)
+{
+    const linear_kernel *kernel = config.kernel;
+    const linear_problem *problem = &state->problem;
+    const int most_groups = linear_most_groups(kernel->form, kernel->run, kernel->tokens);
+    for (int groups = 1; groups <= most_groups; groups++) {
+        config.tile_rows = groups * LINEAR_GROUP_ROWS;
+        linear_tiling full;
+        if (!linear_deal_tiles(problem, &config, &full)) {
+            continue;
+        }
+        const int64_t row_tiles = linear_places(problem, config.splits) / full.ctas_m *
+                                  ceil_div(full.row_tiles, full.ctas_n);
+        const int64_t least = round_up(ceil_div(problem->desc->n, row_tiles), 8);
+        for (int64_t rows = least; rows <= round_up(least, 16); rows += 8) {
+            config.tile_rows = (int)rows;
+            if (ceil_div(rows, LINEAR_GROUP_ROWS) == groups) {
+                for_each_turn_count(state, config, most_groups / groups, visit);
+            }
+        }
+    }
+}
+
+/* The same for the narrow form, whose CTAs have one tile each. */
+static void for_each_narrow_height(search_state *state, linear_config config, choice_fn visit)
+{
+    const linear_kernel *kernel = config.kernel;
+    const int most_warps = linear_most_groups(kernel->form, kernel->run, kernel->tokens);
+    const int64_t places = max(linear_places(&state->problem, config.splits), 1);
+    const int64_t least = round_up(ceil_div(state->problem.desc->n, places), 8);
+    for (int64_t rows = least; rows <= round_up(least, 16); rows += 8) {
+        config.tile_rows = (int)rows;
+        for_each_turn_count(state, config, (int)(most_warps / ceil_div(rows, LINEAR_NARROW_ROWS)),
+                            visit);
+    }
+}
+
 static void for_each_choice(search_state *state, const linear_kernel *kernel, choice_fn visit)
 {
     const linear_problem *problem = &state->problem;
-    const int most_groups = linear_most_groups(kernel->form, kernel->run, kernel->tokens);
     const int64_t most_splits = min(problem->invariant ? 1 : HOPPER_MAX_CLUSTER, problem->blocks);
     for (int splits = 1; splits <= most_splits; splits++) {
-        for (int groups = 1; groups <= most_groups; groups++) {
-            linear_config config = {kernel, groups * LINEAR_GROUP_ROWS, 1, splits};
-            linear_tiling full;
-            if (!linear_deal_tiles(problem, &config, &full)) {
-                continue;
-            }
-            const int64_t places = min(problem->facts->resident_clusters[splits],
-                                       problem->options->compute_units / splits);
-            const int64_t row_tiles = places / full.ctas_m * ceil_div(full.row_tiles, full.ctas_n);
-            const int64_t least = round_up(ceil_div(problem->desc->n, row_tiles), 8);
-            for (int64_t rows = least; rows <= round_up(least, 16); rows += 8) {
-                config.tile_rows = (int)rows;
-                if (ceil_div(rows, LINEAR_GROUP_ROWS) == groups) {
-                    for_each_turn_count(state, config, most_groups / groups, visit);
-                }
-            }
+        const linear_config config = {kernel, kernel->rows, 1, splits};
+        if (kernel->form == LINEAR_upright) {
+            for_each_turn_count(state, config,
+                                linear_most_groups(kernel->form, kernel->run, kernel->tokens),
+                                visit);
+        } else if (kernel->form == LINEAR_narrow) {
+            for_each_narrow_height(state, config, visit);
+        } else {
+            for_each_height(state, config, visit);
         }
     }
 }

@@ -4,11 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cuda_hopper/linear/shared_layout.h"
 #include "kit/problems.h"
 
 enum {
-    SWIZZLE_BYTES = 1024,
+    MOST_TILE_ROWS = LINEAR_MAX_GROUPS * LINEAR_GROUP_ROWS,
     ROW_STEP = 8,
+    MOST_TABLED_SCALES = 256,
     QUANTIZER_TEAMS = LINEAR_QUANTIZER_THREADS / LINEAR_TEAM
 };
 
@@ -18,17 +20,51 @@ enum {
      GEMMRT_##weights,                                                                             \
      GEMMRT_##x,                                                                                   \
      run,                                                                                          \
-     tokens},
+     tokens,                                                                                       \
+     0},
+#define UPRIGHT_ROW(tokens, rows)                                                                  \
+    {"linear_upright_" #rows,                                                                      \
+     LINEAR_upright,                                                                               \
+     GEMMRT_F8_E4M3FN,                                                                             \
+     GEMMRT_F8_E4M3FN,                                                                             \
+     LINEAR_BLOCK,                                                                                 \
+     tokens,                                                                                       \
+     rows},
+#define UPRIGHT_ROWS(rows) UPRIGHT_ROW(64, rows) UPRIGHT_ROW(128, rows)
 
-const linear_kernel linear_kernels[LINEAR_KERNEL_COUNT] = {LINEAR_FP8_KERNELS(KERNEL_ROW)
-                                                               LINEAR_WIDENED_KERNELS(KERNEL_ROW)};
+const linear_kernel linear_kernels[LINEAR_KERNEL_COUNT] = {LINEAR_KERNELS(KERNEL_ROW)
+                                                               LINEAR_UPRIGHT_WIDTHS(UPRIGHT_ROWS)};
+
+/* What the specialised forms ask beyond the formats. */
+static bool form_suits(const linear_problem *problem, const linear_kernel *kernel)
+{
+    const gemmrt_linear_desc *desc = problem->desc;
+    const gemmrt_scale *scale = &desc->weight_scale;
+    switch (kernel->form) {
+    case LINEAR_upright:
+        return desc->y.dtype != GEMMRT_F32 && linear_stores_vectors(problem, 8) &&
+               (problem->scales_constant_along_k || scale->block_mn >= desc->n ||
+                scale->block_mn % linear_granule(kernel->rows) == 0);
+    case LINEAR_rescaled:
+        return !problem->invariant;
+    case LINEAR_narrow:
+        return !problem->invariant && desc->m <= kernel->tokens && desc->y.dtype == kernel->x &&
+               linear_stores_vectors(problem, 2) && scale->block_mn == 1 && desc->k % 64 == 0 &&
+               scale->stride_mn <= INT32_MAX / 2 / desc->n &&
+               scale->dtype == (kernel->weights == GEMMRT_INT4 ? kernel->x : GEMMRT_E8M0);
+    default:
+        return true;
+    }
+}
 
 bool linear_kernel_suits(const linear_problem *problem, const linear_kernel *kernel)
 {
-    return kernel->run == problem->run && kernel->weights == problem->desc->weight.dtype &&
-           (kernel->form == LINEAR_widened) == problem->widened &&
-           (kernel->form == LINEAR_chained || kernel->x == problem->desc->x.dtype) &&
-           problem->objection == NULL;
+    const bool follows_quantizer = linear_follows_quantizer(kernel->form);
+    const bool widens = !follows_quantizer && kernel->form != LINEAR_fused;
+    return (kernel->run == problem->run || kernel->form == LINEAR_narrow) &&
+           kernel->weights == problem->desc->weight.dtype && widens == problem->widened &&
+           (follows_quantizer || kernel->x == problem->desc->x.dtype) &&
+           problem->objection == NULL && form_suits(problem, kernel);
 }
 
 /* Of the grids with the fewest waves, the one whose wave reads least. */
@@ -60,19 +96,25 @@ static void fold_into_waves(const linear_problem *problem, const linear_config *
     }
 }
 
+int64_t linear_places(const linear_problem *problem, int splits)
+{
+    return min(problem->facts->resident_clusters[splits], problem->options->compute_units / splits);
+}
+
 bool linear_deal_tiles(const linear_problem *problem, const linear_config *config,
                        linear_tiling *tiling)
 {
-    tiling->row_groups = (int)ceil_div(config->tile_rows, LINEAR_GROUP_ROWS);
+    const linear_form form = config->kernel->form;
+    tiling->row_groups =
+        (int)ceil_div(form == LINEAR_upright ? config->kernel->tokens : config->tile_rows,
+                      form == LINEAR_narrow ? LINEAR_NARROW_ROWS : LINEAR_GROUP_ROWS);
     tiling->ctas_m = tiling->token_tiles = ceil_div(problem->desc->m, config->kernel->tokens);
     tiling->ctas_n = tiling->row_tiles = ceil_div(problem->desc->n, config->tile_rows);
     tiling->waves = 1;
-    if (tiling->token_tiles * tiling->row_tiles <=
-        min(problem->facts->resident_clusters[config->splits],
-            problem->options->compute_units / config->splits)) {
+    if (tiling->token_tiles * tiling->row_tiles <= linear_places(problem, config->splits)) {
         return true;
     }
-    if (config->splits > 1) {
+    if (config->splits > 1 || form == LINEAR_upright || form == LINEAR_narrow) {
         return false;
     }
     fold_into_waves(problem, config, tiling);
@@ -106,7 +148,7 @@ static const char *plan_quantizing(const linear_problem *problem, const linear_c
 {
     const linear_kernel *kernel = config->kernel;
     linear_quantizing *quantizing = &tiling->quantizing;
-    if (kernel->form == LINEAR_chained) {
+    if (linear_follows_quantizer(kernel->form)) {
         *quantizing = share_among_ctas(problem, kernel->tokens);
         tiling->token_bytes = kernel->tokens * (LINEAR_BLOCK + LINEAR_BLOCK / kernel->run * 4);
         tiling->workspace_bytes =
@@ -119,13 +161,34 @@ static const char *plan_quantizing(const linear_problem *problem, const linear_c
         }
     } else {
         quantizing->token_bits = ceil_log2(min(problem->desc->m, kernel->tokens));
-        tiling->token_bytes = (int)min(problem->desc->m, kernel->tokens) * 2 * LINEAR_BLOCK;
+        tiling->token_bytes = (int)min(problem->desc->m, kernel->tokens) * 2 * LINEAR_BLOCK *
+                              (kernel->form == LINEAR_narrow ? 2 : 1);
     }
     return NULL;
 }
 
+/* With a routed store, scales for whole blocks come through a table. False if that is too long. */
+static bool plan_scale_table(const linear_problem *problem, const linear_config *config,
+                             linear_tiling *tiling)
+{
+    if (config->kernel->run != LINEAR_BLOCK) {
+        return true;
+    }
+    const gemmrt_scale *scale = &problem->desc->weight_scale;
+    const int64_t rows = scale->dtype == GEMMRT_DTYPE_NONE
+                             ? 1
+                             : ceil_div(config->tile_rows - 1, scale->block_mn) + 1;
+    const int64_t entries = rows * (problem->scales_constant_along_k ? 1 : tiling->split_blocks);
+    if (entries > MOST_TABLED_SCALES) {
+        return false;
+    }
+    tiling->table_rows = (int)rows;
+    tiling->table_entries = (int)entries;
+    return true;
+}
+
 static linear_store choose_store(const linear_problem *problem, const linear_config *config,
-                                 const linear_tiling *tiling)
+                                 linear_tiling *tiling)
 {
     if (config->turns == 1 && config->splits == 1 && problem->desc->y.dtype != GEMMRT_F32 &&
         linear_stores_vectors(problem, 8)) {
@@ -139,58 +202,11 @@ static linear_store choose_store(const linear_problem *problem, const linear_con
     }
     const int tokens = config->kernel->tokens;
     const bool one_pass = min(problem->desc->m, tokens) <= 8 * (int64_t)config->turns;
-    return one_pass && tiling->waves == 1 && tokens <= LINEAR_MOST_ROUTED_TOKENS
+    return one_pass && tiling->waves == 1 && tokens <= LINEAR_MOST_ROUTED_TOKENS &&
+                   config->kernel->form != LINEAR_narrow &&
+                   plan_scale_table(problem, config, tiling)
                ? LINEAR_STORE_ROUTED
                : LINEAR_STORE_QUADS;
-}
-
-/* After the ring come the fused form's scales of x, then the sums, then the inbox. With one tile
- * the sums take the place of all that is before them, unless they are routed. */
-static bool lay_out_shared(const linear_problem *problem, const linear_config *config,
-                           linear_tiling *tiling)
-{
-    const int64_t tokens = config->kernel->tokens;
-    const bool fused = config->kernel->form == LINEAR_fused;
-    const int64_t rows = (int64_t)tiling->row_groups * LINEAR_GROUP_ROWS;
-    const int64_t weights =
-        round_up((int64_t)config->tile_rows * problem->row_bytes, SWIZZLE_BYTES);
-    const int64_t streamed =
-        config->kernel->form == LINEAR_chained ? tiling->token_bytes : tokens * 2 * LINEAR_BLOCK;
-    const int64_t stage = weights + round_up(streamed, SWIZZLE_BYTES);
-    const int64_t scales = fused ? tokens * (LINEAR_BLOCK / problem->run) * 4 : 0;
-    /* wgmma reads whole groups of rows, even past the last stage. */
-    const int64_t overhang = max(rows * problem->row_bytes - stage, 0);
-    const int64_t sums = tiling->store == LINEAR_STORE_STAGED
-                             ? tokens * rows * 2
-                             : config->turns * tokens * (rows + LINEAR_PARKING_PADDING) * 4;
-    const int64_t inbox =
-        ceil_div(tokens, config->splits) * (config->splits - 1) * config->tile_rows * 4;
-    const int64_t room = problem->facts->shared_bytes - LINEAR_RING - inbox;
-    const bool sums_apart = tiling->waves > 1 || tiling->store == LINEAR_STORE_ROUTED;
-    const int64_t steps = tiling->split_blocks * tiling->waves;
-    int64_t stages =
-        min((room - overhang - (sums_apart ? sums + SWIZZLE_BYTES : 0)) / (stage + scales),
-            LINEAR_MAX_STAGES);
-    /* A stage that is refilled keeps its readers, who would otherwise miss a phase of its barrier.
-     */
-    stages = stages >= steps ? steps : stages - stages % config->turns;
-    if (sums > room || stages < min(steps, 2) || (tiling->waves > 1 && stages < config->turns)) {
-        return false;
-    }
-    const int64_t ring_end = LINEAR_RING + stages * stage;
-    tiling->stages = (int)stages;
-    tiling->stage_bytes = (int)stage;
-    tiling->tokens_offset = (int)weights;
-    tiling->token_scales_offset =
-        (int)(fused ? ring_end : LINEAR_RING + weights + tokens * LINEAR_BLOCK);
-    tiling->token_scales_pitch = (int)(fused ? scales : stage);
-    const int64_t kept_end = ring_end + max(stages * scales, overhang);
-    tiling->sums_offset = (int)(sums_apart ? round_up(kept_end, SWIZZLE_BYTES) : LINEAR_RING);
-    tiling->inbox_offset = (int)max(kept_end, tiling->sums_offset + sums);
-    /* Over half, so that no two CTAs share an SM while another is idle. */
-    tiling->shared_bytes =
-        (int)max(tiling->inbox_offset + inbox, problem->facts->shared_bytes / 2 + SWIZZLE_BYTES);
-    return true;
 }
 
 const char *linear_tile(const linear_problem *problem, const linear_config *config,
@@ -201,8 +217,16 @@ const char *linear_tile(const linear_problem *problem, const linear_config *conf
     if (config->tile_rows % ROW_STEP != 0) {
         return "a tile's rows are a multiple of 8";
     }
-    if (config->splits > min(problem->blocks, HOPPER_MAX_CLUSTER)) {
-        return "K splits are at most 8, and each has a block of 128";
+    tiling->blocks = ceil_div(problem->blocks, kernel->form == LINEAR_narrow ? 2 : 1);
+    if (kernel->form == LINEAR_narrow && config->turns % 2 != 0) {
+        return "its turns come in pairs";
+    }
+    if (kernel->form == LINEAR_upright &&
+        (int64_t)config->splits * config->turns > problem->blocks) {
+        return "each turn of each K split needs a block of 128";
+    }
+    if (config->splits > min(tiling->blocks, HOPPER_MAX_CLUSTER)) {
+        return "K splits are at most 8, and each fills a stage";
     }
     if (problem->invariant && config->splits * config->turns > 1) {
         return "turns and K splits are not batch-invariant";
@@ -212,12 +236,12 @@ const char *linear_tile(const linear_problem *problem, const linear_config *conf
     }
     if (tiling->row_groups * config->turns >
         linear_most_groups(kernel->form, kernel->run, kernel->tokens)) {
-        return "its rows and turns take more warpgroups than the registers allow";
+        return "its rows and turns take more warps than the registers allow";
     }
+    tiling->split_blocks = ceil_div(tiling->blocks, config->splits);
     tiling->store = choose_store(problem, config, tiling);
-    tiling->split_blocks = ceil_div(problem->blocks, config->splits);
     const char *objection = plan_quantizing(problem, config, tiling);
-    if (objection == NULL && !lay_out_shared(problem, config, tiling)) {
+    if (objection == NULL && !linear_lay_out_shared(problem, config, tiling)) {
         return "it does not fit shared memory";
     }
     return objection;
@@ -226,7 +250,8 @@ const char *linear_tile(const linear_problem *problem, const linear_config *conf
 void linear_format_name(const linear_config *config, char name[LINEAR_NAME_BYTES])
 {
     static const char *const forms[] = {
-        [LINEAR_fused] = "fused", [LINEAR_chained] = "chained", [LINEAR_widened] = "widened"};
+        [LINEAR_fused] = "fused",     [LINEAR_chained] = "chained",   [LINEAR_upright] = "upright",
+        [LINEAR_widened] = "widened", [LINEAR_rescaled] = "rescaled", [LINEAR_narrow] = "narrow"};
     (void)snprintf(name, LINEAR_NAME_BYTES, "%s-%dx%d-t%d-k%d", forms[config->kernel->form],
                    config->kernel->tokens, config->tile_rows, config->turns, config->splits);
 }
@@ -236,7 +261,7 @@ static int number_after(const char *name, const char *mark)
 {
     const char *found = strstr(name, mark);
     const long number = found != NULL ? strtol(found + strlen(mark), NULL, 10) : 0;
-    return number > 0 && number <= (long)LINEAR_MAX_GROUPS * LINEAR_GROUP_ROWS ? (int)number : 0;
+    return number > 0 && number <= MOST_TILE_ROWS ? (int)number : 0;
 }
 
 const char *linear_parse_name(const linear_problem *problem, const char *name,
@@ -251,7 +276,8 @@ const char *linear_parse_name(const linear_problem *problem, const char *name,
         char own[LINEAR_NAME_BYTES];
         config->kernel = &linear_kernels[i];
         linear_format_name(config, own);
-        if (linear_kernel_suits(problem, config->kernel) && strcmp(own, name) == 0) {
+        if (linear_kernel_suits(problem, config->kernel) && strcmp(own, name) == 0 &&
+            (config->kernel->rows == 0 || config->kernel->rows == config->tile_rows)) {
             return NULL;
         }
     }

@@ -11,12 +11,13 @@ typedef struct linear_kernel {
     gemmrt_dtype x;
     int run;
     int tokens;
+    int rows; /* 0 for any */
 } linear_kernel;
 
 #define LINEAR_COUNT_ONE(...) +1 /* NOLINT(bugprone-macro-parentheses) */
 enum {
-    LINEAR_KERNEL_COUNT =
-        0 LINEAR_FP8_KERNELS(LINEAR_COUNT_ONE) LINEAR_WIDENED_KERNELS(LINEAR_COUNT_ONE),
+    LINEAR_UPRIGHT_COUNT = 0 LINEAR_UPRIGHT_WIDTHS(LINEAR_COUNT_ONE),
+    LINEAR_KERNEL_COUNT = 2 * LINEAR_UPRIGHT_COUNT LINEAR_KERNELS(LINEAR_COUNT_ONE),
     LINEAR_QUANTIZER_COUNT = 0 LINEAR_QUANTIZERS(LINEAR_COUNT_ONE),
     LINEAR_NAME_BYTES = 64,
 };
@@ -40,13 +41,14 @@ typedef struct linear_quantizing {
 } linear_quantizing;
 
 typedef struct linear_tiling {
-    int row_groups;
+    int row_groups; /* as in linear_params */
     int64_t token_tiles;
     int64_t row_tiles;
     int64_t ctas_m;
     int64_t ctas_n;
     int64_t waves;        /* the most tiles that a CTA takes */
-    int64_t split_blocks; /* likewise blocks of each */
+    int64_t blocks;       /* or in the narrow form pairs of them, as a stage holds */
+    int64_t split_blocks; /* the most of those that a CTA takes of a tile */
     linear_quantizing quantizing;
     linear_store store;
     int stages;
@@ -57,11 +59,18 @@ typedef struct linear_tiling {
     int token_scales_pitch;
     int sums_offset;
     int inbox_offset;
+    int table_rows; /* of scales, where a loader brings them */
+    int table_entries;
+    int tables_offset;
+
     int shared_bytes;
     uint64_t workspace_bytes;
 } linear_tiling;
 
 bool linear_kernel_suits(const linear_problem *problem, const linear_kernel *kernel);
+
+/* How many tiles can be at work at once. */
+int64_t linear_places(const linear_problem *problem, int splits);
 
 /* Sets the tiling's row groups, tiles, CTAs and waves. False if the tiles cannot all be placed. */
 bool linear_deal_tiles(const linear_problem *problem, const linear_config *config,

@@ -32,25 +32,25 @@ typedef struct machine_rates {
 } machine_rates;
 
 FITTED machine_rates machine = {
-    .memory_bytes = 2.88e+06,
-    .unit_memory_bytes = 8.77e+04,
-    .l2_bytes = 1.31e+07,
-    .unit_l2_bytes = 2.03e+05,
-    .shared_weights = 0.152,
-    .cta = 0.0481,
-    .staged_value = 0.00313,
-    .routed = 0.179,
-    .summed = 0.411,
-    .summed_value = 0.00494,
-    .turn_value = 0.00162,
-    .split = 0.2,
-    .split_value = 0.0055,
-    .split_cta = 0.0135,
-    .split_sector = 0.0265,
-    .output_bytes = 3.76e+06,
-    .quantizer_round = 0.713,
-    .measured_bytes = 4.18e+04,
-    .measuring = 0.278,
+    .memory_bytes = 2.87e+06,
+    .unit_memory_bytes = 4.46e+04,
+    .l2_bytes = 1.52e+07,
+    .unit_l2_bytes = 2.2e+05,
+    .shared_weights = 0.0338,
+    .cta = 0.0204,
+    .staged_value = 0.00322,
+    .routed = 0.0651,
+    .summed = 0.259,
+    .summed_value = 0.00527,
+    .turn_value = 0.00238,
+    .split = 0.12,
+    .split_value = 0.00719,
+    .split_cta = 0.024,
+    .split_sector = 0.0356,
+    .output_bytes = 4.5e+06,
+    .quantizer_round = 0.529,
+    .measured_bytes = 3.1e+04,
+    .measuring = 0.0672,
 };
 
 typedef struct step_rates {
@@ -67,88 +67,215 @@ typedef struct step_rates {
 } step_rates;
 
 FITTED step_rates fused = {
-    .start = 1.48,
-    .tokens_start = 1.82,
-    .group = 0.14,
-    .group_token = 0.0022,
-    .chain = 0.0696,
-    .chain_token = 0.00684,
-    .quantizing = 0.00132,
-    .quantizing_chain = 0.4,
-    .refill = 0.278,
-    .tile = 0.443,
+    .start = 1.42,
+    .tokens_start = 1.59,
+    .group = 0.0988,
+    .group_token = 0.00298,
+    .chain = 0.012,
+    .chain_token = 0.00907,
+    .quantizing = 0.00193,
+    .quantizing_chain = 0.419,
+    .refill = 0.151,
+    .tile = 0.506,
 };
 
 FITTED step_rates fused_32 = {
-    .start = 2.12,
-    .tokens_start = 1.51,
-    .group = 0.162,
-    .group_token = 0.00284,
-    .chain = 0.216,
-    .chain_token = 0.0223,
-    .quantizing = 0.00384,
-    .quantizing_chain = 0.267,
-    .refill = 0.593,
-    .tile = 0.245,
+    .start = 1.95,
+    .tokens_start = 1.37,
+    .group = 0.149,
+    .group_token = 0.00821,
+    .chain = 0.243,
+    .chain_token = 0.0168,
+    .quantizing = 0.000316,
+    .quantizing_chain = 0.308,
+    .refill = 0.499,
+    .tile = 0.369,
 };
 
 FITTED step_rates chained = {
-    .start = 2.34,
-    .tokens_start = 2.23,
-    .group = 0.0346,
-    .group_token = 0.00185,
-    .chain = 0.209,
-    .chain_token = 0.00177,
-    .refill = 0.683,
-    .tile = 0.23,
+    .start = 2.17,
+    .tokens_start = 2.5,
+    .group = 0.0778,
+    .group_token = 0.000996,
+    .chain = 0.234,
+    .chain_token = 0.00188,
+    .refill = 1.24,
+    .tile = 0.0029,
 };
 
 FITTED step_rates chained_32 = {
-    .start = 2.62,
-    .tokens_start = 2.01,
-    .group = 0.102,
-    .group_token = 0.00335,
-    .chain = 0.353,
-    .chain_token = 0.00501,
-    .refill = 1.22,
-    .tile = 0.15,
+    .start = 2.98,
+    .tokens_start = 2.15,
+    .group = 0.187,
+    .group_token = 0.00221,
+    .chain = 0.0972,
+    .chain_token = 0.00765,
+    .refill = 1.56,
+    .tile = 0.228,
 };
 
 FITTED step_rates folded = {
-    .start = 1.7,
-    .tokens_start = 1.74,
-    .group = 0.191,
-    .group_token = 0.00145,
-    .chain = 0.437,
-    .chain_token = 0.00138,
-    .refill = 0.567,
-    .tile = 0.279,
+    .start = 1.86,
+    .tokens_start = 1.85,
+    .group = 0.188,
+    .group_token = 0.00133,
+    .chain = 0.623,
+    .chain_token = 0.000257,
+    .refill = 1.33,
+    .tile = 0.0335,
 };
 
 FITTED step_rates widened = {
-    .start = 1.88,
-    .tokens_start = 1.68,
-    .group = 0.162,
-    .group_token = 0.00158,
-    .chain = 0.4,
-    .chain_token = 0.00258,
-    .refill = 0.282,
-    .tile = 0.105,
+    .start = 1.77,
+    .tokens_start = 1.82,
+    .group = 0.197,
+    .group_token = 0.00111,
+    .chain = 0.419,
+    .chain_token = 0.00273,
+    .refill = 0.596,
+    .tile = 0.0388,
 };
 
 FITTED step_rates widened_32 = {
-    .start = 1.79,
-    .tokens_start = 1.8,
-    .group = 0.175,
-    .group_token = 0.00243,
-    .chain = 0.48,
-    .chain_token = 0.00297,
-    .refill = 0.912,
-    .tile = 0.0694,
+    .start = 2.06,
+    .tokens_start = 1.86,
+    .group = 0.21,
+    .group_token = 0.00191,
+    .chain = 0.497,
+    .chain_token = 0.00299,
+    .refill = 0.48,
+    .tile = 0.0274,
+};
+
+FITTED step_rates rescaled = {
+    .start = 3.37,
+    .tokens_start = 1.93,
+    .group = 0.108,
+    .group_token = 0.00199,
+    .chain = 0.456,
+    .chain_token = 1.19e-05,
+    .refill = 1.37,
+    .tile = 0.662,
+};
+
+FITTED step_rates rescaled_32 = {
+    .start = 1.78,
+    .tokens_start = 2.71,
+    .group = 0.142,
+    .group_token = 0.00289,
+    .chain = 0.424,
+    .chain_token = 0.00158,
+    .refill = 0.656,
+    .tile = 0.477,
+};
+
+typedef struct upright_rates {
+    double start;        /* until memory's first bytes are of use */
+    double tokens_start; /* until the first tokens are */
+    double x_bytes;      /* that the quantiser takes a microsecond */
+    double first_bytes;  /* likewise the SMs of tokens, as they all fill their rings */
+    double shared_weights;
+    double shared_bytes; /* of weights that further tiles of tokens wait for */
+    double step;
+    double l2_bytes;
+    double unit_l2_bytes;
+    double group; /* a warpgroup's block, among others */
+    double group_row;
+    double chain; /* the same alone */
+    double chain_row;
+    double refill;
+    double value; /* storing a row of 64 tokens */
+    double turn;
+    double split;
+    double split_value;
+    double split_sender;
+    double split_cta;
+    double split_sector;
+    double output_bytes;
+} upright_rates;
+
+FITTED upright_rates upright = {
+    .start = 2.56,
+    .tokens_start = 2.53,
+    .x_bytes = 1.93e+08,
+    .first_bytes = 4.58e+07,
+    .shared_weights = 0.0205,
+    .shared_bytes = 3.88e+07,
+    .step = 0.0609,
+    .l2_bytes = 4.47e+07,
+    .unit_l2_bytes = 2.61e+05,
+    .group = 0.00372,
+    .group_row = 0.0012,
+    .chain = 0.0332,
+    .chain_row = 0.00123,
+    .refill = 0.0539,
+    .value = 0.00666,
+    .turn = 0.00173,
+    .split = 0.000997,
+    .split_value = 0.00252,
+    .split_sender = 0.00272,
+    .split_cta = 0.00134,
+    .split_sector = 0.285,
+    .output_bytes = 5.69e+07,
+};
+
+typedef struct narrow_rates {
+    double start;       /* until memory's first bytes are of use */
+    double steps_start; /* until the warps are at work */
+    double first_bytes; /* that come a microsecond, for their first steps */
+    double token_bytes; /* of x that the SMs take a microsecond */
+    double warp;        /* launching one */
+    double work;        /* a warp's block, among others */
+    double work_token;
+    double chain; /* the same alone */
+    double chain_token;
+    double stage; /* sending for one */
+    double round; /* of the turns, beyond all that overlaps */
+    double turn;
+    double split;
+    double split_cta;
+} narrow_rates;
+
+FITTED narrow_rates narrow_folded = {
+    .start = 0.042,
+    .steps_start = 1.76,
+    .first_bytes = 1.14e+07,
+    .token_bytes = 1.05e+07,
+    .warp = 0.0436,
+    .work = 0.246,
+    .work_token = 0.00719,
+    .chain = 0.187,
+    .chain_token = 0.0151,
+    .stage = 0.000397,
+    .round = 0.14,
+    .turn = 0.000459,
+    .split = 0.112,
+    .split_cta = 0.038,
+};
+
+FITTED narrow_rates narrow_scaled = {
+    .start = 1.62,
+    .steps_start = 1.73,
+    .first_bytes = 6.28e+06,
+    .token_bytes = 4.29e+07,
+    .warp = 0.0188,
+    .work = 0.237,
+    .work_token = 0.00697,
+    .chain = 0.0391,
+    .chain_token = 0.0192,
+    .stage = 0.000961,
+    .round = 0.119,
+    .turn = 0.0013,
+    .split = 0.092,
+    .split_cta = 0.0469,
 };
 
 static const step_rates *rates_of(const linear_kernel *kernel)
 {
+
+    if (kernel->form == LINEAR_rescaled) {
+        return kernel->run == LINEAR_BLOCK ? &rescaled : &rescaled_32;
+    }
     if (kernel->form == LINEAR_fused) {
         return kernel->run == LINEAR_BLOCK ? &fused : &fused_32;
     }
@@ -167,14 +294,14 @@ static double live_tokens(const linear_problem *problem, const linear_config *co
 }
 
 static double memory_time(const linear_problem *problem, const linear_config *config,
-                          const linear_tiling *tiling)
+                          const linear_tiling *tiling, double shared_weights)
 {
     const double row_bytes = (double)problem->blocks * problem->row_bytes;
     const double sharing = (double)tiling->ctas_m;
-    const double unit_bytes =
-        (double)(tiling->split_blocks * tiling->waves) * config->tile_rows * problem->row_bytes;
+    const double unit_bytes = (double)(ceil_div(problem->blocks, config->splits) * tiling->waves) *
+                              config->tile_rows * problem->row_bytes;
     return sharp_maximum((double)problem->desc->n * row_bytes *
-                             (1 + machine.shared_weights * (sharing - 1)) / machine.memory_bytes,
+                             (1 + shared_weights * (sharing - 1)) / machine.memory_bytes,
                          unit_bytes / sharing / machine.unit_memory_bytes, 0);
 }
 
@@ -211,12 +338,26 @@ static double steps_time(const linear_problem *problem, const linear_config *con
                         laps * (chain + rates->refill));
 }
 
-static double tokens_time(const linear_problem *problem, const linear_config *config,
-                          const linear_tiling *tiling)
+/* How much longer the last tile of tokens takes than another. A lone tile has a box of its size. */
+static double padding_time(const linear_problem *problem, const linear_config *config,
+                           const linear_tiling *tiling, double tile_time)
+{
+    if (tiling->token_tiles == 1 || linear_follows_quantizer(config->kernel->form)) {
+        return 0;
+    }
+    const double absent_line = 0.0046; /* measured: TMA fills one with zeros */
+    const int64_t absent = tiling->token_tiles * config->kernel->tokens - problem->desc->m;
+    const double filling = (double)(2 * absent * tiling->split_blocks) * absent_line;
+    /* A CTA keeps to its tokens while it strides over the rows. */
+    return (sharp_maximum(tile_time, filling, 0) - tile_time) *
+           (double)ceil_div(tiling->row_tiles, tiling->ctas_n);
+}
+
+/* Beyond the form's own start. */
+static double tokens_time(const linear_problem *problem, const linear_tiling *tiling)
 {
     const linear_quantizing *quantizing = &tiling->quantizing;
-    double time = rates_of(config->kernel)->tokens_start +
-                  machine.quantizer_round * (double)quantizing->rounds;
+    double time = machine.quantizer_round * (double)quantizing->rounds;
     if (!problem->widened && problem->x_scales == LINEAR_SCALE_EACH_TOKEN) {
         const int64_t tokens = min(problem->desc->m, INT64_C(1) << quantizing->token_bits);
         time +=
@@ -244,16 +385,90 @@ static double store_time(const linear_problem *problem, const linear_config *con
     return time;
 }
 
+static double upright_steps_time(const linear_config *config, const linear_tiling *tiling,
+                                 double ctas)
+{
+    const int rows = config->tile_rows;
+
+    const int64_t steps = tiling->split_blocks;
+    const double bytes =
+        (double)((steps - tiling->stages) * rows * LINEAR_BLOCK + steps * tiling->token_bytes);
+    const double work = tiling->row_groups * (upright.group + upright.group_row * rows);
+    const double chain = upright.chain + upright.chain_row * rows;
+    const double laps = (double)(steps - tiling->stages) / tiling->stages;
+    const double shared = (double)((tiling->ctas_m - 1) * tiling->ctas_n * config->splits * steps *
+                                   rows * LINEAR_BLOCK);
+    return ctas * tiling->stages * tiling->token_bytes / upright.first_bytes +
+           shared / upright.shared_bytes + upright.step * (double)steps +
+           soft_maximum(bytes * fmax(1 / upright.unit_l2_bytes, ctas / upright.l2_bytes),
+                        (double)steps * work, (double)ceil_div(steps, config->turns) * chain,
+                        laps * (chain + upright.refill));
+}
+
+static double upright_time(const linear_problem *problem, const linear_config *config,
+                           const linear_tiling *tiling)
+{
+    const double m = (double)problem->desc->m;
+    const double ctas = (double)(tiling->ctas_m * tiling->ctas_n * config->splits);
+    const double values = config->tile_rows * tiling->row_groups;
+    const double weights_end =
+        upright.start + memory_time(problem, config, tiling, upright.shared_weights);
+    const double steps_end = upright.tokens_start + tokens_time(problem, tiling) +
+                             m * (double)problem->desc->k * 2 / upright.x_bytes +
+                             upright_steps_time(config, tiling, ctas);
+    const double splitting = upright.split + upright.split_value * values +
+                             upright.split_sender * config->tile_rows * config->splits +
+                             upright.split_cta * ctas;
+    return sharp_maximum(weights_end, steps_end, 0) + upright.value * values +
+           upright.turn * (config->turns - 1) + (config->splits > 1 ? splitting : 0) +
+           (config->tile_rows % 16 != 0 ? upright.split_sector : 0) +
+           m * (double)problem->desc->n * 2 / upright.output_bytes;
+}
+
+/* Each of an SM's four schedulers has a share of the warps. */
+static double narrow_time(const linear_problem *problem, const linear_config *config,
+                          const linear_tiling *tiling)
+{
+    const narrow_rates *rates = config->kernel->run == 0 ? &narrow_folded : &narrow_scaled;
+    const int tokens = config->kernel->tokens;
+    const int warps = tiling->row_groups * config->turns;
+    const int64_t blocks = 2 * tiling->split_blocks;
+    const double ctas = (double)(tiling->ctas_n * config->splits);
+    const double chain = rates->chain + rates->chain_token * tokens;
+    const double busiest_blocks = (double)(ceil_div(warps, 4) * blocks) / config->turns;
+    const double first_bytes = (double)(problem->desc->n * config->splits *
+                                        min(config->turns, blocks) * problem->row_bytes);
+    const double steps_end =
+        rates->steps_start + first_bytes / rates->first_bytes +
+        soft_maximum(busiest_blocks * (rates->work + rates->work_token * tokens),
+                     (double)ceil_div(blocks, config->turns) * chain, 0, 0);
+    const double weights_end =
+        rates->start + memory_time(problem, config, tiling, machine.shared_weights) +
+        ctas * (double)(tiling->split_blocks * tiling->token_bytes) / rates->token_bytes;
+    return sharp_maximum(weights_end, steps_end, 0) + rates->warp * warps +
+           rates->stage * (double)tiling->split_blocks +
+           rates->round * (double)ceil_div(blocks, config->turns) + rates->turn * config->turns +
+           (config->splits > 1 ? rates->split + rates->split_cta * config->splits : 0);
+}
+
 double linear_estimate_microseconds(const linear_problem *problem, const linear_config *config,
                                     const linear_tiling *tiling)
 {
+    if (config->kernel->form == LINEAR_narrow) {
+        return narrow_time(problem, config, tiling);
+    }
+    if (config->kernel->form == LINEAR_upright) {
+        return upright_time(problem, config, tiling);
+    }
     const gemmrt_linear_desc *desc = problem->desc;
     const step_rates *rates = rates_of(config->kernel);
     const double waves = (double)tiling->waves;
     const double store = store_time(problem, config, tiling);
-    const double weights_end = rates->start + memory_time(problem, config, tiling);
-    const double steps_end = tokens_time(problem, config, tiling) +
-                             steps_time(problem, config, tiling) +
+    const double weights_end =
+        rates->start + memory_time(problem, config, tiling, machine.shared_weights);
+    const double steps = steps_time(problem, config, tiling);
+    const double steps_end = rates->tokens_start + tokens_time(problem, tiling) + steps +
+                             padding_time(problem, config, tiling, steps / waves) +
                              (waves - 1) * (rates->tile + store);
     return sharp_maximum(weights_end, steps_end, 0) +
            machine.cta * tiling->row_groups * config->turns + store +

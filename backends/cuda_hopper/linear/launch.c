@@ -3,20 +3,24 @@
 #include "cuda_hopper/linear/plan.h"
 #include "kit/problems.h"
 
-extern const unsigned char linear_fp8_cubin[], linear_widened_cubin[];
+extern const unsigned char linear_fp8_cubin[], linear_upright_cubin[], linear_widened_cubin[],
+    linear_rescaled_cubin[], linear_narrow_cubin[];
 
 /* More of the next layer's weights than this would hold up what runs between the layers. */
 enum { MOST_PREFETCHED_BYTES = 4 << 20 };
 
 static gemmrt_status load(gemmrt_plugin_device *device, void *kernels)
 {
+    static const void *const cubins[] = {
+        [LINEAR_fused] = linear_fp8_cubin,         [LINEAR_chained] = linear_fp8_cubin,
+        [LINEAR_upright] = linear_upright_cubin,   [LINEAR_widened] = linear_widened_cubin,
+        [LINEAR_rescaled] = linear_rescaled_cubin, [LINEAR_narrow] = linear_narrow_cubin,
+    };
     linear_functions *functions = kernels;
     for (int i = 0; i < LINEAR_KERNEL_COUNT; i++) {
         const linear_kernel *kernel = &linear_kernels[i];
-        const void *cubin =
-            kernel->form == LINEAR_widened ? linear_widened_cubin : linear_fp8_cubin;
-        KIT_TRY(hopper_load_kernel(device, cubin, kernel->symbol, device->facts.shared_bytes,
-                                   &functions->products[i]));
+        KIT_TRY(hopper_load_kernel(device, cubins[kernel->form], kernel->symbol,
+                                   device->facts.shared_bytes, &functions->products[i]));
     }
     for (int i = 0; i < LINEAR_QUANTIZER_COUNT; i++) {
         const char *symbol = linear_quantizers[i].symbol;

@@ -5,15 +5,23 @@
 #include "cuda_hopper/linear/candidates.h"
 #include "kit/problems.h"
 
-/* Measured: the bytes of weights that an SM should have on their way, and that the quantiser should
- * prefetch for it. More delays x and the scales, which queue behind them. */
+/* Measured: the bytes of weights that an SM should have on their way. More delays x and the scales,
+ * which queue behind them. */
 enum {
     FLIGHT_BYTES = 44 << 10,
+    PAIRED_FUSED_FLIGHT_BYTES = 56 << 10,
+    PAIRED_FLIGHT_BYTES = 70 << 10,
     WIDENED_FP8_FLIGHT_BYTES = 36 << 10,
     WIDENED_4BIT_FLIGHT_BYTES = 16 << 10,
-    FEW_TOKENS = 64,
-    EARLY_BYTES_FOR_FEW_TOKENS = 28 << 10,
-    EARLY_BYTES = 12 << 10,
+    NARROW_FLIGHT_BYTES = 20 << 10,
+    FEWEST_PAIRED_STAGES = 4,
+};
+
+/* Likewise the bytes that the quantiser should prefetch for an SM, if x takes 1 MiB. */
+enum {
+    EARLY_BYTES = 30 << 10,
+    EARLY_BYTES_FOR_ONE_TILE = 45 << 10,
+    MOST_EARLY_BYTES = 64 << 10,
 };
 
 #define QUANTIZER_ROW(x, run) {"linear_quantize_" #x "_" #run, GEMMRT_##x, run},
@@ -77,40 +85,74 @@ static hopper_map_recipe make_map(const linear_matrix *matrix, int64_t rows, int
     };
 }
 
+/* CTAs that share weights also share their requests to memory. */
+static int64_t stages_in_flight(const linear_tiling *tiling, int64_t box_bytes, int64_t bytes)
+{
+    return min(max(ceil_div(bytes * tiling->ctas_m, box_bytes), LINEAR_FIRST_STAGES),
+               tiling->stages);
+}
+
+static int64_t widened_flight_bytes(const linear_problem *problem, const linear_config *config,
+                                    int64_t cta_bytes)
+{
+    if (config->kernel->form != LINEAR_narrow) {
+        return problem->row_bytes == HOPPER_BLOCK_BYTES ? WIDENED_FP8_FLIGHT_BYTES
+                                                        : WIDENED_4BIT_FLIGHT_BYTES;
+    }
+    /* Only under the fewest tokens do the workers outrun memory, and only a long stream shows it.
+     */
+    const int64_t wanted = config->kernel->tokens <= 8 ? min(cta_bytes / 3, FLIGHT_BYTES) : 0;
+    return max(wanted, NARROW_FLIGHT_BYTES);
+}
+
+static linear_stream plan_flight(const linear_problem *problem, const linear_config *config,
+                                 const linear_tiling *tiling, int64_t box_bytes)
+{
+    const int64_t paired_bytes =
+        config->kernel->form == LINEAR_fused ? PAIRED_FUSED_FLIGHT_BYTES : PAIRED_FLIGHT_BYTES;
+    const bool paired = !problem->widened &&
+                        stages_in_flight(tiling, box_bytes, paired_bytes) >= FEWEST_PAIRED_STAGES;
+    const int64_t fp8_bytes = paired ? paired_bytes : FLIGHT_BYTES;
+    const int64_t bytes =
+        problem->widened ? widened_flight_bytes(problem, config, tiling->split_blocks * box_bytes)
+                         : fp8_bytes;
+    return (linear_stream){
+        .bytes = (uint32_t)box_bytes,
+        .first_stages = 1,
+        .in_flight = (uint16_t)stages_in_flight(tiling, box_bytes, bytes),
+        .paired = paired,
+    };
+}
+
 static void plan_weights(const linear_problem *problem, const linear_config *config,
                          const linear_tiling *tiling, linear_plan *plan)
 {
     const gemmrt_linear_desc *desc = problem->desc;
-    const bool whole_lines = problem->row_bytes == HOPPER_BLOCK_BYTES;
-    const bool chained = config->kernel->form == LINEAR_chained;
-    const int64_t blocks = problem->blocks / config->splits;
+    const linear_form form = config->kernel->form;
+    const int row_bytes = form == LINEAR_narrow ? HOPPER_BLOCK_BYTES : problem->row_bytes;
+    const int64_t blocks = tiling->blocks / config->splits;
     linear_params *params = &plan->params;
     plan->weight_map =
         make_map(&params->weight, desc->n, desc->k * problem->row_bytes / LINEAR_BLOCK,
-                 config->tile_rows, problem->row_bytes, 1);
-    params->split_blocks = (uint32_t)blocks;
-    params->longer_splits = (uint32_t)(problem->blocks % config->splits);
-    /* A line that is read once should not push the activations out of L2. */
+                 config->tile_rows, row_bytes, 1);
+    /* A line that is not wanted again later should not push the activations out of L2. */
+    const bool read_once = tiling->token_tiles == 1 || tiling->waves == 1;
     params->weight_policy =
-        tiling->token_tiles == 1 && whole_lines ? HOPPER_EVICT_FIRST : HOPPER_EVICT_NORMAL;
+        read_once && row_bytes == HOPPER_BLOCK_BYTES ? HOPPER_EVICT_FIRST : HOPPER_EVICT_NORMAL;
 
-    /* CTAs that share weights also share their requests to memory. */
-    const int64_t box_bytes = (int64_t)plan->weight_map.box[1] * problem->row_bytes;
-    const int64_t widened_flight =
-        whole_lines ? WIDENED_FP8_FLIGHT_BYTES : WIDENED_4BIT_FLIGHT_BYTES;
-    const int64_t flight = problem->widened ? widened_flight : FLIGHT_BYTES;
-    const int64_t early = desc->m <= FEW_TOKENS ? EARLY_BYTES_FOR_FEW_TOKENS : EARLY_BYTES;
+    const int64_t box_bytes = (int64_t)plan->weight_map.box[1] * row_bytes;
+    params->weights = plan_flight(problem, config, tiling, box_bytes);
     /* Else the workers' start matters more than memory's. */
-    const bool hurries = !chained && blocks > LINEAR_FIRST_STAGES;
-    params->weights = (linear_stream){
-        .bytes = (uint32_t)box_bytes,
-        .first_stages = hurries ? LINEAR_FIRST_STAGES : 1,
-        .in_flight = (uint16_t)min(
-            max(ceil_div(flight * tiling->ctas_m, box_bytes), LINEAR_FIRST_STAGES), tiling->stages),
-    };
-    params->early_rows = hurries ? config->tile_rows : 0;
+    if (!linear_follows_quantizer(form) && blocks > LINEAR_FIRST_STAGES) {
+        params->weights.first_stages = form == LINEAR_narrow ? 1 : LINEAR_FIRST_STAGES;
+        params->early_rows = config->tile_rows;
+    }
+
+    const int64_t for_one_mib = tiling->ctas_m == 1 ? EARLY_BYTES_FOR_ONE_TILE : EARLY_BYTES;
+    const int64_t early = min((for_one_mib << 20) / (2 * desc->m * desc->k), MOST_EARLY_BYTES);
     params->early_ctas = (uint32_t)(tiling->ctas_n * config->splits);
-    params->early_blocks = (uint32_t)min(ceil_div(early * tiling->ctas_m, box_bytes), blocks);
+    params->early_blocks =
+        (uint32_t)min((early * tiling->ctas_m + box_bytes / 2) / box_bytes, blocks);
 }
 
 /* The tokens run ahead of the weights, to be quantised by the time that those land. */
@@ -118,7 +160,14 @@ static void plan_tokens(const linear_problem *problem, const linear_config *conf
                         const linear_tiling *tiling, linear_plan *plan)
 {
     linear_params *params = &plan->params;
-    if (config->kernel->form != LINEAR_chained) {
+    if (config->kernel->form == LINEAR_narrow) {
+        /* One copy brings four panels, each a line of every token. */
+        plan->x_map = make_map(&params->x, problem->desc->m, HOPPER_BLOCK_BYTES,
+                               config->kernel->tokens, HOPPER_BLOCK_BYTES, 2);
+        plan->x_map.extents[2] = 2 * problem->desc->k / HOPPER_BLOCK_BYTES;
+        plan->x_map.stride_bytes[1] = HOPPER_BLOCK_BYTES;
+        plan->x_map.box[2] = 4;
+    } else if (!linear_follows_quantizer(config->kernel->form)) {
         plan->x_map = make_map(&params->x, problem->desc->m, 2 * problem->desc->k,
                                config->kernel->tokens, HOPPER_BLOCK_BYTES, 2);
     }
@@ -127,7 +176,6 @@ static void plan_tokens(const linear_problem *problem, const linear_config *conf
         .first_stages = params->weights.first_stages,
         .in_flight = (uint16_t)min(2 * (int64_t)params->weights.in_flight, tiling->stages),
     };
-    params->tokens_offset = tiling->tokens_offset;
     params->token_scales_offset = tiling->token_scales_offset;
     params->token_scales_pitch = tiling->token_scales_pitch;
 }
@@ -142,11 +190,12 @@ static void plan_quantization(const linear_problem *problem, const linear_config
         .token_bits = quantizing->token_bits,
         .block_k = desc->x_block_k < desc->k ? (uint32_t)desc->x_block_k : LINEAR_BLOCK,
         .max = desc->max,
-        .pow2_scales = (desc->flags & GEMMRT_QUANTIZE_POW2_SCALE) != 0,
+        .scale_mask = desc->flags & GEMMRT_QUANTIZE_POW2_SCALE ? 0xFF800000 : ~0U,
         .tile_token_bits = __builtin_ctz(config->kernel->tokens),
         .cta_blocks = (uint32_t)quantizing->cta_blocks,
     };
-    for (int i = 0; config->kernel->form == LINEAR_chained && i < LINEAR_QUANTIZER_COUNT; i++) {
+    for (int i = 0; linear_follows_quantizer(config->kernel->form) && i < LINEAR_QUANTIZER_COUNT;
+         i++) {
         if (linear_quantizers[i].x == desc->x.dtype && linear_quantizers[i].run == problem->run) {
             plan->quantizer = (hopper_grid){.function = functions->quantizers[i],
                                             .ctas = (unsigned)quantizing->ctas_m,
@@ -158,23 +207,36 @@ static void plan_quantization(const linear_problem *problem, const linear_config
     }
 }
 
-static void plan_product(const linear_config *config, const linear_tiling *tiling,
-                         const linear_functions *functions, linear_plan *plan)
+static void plan_product(const linear_problem *problem, const linear_config *config,
+                         const linear_tiling *tiling, const linear_functions *functions,
+                         linear_plan *plan)
 {
-    const bool chained = config->kernel->form == LINEAR_chained;
+    const bool chained = linear_follows_quantizer(config->kernel->form);
+    const int workers = tiling->row_groups * config->turns;
     plan->product = (hopper_grid){
         .function = functions->products[config->kernel - linear_kernels],
         .ctas = config->splits,
         .ctas_y = (unsigned)tiling->ctas_m,
         .ctas_z = (unsigned)tiling->ctas_n,
-        .threads = (1 + tiling->row_groups * config->turns) * LINEAR_GROUP_THREADS,
+        .threads = config->kernel->form == LINEAR_narrow ? LINEAR_GROUP_THREADS + workers * 32
+                                                         : (1 + workers) * LINEAR_GROUP_THREADS,
         .cluster_size = config->splits,
         .shared_bytes = tiling->shared_bytes,
         .always_overlaps = chained,
         .never_overlaps = !chained,
     };
     linear_params *params = &plan->params;
+    params->split_blocks = (uint32_t)(tiling->blocks / config->splits);
+    params->longer_splits = (uint32_t)(tiling->blocks % config->splits);
     params->stages = tiling->stages;
+    params->tile_tokens = config->kernel->tokens;
+    params->tokens_offset = tiling->tokens_offset;
+    params->by_row_groups = kit_make_divisor(tiling->row_groups);
+    params->tables_offset = tiling->tables_offset;
+    params->table_rows = tiling->table_rows;
+    params->table_entries = tiling->table_entries;
+    params->by_table_rows = kit_make_divisor(max(tiling->table_rows, 1));
+    params->scales_columns = problem->scales_constant_along_k && params->scale.bytes != 0;
     params->stage_bytes = tiling->stage_bytes;
     params->tile_rows = config->tile_rows;
     params->row_groups = tiling->row_groups;
@@ -220,7 +282,7 @@ gemmrt_status linear_make_plan(const kit_query *query, const char *name, void *m
         return kit_host->fail(GEMMRT_UNSUPPORTED, "kernel %s cannot run this problem: %s", name,
                               objection);
     }
-    plan_product(&config, &tiling, query->kernels, plan);
+    plan_product(&problem, &config, &tiling, query->kernels, plan);
     plan_weights(&problem, &config, &tiling, plan);
     plan_tokens(&problem, &config, &tiling, plan);
     plan_quantization(&problem, &config, &tiling.quantizing, query->kernels, plan);

@@ -113,6 +113,7 @@ gemmrt_status linear_read_problem(const hopper_facts *facts, const gemmrt_reques
         .widened = (desc->flags & GEMMRT_WIDEN_WEIGHTS) != 0,
         .invariant = (request->options->flags & GEMMRT_PLAN_BATCH_INVARIANT) != 0,
         .budgeted = (request->features & GEMMRT_FEATURE_UNIT_BUDGET) != 0,
+        .scales_constant_along_k = weight_block_k >= desc->k,
         .x_scales = find_x_scales(desc),
         .run = find_run(desc, weight_block_k),
         .row_bytes = (int)(LINEAR_BLOCK * dtype_bits(desc->weight.dtype) / 8),

@@ -13,9 +13,10 @@ typedef struct linear_problem {
     bool widened;
     bool invariant;
     bool budgeted;
-    linear_x_scales x_scales; /* unless widened */
-    int run;                  /* of the kernels that suit the scales */
-    int row_bytes;            /* of a block of weights */
+    bool scales_constant_along_k; /* the weights' */
+    linear_x_scales x_scales;     /* unless widened */
+    int run;                      /* of the kernels that suit the scales */
+    int row_bytes;                /* of a block of weights */
     int64_t blocks;
     const char *objection; /* why no kernel with TMA can run it, or NULL */
 } linear_problem;

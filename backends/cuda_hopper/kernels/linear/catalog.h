@@ -4,12 +4,17 @@
  * X(form, weights, x, run, tokens)
  *   fused    takes 16-bit x by TMA, and quantises it in shared memory
  *   chained  follows a quantiser's launch, and copies x from the workspace
+ *   upright  does the same, with the tokens on wgmma's 64-row side; it fixes the tile's rows
  *   widened  takes 16-bit x by TMA, and widens the weights
+ *   rescaled does the same for int4, and rescales the sums in place
+ *   narrow   takes few tokens by TMA, and widens 4-bit weights for mma.sync
  * `run` is how much of K is summed before scales apply. With 0 they are folded into the weights. */
 #ifndef GEMMRT_HOPPER_KERNELS_LINEAR_CATALOG_H
 #define GEMMRT_HOPPER_KERNELS_LINEAR_CATALOG_H
 
 #include <stdbool.h>
+
+#include "cuda_hopper/kernels/linear/params.h"
 
 #ifdef __cplusplus
 #define LINEAR_CONSTEXPR __host__ __device__ constexpr
@@ -17,12 +22,27 @@
 #define LINEAR_CONSTEXPR static inline
 #endif
 
-typedef enum linear_form { LINEAR_fused, LINEAR_chained, LINEAR_widened } linear_form;
+typedef enum linear_form {
+    LINEAR_fused,
+    LINEAR_chained,
+    LINEAR_upright,
+    LINEAR_widened,
+    LINEAR_rescaled,
+    LINEAR_narrow,
+} linear_form;
+
+LINEAR_CONSTEXPR bool linear_follows_quantizer(linear_form form)
+{
+    return form == LINEAR_chained || form == LINEAR_upright;
+}
 
 #define LINEAR_TO_32(X, ...) X(__VA_ARGS__, 16) X(__VA_ARGS__, 32)
 #define LINEAR_TO_64(X, ...) LINEAR_TO_32(X, __VA_ARGS__) X(__VA_ARGS__, 64)
 #define LINEAR_TO_128(X, ...) LINEAR_TO_64(X, __VA_ARGS__) X(__VA_ARGS__, 128)
 #define LINEAR_STEPS(X, ...) LINEAR_TO_128(X, __VA_ARGS__) X(__VA_ARGS__, 96)
+#define LINEAR_WIDE(X, ...) X(__VA_ARGS__, 160) X(__VA_ARGS__, 192) X(__VA_ARGS__, 256)
+#define LINEAR_FROM_128(X, ...) X(__VA_ARGS__, 128) LINEAR_WIDE(X, __VA_ARGS__)
+#define LINEAR_8_AND_16(X, ...) X(__VA_ARGS__, 8) X(__VA_ARGS__, 16)
 #define LINEAR_ENDS(X, ...) X(__VA_ARGS__, 16) X(__VA_ARGS__, 64) X(__VA_ARGS__, 128)
 
 #define LINEAR_FP8_KERNELS(X)                                                                      \
@@ -30,33 +50,69 @@ typedef enum linear_form { LINEAR_fused, LINEAR_chained, LINEAR_widened } linear
     LINEAR_TO_64(X, fused, F8_E4M3FN, F16, 128)                                                    \
     LINEAR_TO_32(X, fused, F8_E4M3FN, BF16, 32)                                                    \
     LINEAR_TO_32(X, fused, F8_E4M3FN, F16, 32)                                                     \
-    LINEAR_TO_128(X, chained, F8_E4M3FN, F8_E4M3FN, 128)                                           \
+    LINEAR_TO_64(X, chained, F8_E4M3FN, F8_E4M3FN, 128)                                            \
     LINEAR_TO_128(X, chained, F8_E4M3FN, F8_E4M3FN, 32)
 
 #define LINEAR_WIDENED_KERNELS(X)                                                                  \
     LINEAR_STEPS(X, widened, F4_E2M1, BF16, 0)                                                     \
-    X(widened, F4_E2M1, BF16, 0, 256)                                                              \
+    LINEAR_WIDE(X, widened, F4_E2M1, BF16, 0)                                                      \
     LINEAR_ENDS(X, widened, F4_E2M1, F16, 32)                                                      \
     LINEAR_STEPS(X, widened, INT4, BF16, 32)                                                       \
     LINEAR_ENDS(X, widened, INT4, F16, 32)                                                         \
-    LINEAR_STEPS(X, widened, INT4, BF16, 128)                                                      \
+    LINEAR_TO_128(X, widened, INT4, BF16, 128)                                                     \
     LINEAR_ENDS(X, widened, INT4, F16, 128)                                                        \
     LINEAR_ENDS(X, widened, F8_E4M3FN, BF16, 32)                                                   \
     LINEAR_ENDS(X, widened, F8_E4M3FN, F16, 32)                                                    \
     LINEAR_STEPS(X, widened, F8_E4M3FN, BF16, 128)                                                 \
     LINEAR_ENDS(X, widened, F8_E4M3FN, F16, 128)
 
-/* X(x, run): the first launch of the chained form. */
+#define LINEAR_RESCALED_KERNELS(X)                                                                 \
+    LINEAR_FROM_128(X, rescaled, INT4, BF16, 32)                                                   \
+    LINEAR_FROM_128(X, rescaled, INT4, BF16, 128)
+
+#define LINEAR_NARROW_KERNELS(X)                                                                   \
+    LINEAR_8_AND_16(X, narrow, F4_E2M1, BF16, 0)                                                   \
+    LINEAR_8_AND_16(X, narrow, F4_E2M1, F16, 32)                                                   \
+    LINEAR_8_AND_16(X, narrow, INT4, BF16, 32)                                                     \
+    LINEAR_8_AND_16(X, narrow, INT4, F16, 32)
+
+#define LINEAR_KERNELS(X)                                                                          \
+    LINEAR_FP8_KERNELS(X)                                                                          \
+    LINEAR_WIDENED_KERNELS(X) LINEAR_RESCALED_KERNELS(X) LINEAR_NARROW_KERNELS(X)
+
+/* X(rows): the upright kernels, each of which takes tiles of 64 and of 128 tokens. */
+#define LINEAR_UPRIGHT_WIDTHS(X) X(32) X(40) X(48) X(64) X(80) X(96) X(112) X(128)
+
+/* X(x, run): the first launch of the chained and upright forms. */
 #define LINEAR_QUANTIZERS(X) X(BF16, 128) X(F16, 128) X(BF16, 32) X(F16, 32)
 
-/* How many warpgroups of workers the registers allow. One more warpgroup loads. */
+/* How many warpgroups of workers the registers allow. One more warpgroup loads. The narrow
+ * form's workers are single warps. */
 LINEAR_CONSTEXPR int linear_most_groups(linear_form form, int run, int tokens)
 {
+    if (form == LINEAR_narrow) {
+        return run != 0 && tokens > 8 ? 12 : 16;
+    }
+    if (form == LINEAR_upright) {
+        return 2;
+    }
     if (tokens >= 128) {
-        return run == 0 && tokens == 128 ? 3 : 2;
+        return (run == 0 || form == LINEAR_rescaled) && tokens <= 160 ? 3 : 2;
     }
     const bool scales_wide_sums = form == LINEAR_widened && run != 0 && tokens == 64;
     return form == LINEAR_chained || tokens > 64 || scales_wide_sums ? 3 : 4;
+}
+
+/* The upright form's tiles start on multiples of so many rows, which must share their scales. */
+LINEAR_CONSTEXPR int linear_granule(int tile_rows)
+{
+    return tile_rows & -tile_rows;
+}
+
+/* The bytes of a block's scales, one for each granule, in the upright form's table. */
+LINEAR_CONSTEXPR int linear_table_pitch(int tile_rows)
+{
+    return (tile_rows / linear_granule(tile_rows) + 3) / 4 * 16;
 }
 
 #endif

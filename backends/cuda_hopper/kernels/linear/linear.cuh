@@ -6,13 +6,11 @@
 #include "cuda_hopper/kernels/linear/loaders.cuh"
 #include "cuda_hopper/kernels/linear/products.cuh"
 #include "cuda_hopper/kernels/linear/quantizer.cuh"
+#include "cuda_hopper/kernels/linear/rescaled.cuh"
 #include "cuda_hopper/kernels/linear/summed_store.cuh"
 
 // A quarter of an SM has 512 registers a lane, and holds one warp of each warpgroup. The chained
 // form leaves room for the quantiser's two warps, so that it starts while they run.
-constexpr int QUANTIZER_REGISTERS = 64;
-constexpr int LOADER_REGISTERS = 32;
-
 LINEAR_CONSTEXPR int launch_registers(linear_form form, int run, int tokens)
 {
     const int registers = 512 - (form == LINEAR_chained ? 2 * QUANTIZER_REGISTERS : 0);
@@ -24,7 +22,8 @@ LINEAR_CONSTEXPR int worker_registers(linear_form form, int run, int tokens)
 {
     const int launched = launch_registers(form, run, tokens);
     const int spare = (launched - LOADER_REGISTERS) / linear_most_groups(form, run, tokens);
-    return tokens < 32 && form == LINEAR_chained ? launched : launched + spare / 8 * 8;
+    const bool has_enough = form == LINEAR_chained || (form == LINEAR_fused && run == LINEAR_BLOCK);
+    return tokens < 32 && has_enough ? launched : launched + spare / 8 * 8;
 }
 
 template <typename Product>
@@ -35,8 +34,7 @@ DEVICE Operands find_operands(const linear_params &p, const Worker &worker, cons
             shared_base() + p.token_scales_offset + stage.slot * p.token_scales_pitch};
 }
 
-// An arrival can overtake a load from shared memory whose result nothing has used yet, and TMA may
-// then overwrite the data. So it depends on a sum of each patch whose scales came with the stage.
+// The release depends on a sum of each patch whose scales came with the stage.
 template <int PATCHES>
 DEVICE void release(const linear_params &p, const Stage &stage, const float *sums)
 {
@@ -45,27 +43,30 @@ DEVICE void release(const linear_params &p, const Stage &stage, const float *sum
     for (int patch = 1; patch <= PATCHES; patch++) {
         used |= __float_as_uint(sums[patch * 8 - 1]);
     }
-    __syncwarp();
-    if (lane_index() == 0) {
-        barrier_arrive(stage.barrier(LINEAR_STAGE_EMPTY) + (used & p.zero));
-    }
+    stage.release(p, used);
 }
 
-template <linear_form FORM, bool BF16, typename Product>
+// A ROUTED store has code of its own, which spares a short kernel the set-up of all the others.
+template <linear_form FORM, bool BF16, int RUN, typename Product, bool ROUTED>
 DEVICE void run_worker(const linear_params &p, uint32_t cta_warp)
 {
     constexpr int TOKENS = Product::TOKENS;
     const Worker worker(p, cta_warp);
     const Span span = span_of_split(p, blockIdx.x);
     const Product product;
-    Tile<TOKENS> tile(p);
-    typename Product::Scales scales;
+    Tile tile(p);
+    constexpr bool TABLED = ROUTED && RUN == LINEAR_BLOCK;
+    std::conditional_t<TABLED, TabledScales, typename Product::Scales> scales;
     Bias bias;
     // The turns go on across tiles, so a stage always has the same readers.
     Stage stage = {worker.turn};
     uint32_t block = worker.turn;
     const auto start_terms = [&] {
-        scales.start(p, tile.row + worker.row(), span.first + block, span.first + span.count);
+        if constexpr (TABLED) {
+            scales.start(p, worker.row(), worker.turn);
+        } else {
+            scales.start(p, tile.row + worker.row(), span.first + block, span.first + span.count);
+        }
         bias.start(p, tile.row + worker.row(), worker.turn == 0 && blockIdx.x == 0);
     };
 
@@ -77,52 +78,55 @@ DEVICE void run_worker(const linear_params &p, uint32_t cta_warp)
         find_token_scales<BF16>(p, tile.token, worker.warp, worker_threads() / 32,
                                 [] { sync_workers(); });
     }
+
     const SummedStore<TOKENS> only_tile(p, worker, tile);
-    const auto route = TOKENS <= LINEAR_MOST_ROUTED_TOKENS ? only_tile.find_route()
-                                                           : typename SummedStore<TOKENS>::Route{};
+    typename SummedStore<TOKENS>::Route route = {};
+    if constexpr (ROUTED) {
+        route = only_tile.find_route();
+    }
     wait_for_set_up();
 
     for (bool more = true; more;) {
         float sums[TOKENS / 2] = {};
+        if constexpr (FORM == LINEAR_rescaled) {
+            product.add_blocks(p, worker, scales, stage, block, span.count, sums);
+        } else {
 #pragma unroll 1
-        for (; block < span.count; block += p.turns) {
-            const Operands operands = find_operands<Product>(p, worker, stage);
-            barrier_wait(stage.barrier(LINEAR_TOKENS_FULL), stage.parity);
-            if constexpr (FORM == LINEAR_fused) {
-                quantize_in_place<BF16, Product::RUN, TOKENS>(p, worker, operands.tokens,
-                                                              operands.token_scales);
+            for (; block < span.count; block += p.turns) {
+                const Operands operands = find_operands<Product>(p, worker, stage);
+                barrier_wait(stage.barrier(LINEAR_TOKENS_FULL), stage.parity);
+                if constexpr (FORM == LINEAR_fused) {
+                    quantize_in_place<BF16, RUN, TOKENS>(p, worker, operands.tokens,
+                                                         operands.token_scales);
+                }
+                scales.begin_block(p);
+                product.add(
+                    operands, scales,
+                    [&] { barrier_wait(stage.barrier(LINEAR_WEIGHTS_FULL), stage.parity); }, sums);
+                release<FORM == LINEAR_chained ? TOKENS / 16 : 0>(p, stage, sums);
+                stage.advance(p, p.turns);
             }
-            scales.begin_block(p);
-            product.add(
-                operands, scales,
-                [&] { barrier_wait(stage.barrier(LINEAR_WEIGHTS_FULL), stage.parity); }, sums);
-            release<FORM == LINEAR_chained ? TOKENS / 16 : 0>(p, stage, sums);
-            stage.advance(p, p.turns);
         }
         bias.add<TOKENS / 2>(p, Product::FACTOR, sums);
 
-        if (TOKENS <= LINEAR_MOST_ROUTED_TOKENS && p.store == LINEAR_STORE_ROUTED) {
+        if constexpr (ROUTED) {
             only_tile.store(route, sums);
-            return;
-        }
-        const Tile<TOKENS> finished = tile;
-        more = tile.advance(p);
-        if (more) {
-            block -= span.count;
-            start_terms();
-        }
-        if (p.store == LINEAR_STORE_STAGED) {
-            store_staged(p, worker, finished, sums);
+            more = false;
         } else {
-            SummedStore<TOKENS>(p, worker, finished).store(sums);
+            const Tile finished = tile;
+            more = tile.advance(p);
+            if (more) {
+                block -= span.count;
+                start_terms();
+            }
+            if (p.store == LINEAR_STORE_STAGED) {
+                store_staged<TOKENS>(p, worker, finished, sums);
+            } else {
+                SummedStore<TOKENS>(p, worker, finished).store(sums);
+            }
         }
     }
 }
-
-template <gemmrt_dtype WEIGHTS, bool BF16, int RUN>
-using DecoderOf = std::conditional_t<
-    WEIGHTS == GEMMRT_F4_E2M1, E2m1Decoder<BF16, RUN == 0 ? FoldedScales::WEIGHT_EXPONENT : 0>,
-    std::conditional_t<WEIGHTS == GEMMRT_INT4, Int4Decoder<BF16>, E4m3Decoder<BF16>>>;
 
 template <linear_form FORM, gemmrt_dtype WEIGHTS, gemmrt_dtype X, int RUN, int TOKENS>
 DEVICE void run_linear(const linear_params &p, const linear_maps &maps)
@@ -130,20 +134,29 @@ DEVICE void run_linear(const linear_params &p, const linear_maps &maps)
     constexpr bool BF16 = X == GEMMRT_BF16;
     constexpr int WORKER_REGISTERS = worker_registers(FORM, RUN, TOKENS);
     constexpr bool HANDS_OVER = WORKER_REGISTERS > launch_registers(FORM, RUN, TOKENS);
-    using Product = std::conditional_t<FORM == LINEAR_widened,
-                                       WidenedProduct<TOKENS, RUN, DecoderOf<WEIGHTS, BF16, RUN>>,
-                                       Fp8Product<TOKENS, RUN>>;
+    using Product =
+        std::conditional_t<FORM == LINEAR_widened,
+                           WidenedProduct<TOKENS, RUN, DecoderOf<WEIGHTS, BF16, RUN>>,
+                           std::conditional_t<FORM == LINEAR_rescaled, RescaledProduct<TOKENS, RUN>,
+                                              Fp8Product<TOKENS, RUN>>>;
     const uint32_t warp = warp_index();
     if (warp >= 4) {
         if constexpr (HANDS_OVER) {
             grow_registers<WORKER_REGISTERS>();
         }
-        run_worker<FORM, BF16, Product>(p, warp);
+        if constexpr (TOKENS <= LINEAR_MOST_ROUTED_TOKENS) {
+            if (p.store == LINEAR_STORE_ROUTED) {
+                run_worker<FORM, BF16, RUN, Product, true>(p, warp);
+                return;
+            }
+        }
+        run_worker<FORM, BF16, RUN, Product, false>(p, warp);
     } else {
         if constexpr (HANDS_OVER) {
             shrink_registers<LOADER_REGISTERS>();
         }
-        run_loaders<FORM, TOKENS, Product::BITS>(p, maps, warp);
+        run_loaders<FORM, Product::BITS,
+                    TOKENS <= LINEAR_MOST_ROUTED_TOKENS && RUN == LINEAR_BLOCK>(p, maps, warp);
     }
 }
 

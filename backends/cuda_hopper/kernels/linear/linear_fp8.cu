@@ -51,15 +51,14 @@ DEVICE void quantize_into_workspace(const linear_params &p, const linear_maps &m
                                 [] { __syncthreads(); });
     }
 
+    const ScaleRule rule(q);
     const uint32_t tile_tokens = 1 << q.tile_token_bits;
     const uint32_t place = token & (tile_tokens - 1);
     uint8_t *record = quantized_record(p, token >> q.tile_token_bits, block);
 #pragma unroll 1
     for (; __any_sync(ALL_LANES, block * LINEAR_BLOCK < end); block += step) {
         const Team next = load(block + step);
-        const float scale =
-            q.scales == LINEAR_SCALE_EACH_BLOCK ? blocks.own_scale(q) : token_scale(own_token);
-        const float inverse = 1.0F / scale;
+        const auto [scale, inverse] = find_scale(q, rule, blocks, own_token);
 #pragma unroll
         for (int i = 0; i < 2; i++) {
             uint2 halves[2];

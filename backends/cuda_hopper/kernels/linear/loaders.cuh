@@ -1,9 +1,12 @@
 // The first warpgroup: one warp streams the weights into the ring and one the tokens, one sets up
-// the other barriers, and one prefetches.
+// the other barriers and may bring the scales, and one prefetches.
 #pragma once
 
 #include "cuda_hopper/kernels/linear/catalog.h"
-#include "cuda_hopper/kernels/linear/work.cuh"
+#include "cuda_hopper/kernels/linear/terms.cuh"
+
+constexpr int QUANTIZER_REGISTERS = 64;
+constexpr int LOADER_REGISTERS = 32;
 
 // Sets up a whole number of fours, which LINEAR_MAX_STAGES leaves room for.
 DEVICE void set_up_barriers(uint32_t kind, uint32_t first, uint32_t end, uint32_t arrivals)
@@ -17,18 +20,6 @@ DEVICE void set_up_barriers(uint32_t kind, uint32_t first, uint32_t end, uint32_
     }
 }
 
-// The other splits send their sums of the tokens that this one owns.
-template <int TOKENS>
-DEVICE void set_up_inbox(const linear_params &p)
-{
-    const uint32_t tokens = min(p.m - blockIdx.y * TOKENS, TOKENS);
-    const uint32_t owned = divide(tokens + p.splits - 1 - blockIdx.x, p.by_splits);
-    barrier_init(shared_base() + LINEAR_INBOX_FULL, 1);
-    barrier_arrive_expecting(shared_base() + LINEAR_INBOX_FULL,
-                             owned * (p.splits - 1) * p.tile_rows * 4);
-    publish_barrier_inits();
-}
-
 // Memory starts on the first line of each row while TMA still waits for its descriptor.
 template <int BITS>
 DEVICE void prefetch_first_lines(const linear_params &p)
@@ -38,32 +29,19 @@ DEVICE void prefetch_first_lines(const linear_params &p)
     for (uint32_t first = 0; first < p.early_rows; first += 32) {
         const uint32_t row =
             min(blockIdx.z * p.tile_rows + min(first + lane_index(), p.tile_rows - 1), p.n - 1);
-        asm volatile(
-            "prefetch.global.L2 [%0];" ::"l"(p.weight.data + row * p.weight.stride_row + byte));
-    }
-}
-
-DEVICE void prefetch_next_weights(const linear_params &p)
-{
-    constexpr uint32_t piece = 4096;
-    const uint32_t cta = (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
-    const uint32_t ctas = gridDim.x * gridDim.y * gridDim.z;
-#pragma unroll 1
-    for (uint32_t byte = cta * piece; byte < p.next_bytes; byte += ctas * piece) {
-        asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(p.next_weights + byte),
-                     "r"(min(piece, p.next_bytes - byte)));
+        prefetch_line(p.weight.data + row * p.weight.stride_row + byte);
     }
 }
 
 // One warp's stream of blocks. `copy(stage's address, tile, block, barrier)` brings `bytes`, and
 // `finish(barrier, parity)` is told how to wait for the last. A lone warp is slow, so an EAGER
 // stream sends for its first blocks before it sets up or waits for anything else.
-template <int TOKENS, bool EAGER, typename Copy, typename Finish>
+template <bool EAGER, typename Copy, typename Finish>
 DEVICE void stream_blocks(const linear_params &p, uint32_t kind, const linear_stream &stream,
                           Copy copy, Finish finish)
 {
     const Span span = span_of_split(p, blockIdx.x);
-    Tile<TOKENS> tile(p);
+    Tile tile(p);
     const auto load = [&](const Stage &stage, uint32_t block) {
         barrier_arrive_expecting(stage.barrier(kind), stream.bytes);
         copy(stage.address(p), tile, span.first + block, stage.barrier(kind));
@@ -100,6 +78,10 @@ DEVICE void stream_blocks(const linear_params &p, uint32_t kind, const linear_st
             if (loads >= stream.in_flight) {
                 barrier_wait(oldest.barrier(kind), oldest.parity);
                 oldest.advance(p, 1);
+                // An even block waits for the next one's place too, so that the two leave together.
+                if ((~(span.first + block) & stream.paired) != 0) {
+                    barrier_wait(oldest.barrier(kind), oldest.parity);
+                }
                 if (loads >= p.stages) {
                     barrier_wait(stage.barrier(LINEAR_STAGE_EMPTY), stage.parity ^ 1);
                 }
@@ -112,12 +94,12 @@ DEVICE void stream_blocks(const linear_params &p, uint32_t kind, const linear_st
 }
 
 // Does not wait for the kernel before: at most the layer's own quantiser is still running.
-template <int TOKENS, int BITS>
+template <int BITS>
 DEVICE void load_weights(const linear_params &p, const CUtensorMap &map)
 {
-    stream_blocks<TOKENS, true>(
+    stream_blocks<true>(
         p, LINEAR_WEIGHTS_FULL, p.weights,
-        [&](uint32_t stage, const Tile<TOKENS> &tile, uint32_t block, uint32_t full) {
+        [&](uint32_t stage, const Tile &tile, uint32_t block, uint32_t full) {
             const uint3 at = make_uint3(block * (LINEAR_BLOCK * BITS / 8), tile.row, 0);
             tma_load(stage, map, at, full, p.weight_policy);
         },
@@ -136,26 +118,30 @@ DEVICE uint8_t *quantized_record(const linear_params &p, uint32_t token_tile, ui
     return p.quantization.workspace + (uint64_t{token_tile} * blocks + block) * p.tokens.bytes;
 }
 
-// A swizzled row holds 64 of 16-bit x, so a block of that comes as two halves.
-template <linear_form FORM, int TOKENS>
+// A swizzled row holds 64 of 16-bit x, so a block of that comes as two halves. In the narrow form,
+// one copy brings all four halves of a stage.
+template <linear_form FORM>
 DEVICE void load_tokens(const linear_params &p, const CUtensorMap &map)
 {
-    stream_blocks<TOKENS, FORM != LINEAR_chained>(
+    stream_blocks<!linear_follows_quantizer(FORM)>(
         p, LINEAR_TOKENS_FULL, p.tokens,
-        [&](uint32_t stage, const Tile<TOKENS> &tile, uint32_t block, uint32_t full) {
+        [&](uint32_t stage, const Tile &tile, uint32_t block, uint32_t full) {
             const uint32_t to = stage + p.tokens_offset;
-            if constexpr (FORM == LINEAR_chained) {
-                asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes "
-                             "[%0], [%1], %2, [%3];" ::"r"(to),
-                             "l"(quantized_record(p, tile.token / TOKENS, block)),
-                             "r"(p.tokens.bytes), "r"(full)
-                             : "memory");
+            if constexpr (linear_follows_quantizer(FORM)) {
+                asm volatile(
+                    "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes "
+                    "[%0], [%1], %2, [%3];" ::"r"(to),
+                    "l"(quantized_record(p, tile.token >> p.quantization.tile_token_bits, block)),
+                    "r"(p.tokens.bytes), "r"(full)
+                    : "memory");
+            } else if constexpr (FORM == LINEAR_narrow) {
+                tma_load(to, map, make_uint3(0, 0, block * 4), full, HOPPER_EVICT_NORMAL);
             } else {
 #pragma unroll
                 for (int half = 0; half < 2; half++) {
                     const uint3 at =
                         make_uint3((2 * block + half) * (LINEAR_BLOCK / 2), tile.token, 0);
-                    tma_load(to + half * TOKENS * 128, map, at, full, HOPPER_EVICT_NORMAL);
+                    tma_load(to + half * p.tile_tokens * 128, map, at, full, HOPPER_EVICT_NORMAL);
                 }
             }
         },
@@ -163,29 +149,43 @@ DEVICE void load_tokens(const linear_params &p, const CUtensorMap &map)
 }
 
 // The streaming warps take no part in the cluster's barrier but by exiting: it would hold them up.
-template <linear_form FORM, int TOKENS, int BITS>
+template <linear_form FORM, int BITS, bool MAY_TABLE = false>
 DEVICE void run_loaders(const linear_params &p, const linear_maps &maps, uint32_t warp)
 {
     // Tested for equality, the roles would become a jump table, which costs a cache miss.
     if (warp < 2) {
         if (warp % 2 == 0) {
-            load_weights<TOKENS, BITS>(p, maps.weight);
+            load_weights<BITS>(p, maps.weight);
         } else {
-            load_tokens<FORM, TOKENS>(p, maps.x);
+            load_tokens<FORM>(p, maps.x);
         }
     } else if (warp < 3) {
         if (elect_one()) {
-            set_up_barriers(LINEAR_STAGE_EMPTY, 0, p.stages, p.row_groups * 4);
+            set_up_barriers(LINEAR_STAGE_EMPTY, 0, p.stages,
+                            p.row_groups * (FORM == LINEAR_narrow ? 2 : 4));
+            if constexpr (MAY_TABLE) {
+                barrier_init(shared_base() + LINEAR_TABLE_FULL, 32);
+            }
         }
         __syncwarp();
         sync_streaming_warps();
         announce_set_up();
+        if (MAY_TABLE && p.table_entries != 0) {
+            fill_scale_table(p);
+        }
     } else {
         prefetch_first_lines<BITS>(p);
         announce_set_up();
         if (p.splits > 1) {
             if (elect_one()) {
-                set_up_inbox<TOKENS>(p);
+                const uint32_t tokens = min(p.m - blockIdx.y * p.tile_tokens, p.tile_tokens);
+                if constexpr (FORM == LINEAR_upright) {
+                    set_up_inbox(p, p.tile_tokens / LINEAR_STRIP, LINEAR_STRIP * p.tile_rows * 4);
+                } else if constexpr (FORM == LINEAR_narrow) {
+                    set_up_inbox(p, p.row_groups * 2, LINEAR_STRIP * p.tile_tokens * 4);
+                } else {
+                    set_up_inbox(p, tokens, p.tile_rows * 4);
+                }
             }
             __syncwarp();
             cluster_arrive();

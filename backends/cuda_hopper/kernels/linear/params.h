@@ -16,6 +16,9 @@ enum {
     LINEAR_MAX_QUANTIZED_TOKENS = 64,
     LINEAR_PARKING_PADDING = 4, /* floats after a token's sums, to spread them over the banks */
     LINEAR_MOST_ROUTED_TOKENS = 32,
+    LINEAR_STRIP = 16, /* a warp's rows of an MMA */
+
+    LINEAR_NARROW_ROWS = 2 * LINEAR_STRIP, /* of a warp */
     LINEAR_GENERAL_THREADS = 256,
     LINEAR_GENERAL_TOKENS = 8,
 
@@ -24,6 +27,7 @@ enum {
     LINEAR_TOKENS_FULL = LINEAR_WEIGHTS_FULL + LINEAR_MAX_STAGES * 8,
     LINEAR_STAGE_EMPTY = LINEAR_TOKENS_FULL + LINEAR_MAX_STAGES * 8,
     LINEAR_INBOX_FULL = LINEAR_STAGE_EMPTY + LINEAR_MAX_STAGES * 8,
+    LINEAR_TABLE_FULL = LINEAR_INBOX_FULL + 8,
     LINEAR_TOKEN_SCALES = 768,
     LINEAR_RING = LINEAR_TOKEN_SCALES + LINEAR_MAX_QUANTIZED_TOKENS * 4,
 };
@@ -58,7 +62,7 @@ typedef struct linear_quantization {
     uint32_t token_bits; /* a CTA takes 2 ^ this tokens */
     uint32_t block_k;    /* of x that shares a scale: 32, 64 or 128 */
     float max;
-    uint32_t pow2_scales;
+    uint32_t scale_mask; /* of the bits that a scale may have */
     const float *given_scale;
     uint8_t *workspace;
     uint32_t tile_token_bits; /* these two are for the quantiser's own launch */
@@ -77,6 +81,7 @@ typedef struct linear_stream {
     uint32_t bytes;        /* that come into a stage */
     uint16_t first_stages; /* at least 1; no more than a split has, or may be in flight */
     uint16_t in_flight;    /* at most all the stages */
+    uint32_t paired;       /* 1 to send for two blocks at a time, which memory serves faster */
 } linear_stream;
 
 /* The grid is K splits (one cluster) by token tiles by row tiles, and strides over the last two.
@@ -84,35 +89,42 @@ typedef struct linear_stream {
 typedef struct linear_params {
     uint32_t stages;
     uint32_t stage_bytes;
-    uint32_t split_blocks;
+    uint32_t split_blocks;  /* in the narrow form, pairs of blocks */
     uint32_t longer_splits; /* the first so many have one more block */
     uint32_t tile_rows;
-    uint32_t tokens_offset; /* in a stage */
+    uint32_t tile_tokens;
     uint64_t weight_policy;
     linear_stream weights;
     linear_stream tokens;
-    uint32_t row_groups;
+    uint32_t tokens_offset; /* in a stage */
+    linear_store store;
+    uint32_t row_groups; /* 64 rows; in the upright form 64 tokens, in the narrow one 32 rows */
     uint32_t splits;
     uint32_t m;
     uint32_t n;
     uint32_t k;
-    uint32_t turns;      /* sets of row groups that take blocks in turn */
-    uint32_t early_rows; /* whose first lines are prefetched */
-    uint32_t zero;       /* which the compiler cannot know */
+    uint32_t turns;        /* sets of row groups that take blocks in turn */
+    uint32_t early_rows;   /* whose first lines are prefetched */
+    uint32_t early_blocks; /* that the quantiser prefetches for a CTA */
+    uint32_t zero;         /* which the compiler cannot know */
+    kit_divisor by_row_groups;
+    linear_matrix weight;
+    linear_matrix x;
+    uint32_t tables_offset;
+    uint32_t table_rows;    /* of the scales that a loader brings */
+    uint32_t table_entries; /* 0 if the workers bring their own */
+    kit_divisor by_table_rows;
     uint32_t token_scales_offset;
     uint32_t token_scales_pitch; /* from one stage's to the next */
     kit_divisor by_splits;
-    linear_matrix x;
-    linear_matrix weight;
     linear_quantization quantization;
     linear_terms scale;
     linear_terms bias;
     linear_matrix y;
-    linear_store store;
     uint32_t sums_offset; /* LINEAR_RING if the sums take the place of the stages */
     uint32_t inbox_offset;
-    uint32_t early_ctas; /* of the product, for which the quantiser prefetches */
-    uint32_t early_blocks;
+    uint32_t early_ctas;     /* of the product, for which the quantiser prefetches */
+    uint32_t scales_columns; /* the upright form applies the weights' scales at the end */
     uint32_t next_bytes;
     const uint8_t *next_weights;
     uint32_t shuffled; /* for the general kernel */

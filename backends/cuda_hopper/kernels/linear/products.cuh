@@ -2,8 +2,6 @@
 // lane is of its row i / 2 % 2, and of token i / 4 * 8 + lane % 4 * 2 + i % 2.
 #pragma once
 
-#include <type_traits>
-
 #include "cuda_hopper/kernels/linear/terms.cuh"
 
 // Addresses in shared memory.
@@ -23,8 +21,8 @@ struct Fp8Product {
     static constexpr int RUNS = LINEAR_BLOCK / RUN;
     using Scales = WeightScales<RUN>;
 
-    template <typename Wait>
-    DEVICE void add(const Operands &from, const Scales &scales, Wait wait_for_weights,
+    template <typename AnyScales, typename Wait>
+    DEVICE void add(const Operands &from, const AnyScales &scales, Wait wait_for_weights,
                     float *sums) const
     {
         // The scales of so many patches of 16 tokens are read before wgmma fills shared memory's
@@ -85,8 +83,8 @@ struct WidenedProduct {
 
     Widener<Decoder> widener;
 
-    template <typename Wait>
-    DEVICE void add(const Operands &from, const Scales &scales, Wait wait_for_weights,
+    template <typename AnyScales, typename Wait>
+    DEVICE void add(const Operands &from, const AnyScales &scales, Wait wait_for_weights,
                     float *sums) const
     {
         const MmaOperand<false> tokens(mma_place(from.tokens));
@@ -140,7 +138,8 @@ struct WidenedProduct {
         RUN_GROUPS == 1 ? (TOKENS <= 16 ? 2 : 1) : (TOKENS <= 32 ? GROUPS : 1);
     static constexpr int BATCH_RUNS = RUN_GROUPS == 1 ? BATCH : 1;
 
-    DEVICE void widen_batch(const Operands &from, const Scales &scales, int first,
+    template <typename AnyScales>
+    DEVICE void widen_batch(const Operands &from, const AnyScales &scales, int first,
                             uint32_t *weights) const
     {
 #pragma unroll

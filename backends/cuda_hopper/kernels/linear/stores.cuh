@@ -17,7 +17,7 @@ DEVICE void store_single(const linear_matrix &y, uint8_t *to, float value)
 
 // A warpgroup rounds its own, and stores 128 bytes of each token.
 template <int TOKENS>
-DEVICE void store_staged(const linear_params &p, const Worker &worker, const Tile<TOKENS> &tile,
+DEVICE void store_staged(const linear_params &p, const Worker &worker, const Tile &tile,
                          const float *sums)
 {
     const uint32_t staging = shared_base() + p.sums_offset + worker.group() * TOKENS * 128;

@@ -17,13 +17,8 @@ DEVICE void add_quads(const uint32_t (&first)[BATCH], const bool (&wanted)[BATCH
     for (int i = 0; i < MOST; i++) {
 #pragma unroll
         for (int j = 0; j < BATCH; j++) {
-            float *quad = quads[i][j];
-            asm volatile("{ .reg .pred p; setp.ne.u32 p, %5, 0; @p ld.shared.v4.f32 {%0, %1, %2, "
-                         "%3}, [%4]; }"
-                         : "+f"(quad[0]), "+f"(quad[1]), "+f"(quad[2]), "+f"(quad[3])
-                         : "r"(first[j] + (skipped + i) * distance),
-                           "r"(uint32_t{wanted[j] && skipped + i < count})
-                         : "memory");
+            load_shared4_if(wanted[j] && skipped + i < count, first[j] + (skipped + i) * distance,
+                            quads[i][j]);
         }
     }
 #pragma unroll
@@ -38,7 +33,7 @@ template <int TOKENS>
 class SummedStore
 {
   public:
-    DEVICE SummedStore(const linear_params &p, const Worker &worker, const Tile<TOKENS> &tile)
+    DEVICE SummedStore(const linear_params &p, const Worker &worker, const Tile &tile)
         : p(p), worker(worker), tile(tile), tokens(min(p.m - tile.token, TOKENS)),
           pitch((p.row_groups * LINEAR_GROUP_ROWS + LINEAR_PARKING_PADDING) * 4),
           row(worker.row_group * LINEAR_GROUP_ROWS + threadIdx.x % 16 * 4)
@@ -63,22 +58,25 @@ class SummedStore
 
     DEVICE Route find_route() const
     {
+        Route route = {first_parked()};
+        asm volatile("" : "+r"(route.park));
+        if (first_of_warp() >= tokens) {
+            return route;
+        }
         const uint32_t token = in_batch(first_of_warp(), 0);
         const Destination to = destination(token);
         const bool exists = token < tokens && row < p.tile_rows;
-        Route route = {first_parked(),
-                       {parked(token)},
-                       {inbox(to.slot, 0)},
-                       to.address,
-                       to.counter,
-                       p.y.data + (tile.token + token) * p.y.stride_row +
-                           uint64_t{tile.row + row} * 2,
-                       exists && !to.is_own,
-                       exists && to.is_own && tile.row + row < p.n};
+        route = {route.park,
+                 {parked(token)},
+                 {inbox(to.slot, 0)},
+                 to.address,
+                 to.counter,
+                 p.y.data + (tile.token + token) * p.y.stride_row + uint64_t{tile.row + row} * 2,
+                 exists && !to.is_own,
+                 exists && to.is_own && tile.row + row < p.n};
         asm volatile(""
-                     : "+r"(route.park), "+r"(route.parked[0]), "+r"(route.received[0]),
-                       "+r"(route.send_to), "+r"(route.counter), "+l"(route.y), "+r"(route.sends),
-                       "+r"(route.stores));
+                     : "+r"(route.parked[0]), "+r"(route.received[0]), "+r"(route.send_to),
+                       "+r"(route.counter), "+l"(route.y), "+r"(route.sends), "+r"(route.stores));
         return route;
     }
 
@@ -284,7 +282,7 @@ class SummedStore
 
     const linear_params &p;
     const Worker &worker;
-    const Tile<TOKENS> &tile;
+    const Tile &tile;
     const uint32_t tokens;
     uint32_t pitch;
     uint32_t row;

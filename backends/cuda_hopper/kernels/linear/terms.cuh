@@ -2,6 +2,8 @@
 // that a load can stay in flight behind other work.
 #pragma once
 
+#include <type_traits>
+
 #include "cuda_hopper/kernels/linear/work.cuh"
 #include "cuda_hopper/kernels/widen.cuh"
 
@@ -14,10 +16,12 @@ constexpr uint32_t ABSENT_BIAS = 0;
 class LoadedTerm
 {
   public:
-    // With no `bytes` nothing is read.
+    // With no `bytes` nothing is read. The value is then 1 in e8m0, 0 in 16 bits, and else
+    // `absent`.
     DEVICE void load(const uint8_t *from, uint32_t bytes, uint32_t absent)
     {
-        byte = half = 0;
+        byte = 127;
+        half = 0;
         word = absent;
         asm volatile("{ .reg .pred a, b, c; setp.eq.u32 a, %4, 1; setp.eq.u32 b, %4, 2;\n"
                      "setp.eq.u32 c, %4, 4; @a ld.global.L2::128B.u8 %0, [%3];\n"
@@ -79,6 +83,15 @@ class ScaleFetcher
         k += 4 * RUN * p.turns;
     }
 
+    // Which of the four lanes has the scale of a run of the latest block.
+    DEVICE uint32_t holder(int run) const { return RUN < LINEAR_BLOCK ? run : blocks_begun - 1; }
+
+    DEVICE float2 of_holder(const float (&values)[2], int run) const
+    {
+        return make_float2(__shfl_sync(ALL_LANES, values[0], holder(run), 4),
+                           __shfl_sync(ALL_LANES, values[1], holder(run), 4));
+    }
+
     LoadedTerm fetched[2];
     uint32_t blocks_begun;
 
@@ -95,19 +108,77 @@ class WeightScales : public ScaleFetcher<RUN, false>
     DEVICE void begin_block(const linear_params &p)
     {
         if (RUN < LINEAR_BLOCK || this->blocks_begun++ % 4 == 0) {
-            held = make_float2(this->fetched[0].value(p.scale), this->fetched[1].value(p.scale));
+            held[0] = this->fetched[0].value(p.scale);
+            held[1] = this->fetched[1].value(p.scale);
             this->fetch(p);
         }
     }
 
-    DEVICE float2 of_run(int run) const
-    {
-        const uint32_t holder = RUN < LINEAR_BLOCK ? run : this->blocks_begun - 1;
-        return make_float2(__shfl_sync(ALL_LANES, held.x, holder, 4),
-                           __shfl_sync(ALL_LANES, held.y, holder, 4));
-    }
+    DEVICE float2 of_run(int run) const { return this->of_holder(held, run); }
 
   private:
+    float held[2];
+};
+
+// A CTA with one tile and few scales has one warp bring them all, which spares sixteen the set-up.
+// The table has a column for each block of the span, or only one if they are constant along K.
+DEVICE void fill_scale_table(const linear_params &p)
+{
+    constexpr int BATCH = 2;
+    const uint32_t first_block = span_of_split(p, blockIdx.x).first;
+    const uint32_t first_row = divide(blockIdx.z * p.tile_rows, p.scale.block_rows);
+    const uint32_t last_row = divide(p.n - 1, p.scale.block_rows);
+#pragma unroll 1
+    for (uint32_t first = 0; first < p.table_entries; first += BATCH * 32) {
+        LoadedTerm terms[BATCH];
+#pragma unroll
+        for (int i = 0; i < BATCH; i++) {
+            const uint32_t entry = min(first + i * 32 + lane_index(), p.table_entries - 1);
+            const uint32_t column = divide(entry, p.by_table_rows);
+            const uint32_t row = min(first_row + entry - column * p.table_rows, last_row);
+            const uint32_t k = min((first_block + column) * LINEAR_BLOCK, p.k - 1);
+            terms[i].load(p.scale.data + row * p.scale.stride_row +
+                              divide(k, p.scale.block_k) * static_cast<uint32_t>(p.scale.stride_k),
+                          p.scale.bytes, ABSENT_SCALE);
+        }
+#pragma unroll
+        for (int i = 0; i < BATCH; i++) {
+            store_shared(shared_base() + p.tables_offset + (first + i * 32 + lane_index()) * 4,
+                         terms[i].value(p.scale));
+        }
+    }
+    barrier_arrive(shared_base() + LINEAR_TABLE_FULL);
+}
+
+class TabledScales
+{
+  public:
+    DEVICE void start(const linear_params &p, uint32_t row, uint32_t turn)
+    {
+        const uint32_t first_row = blockIdx.z * p.tile_rows;
+        const uint32_t column_bytes = p.table_entries > p.table_rows ? p.table_rows * 4 : 0;
+        column = shared_base() + p.tables_offset + turn * column_bytes -
+                 divide(first_row, p.scale.block_rows) * 4;
+        step = p.turns * column_bytes;
+#pragma unroll
+        for (int i = 0; i < 2; i++) {
+            rows[i] = divide(first_row + min(row + 8 * i, p.tile_rows - 1), p.scale.block_rows) * 4;
+        }
+    }
+
+    DEVICE void begin_block(const linear_params &)
+    {
+        barrier_wait(shared_base() + LINEAR_TABLE_FULL, 0);
+        held = make_float2(load_shared(column + rows[0]), load_shared(column + rows[1]));
+        column += step;
+    }
+
+    DEVICE float2 of_run(int) const { return held; }
+
+  private:
+    uint32_t column;
+    uint32_t step;
+    uint32_t rows[2];
     float2 held;
 };
 
@@ -132,18 +203,31 @@ class FoldedScales : public ScaleFetcher<32, true>
     template <int COUNT>
     DEVICE void scale(int first_group, uint32_t *weights) const
     {
-        const auto power = [](uint32_t biased_exponent) { return biased_exponent * 0x00800080; };
-        multiply<COUNT>(first_group, weights,
-                        [&](uint32_t byte) { return power(min(byte, EIGHT) + 124); });
+        multiply<COUNT>(first_group, weights, first_factor);
         if (__builtin_expect(has_large, 0)) {
-            multiply<COUNT>(first_group, weights, [&](uint32_t byte) {
-                return byte == 0xFF ? ~0U : power(max(byte, EIGHT) - EIGHT + 127);
-            });
+            multiply<COUNT>(first_group, weights, second_factor);
         }
+    }
+
+    // These two take a scale in each half of a word.
+    static DEVICE bool any_pair_large(uint32_t bytes)
+    {
+        return __any_sync(ALL_LANES, (bytes + (255 - EIGHT) * 0x00010001) & 0x01000100);
+    }
+
+    static DEVICE uint32_t only_factors(uint32_t bytes) { return bytes * 0x80 + powers(124); }
+
+    static DEVICE uint32_t first_factor(uint32_t byte) { return powers(min(byte, EIGHT) + 124); }
+
+    static DEVICE uint32_t second_factor(uint32_t byte)
+    {
+        return byte == 0xFF ? ~0U : powers(max(byte, EIGHT) - EIGHT + 127);
     }
 
   private:
     static constexpr uint32_t EIGHT = 130;
+
+    static DEVICE uint32_t powers(uint32_t biased_exponent) { return biased_exponent * 0x00800080; }
 
     template <int COUNT, typename Factor>
     DEVICE void multiply(int first_group, uint32_t *weights, Factor factor_of) const
@@ -163,6 +247,74 @@ class FoldedScales : public ScaleFetcher<32, true>
     uint32_t bytes[2];
     bool has_large;
 };
+
+// int4's scales under bf16, each as a power of two and a rest. The power goes into the weights,
+// which is exact. The sums are kept in units of the latest rest, which lies in [1, 2) for all but
+// extreme scales, so they keep their range. Before each run they are multiplied by the ratio of two
+// rests.
+template <int RUN>
+class SplitScales : public ScaleFetcher<RUN, false>
+{
+  public:
+    DEVICE void start(const linear_params &p, uint32_t row, uint32_t block, uint32_t end_block)
+    {
+        ScaleFetcher<RUN, false>::start(p, row, block, end_block);
+        rests[0] = rests[1] = 1.0F;
+    }
+
+    DEVICE void begin_block(const linear_params &p)
+    {
+        if (RUN < LINEAR_BLOCK || this->blocks_begun++ % 4 == 0) {
+            uint32_t of_rows[2];
+#pragma unroll
+            for (int i = 0; i < 2; i++) {
+                const float scale = this->fetched[i].value(p.scale);
+                const uint32_t power =
+                    min(max(__float_as_uint(scale) & EXPONENT_BITS, LEAST_POWER), MOST_POWER);
+                const float rest = scale == 0.0F ? 1.0F : scale * __uint_as_float(2 * ONE - power);
+                const float before = __shfl_sync(ALL_LANES, lane_index() % 4 == 3 ? rests[i] : rest,
+                                                 lane_index() + 3, 4);
+                of_rows[i] = scale == 0.0F ? 0 : power;
+                ratios[i] = quotient(before, rest);
+                rests[i] = rest;
+            }
+            powers = __byte_perm(of_rows[0], of_rows[1], 0x7632);
+            this->fetch(p);
+        }
+    }
+
+    // As bf16, of the first row in the low half.
+    DEVICE uint32_t powers_of_run(int run) const
+    {
+        return __shfl_sync(ALL_LANES, powers, this->holder(run), 4);
+    }
+
+    DEVICE float2 ratios_of_run(int run) const { return this->of_holder(ratios, run); }
+
+  private:
+    static constexpr uint32_t EXPONENT_BITS = 0xFFU << 23;
+    static constexpr uint32_t ONE = 127U << 23;
+    static constexpr uint32_t LEAST_POWER = 1U << 23;
+    static constexpr uint32_t MOST_POWER = (127U + 119) << 23; // times the decoder's offset, finite
+
+    // Rests are never subnormal, so this needs no slow path.
+    static DEVICE float quotient(float a, float b)
+    {
+        float inverse;
+        asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(b));
+        const float estimate = a * inverse;
+        return fmaf(fmaf(-b, estimate, a), inverse, estimate);
+    }
+
+    uint32_t powers;
+    float ratios[2];
+    float rests[2];
+};
+
+template <gemmrt_dtype WEIGHTS, bool BF16, int RUN>
+using DecoderOf = std::conditional_t<
+    WEIGHTS == GEMMRT_F4_E2M1, E2m1Decoder<BF16, RUN == 0 ? FoldedScales::WEIGHT_EXPONENT : 0>,
+    std::conditional_t<WEIGHTS == GEMMRT_INT4, Int4Decoder<BF16>, E4m3Decoder<BF16>>>;
 
 class Bias
 {

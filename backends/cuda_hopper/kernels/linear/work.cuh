@@ -4,6 +4,33 @@
 #include "cuda_hopper/kernels/elements.cuh"
 #include "cuda_hopper/kernels/linear/params.h"
 
+// Zeros, unless it loads.
+DEVICE uint4 load_global4_if(bool loads, const void *address)
+{
+    uint4 value = {};
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %5, 0;\n"
+                 "@p ld.global.v4.u32 {%0, %1, %2, %3}, [%4]; }"
+                 : "+r"(value.x), "+r"(value.y), "+r"(value.z), "+r"(value.w)
+                 : "l"(address), "r"(static_cast<uint32_t>(loads))
+                 : "memory");
+    return value;
+}
+
+// Leaves the values as they are, unless it loads.
+DEVICE void load_shared4_if(bool loads, uint32_t address, float *values)
+{
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %5, 0;\n"
+                 "@p ld.shared.v4.f32 {%0, %1, %2, %3}, [%4]; }"
+                 : "+f"(values[0]), "+f"(values[1]), "+f"(values[2]), "+f"(values[3])
+                 : "r"(address), "r"(static_cast<uint32_t>(loads))
+                 : "memory");
+}
+
+DEVICE void prefetch_line(const void *address)
+{
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
 // Blocks of K.
 struct Span {
     uint32_t first;
@@ -17,13 +44,12 @@ DEVICE Span span_of_split(const linear_params &p, uint32_t split)
 }
 
 // Every CTA has a first tile.
-template <int TOKENS>
 struct Tile {
     uint32_t token;
     uint32_t row;
 
     DEVICE explicit Tile(const linear_params &p)
-        : token(blockIdx.y * TOKENS), row(blockIdx.z * p.tile_rows)
+        : token(blockIdx.y * p.tile_tokens), row(blockIdx.z * p.tile_rows)
     {
     }
 
@@ -32,11 +58,17 @@ struct Tile {
         row += gridDim.z * p.tile_rows;
         if (row >= p.n) {
             row = blockIdx.z * p.tile_rows;
-            token += gridDim.y * TOKENS;
+            token += gridDim.y * p.tile_tokens;
         }
         return token < p.m;
     }
 };
+
+// Among a block's scales of x. A lane of the swapped forms finds its four of each 16 side by side.
+DEVICE uint32_t token_scale_place(uint32_t token)
+{
+    return (token & ~14U) | (token & 6) << 1 | (token & 8) >> 2;
+}
 
 // A place in the ring of stages.
 struct Stage {
@@ -49,6 +81,15 @@ struct Stage {
     }
 
     DEVICE uint32_t barrier(uint32_t kind) const { return shared_base() + kind + slot * 8; }
+
+    // An arrival can overtake a load from shared memory whose result nothing has used yet, and TMA
+    // may then overwrite the data. So it depends on `used`, which must depend on the last such
+    // loads.
+    DEVICE void release(const linear_params &p, uint32_t used) const
+    {
+        __syncwarp();
+        barrier_arrive_if(lane_index() == 0, barrier(LINEAR_STAGE_EMPTY) + (used & p.zero));
+    }
 
     DEVICE void advance(const linear_params &p, uint32_t steps)
     {
@@ -128,4 +169,26 @@ DEVICE void sync_workers_and_inboxes(const linear_params &p)
 {
     asm volatile("barrier.sync 12, %0;" ::"r"(worker_threads() + (p.splits > 1 ? 32 : 0))
                  : "memory");
+}
+
+// A tile's sums are dealt to the K splits in `parts`, and the others send this one its own.
+DEVICE void set_up_inbox(const linear_params &p, uint32_t parts, uint32_t part_bytes)
+{
+    const uint32_t owned = divide(parts + p.splits - 1 - blockIdx.x, p.by_splits);
+    barrier_init(shared_base() + LINEAR_INBOX_FULL, 1);
+    barrier_arrive_expecting(shared_base() + LINEAR_INBOX_FULL,
+                             owned * (p.splits - 1) * part_bytes);
+    publish_barrier_inits();
+}
+
+DEVICE void prefetch_next_weights(const linear_params &p)
+{
+    constexpr uint32_t piece = 4096;
+    const uint32_t cta = (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
+    const uint32_t ctas = gridDim.x * gridDim.y * gridDim.z;
+#pragma unroll 1
+    for (uint32_t byte = cta * piece; byte < p.next_bytes; byte += ctas * piece) {
+        asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(p.next_weights + byte),
+                     "r"(min(piece, p.next_bytes - byte)));
+    }
 }

@@ -1,0 +1,396 @@
+// The narrow form, for 4-bit weights under few tokens. Widening is then all the work, and mma.sync
+// lets it take fewer instructions than wgmma does: the weights keep the order of their nibbles, and
+// x is put in that order. A stage holds two blocks. A warp takes two strips of one block at a time.
+#include "cuda_hopper/kernels/linear/loaders.cuh"
+#include "cuda_hopper/kernels/linear/terms.cuh"
+#include "cuda_hopper/kernels/moe/warp_mma.cuh"
+
+constexpr int GROUP = 32;           // of K
+constexpr int STRIPS = 2;           // of a warp
+constexpr int ROWS = 2 * STRIPS;    // of a lane, eight apart
+constexpr int QUAD_BYTES = 32 * 16; // a warp's sums of a strip and eight tokens
+
+// The token that stands in a column of an MMA. Neighbours read x together, and the swizzle puts
+// tokens that are four apart in different banks.
+DEVICE uint32_t token_of_column(uint32_t column)
+{
+    return column / 2 + column % 2 * 4;
+}
+
+// Each of the four lanes that share rows fetches the scales of one of a block's groups, a turn
+// ahead. Past the end they are zero bits. The host has checked that all lie within 2 GiB.
+template <bool E8M0>
+class GroupScales
+{
+  public:
+    DEVICE GroupScales(const linear_params &p, uint32_t row, uint32_t block, uint32_t end_block)
+        : k(block * LINEAR_BLOCK + lane_index() % 4 * GROUP),
+          end(min(end_block * LINEAR_BLOCK, p.k))
+    {
+#pragma unroll
+        for (int i = 0; i < ROWS; i++) {
+            rows[i] = min(row + 8 * i, p.n - 1) * static_cast<uint32_t>(p.scale.stride_row);
+        }
+        fetch(p);
+    }
+
+    // For each strip, with the first row's in the low half.
+    DEVICE void take(const linear_params &p, uint32_t (&pairs)[STRIPS])
+    {
+#pragma unroll
+        for (int i = 0; i < STRIPS; i++) {
+            pairs[i] = __byte_perm(fetched[2 * i], fetched[2 * i + 1], 0x5410);
+        }
+        fetch(p);
+    }
+
+  private:
+    DEVICE void fetch(const linear_params &p)
+    {
+        const uint8_t *column = p.scale.data + (E8M0 ? k / GROUP : divide(k, p.scale.block_k)) *
+                                                   static_cast<uint32_t>(p.scale.stride_k);
+#pragma unroll
+        for (int i = 0; i < ROWS; i++) {
+            fetched[i] = 0;
+#define LOAD_SCALE(TYPE)                                                                           \
+    asm volatile("{ .reg .pred p; setp.lt.u32 p, %2, %3;\n"                                        \
+                 "@p ld.global.L2::128B." TYPE " %0, [%1]; }"                                      \
+                 : "+r"(fetched[i])                                                                \
+                 : "l"(column + rows[i]), "r"(k), "r"(end)                                         \
+                 : "memory")
+            if constexpr (E8M0) {
+                LOAD_SCALE("u8");
+            } else {
+                LOAD_SCALE("u16");
+            }
+#undef LOAD_SCALE
+        }
+        k += p.turns * LINEAR_BLOCK;
+    }
+
+    uint32_t rows[ROWS];
+    uint32_t fetched[ROWS];
+    uint32_t k;
+    const uint32_t end;
+};
+
+// A lane's view of one block of a stage. x comes as panels of 64 of K.
+template <int EIGHTS>
+class BlockReader
+{
+  public:
+    struct Group {
+        uint32_t codes[ROWS];
+        uint32_t x[EIGHTS][4];
+    };
+
+    DEVICE BlockReader(const linear_params &p, uint32_t first_row, uint32_t block)
+    {
+        const uint32_t lane = lane_index();
+        weights = (first_row + lane) * 128 + (block * 4 ^ lane % 8) * 16;
+#pragma unroll
+        for (int i = 0; i < 2 * EIGHTS; i++) {
+            const uint32_t token = min(i / 2 * 8 + token_of_column(lane / 4), p.m - 1);
+            const uint32_t line = (2 * block + i % 2) * p.m + token;
+            tokens[i / 2][i % 2] = p.tokens_offset + line * 128 + (lane % 4 ^ line % 8) * 16;
+        }
+    }
+
+    DEVICE Group read(uint32_t stage, int group) const
+    {
+        Group own;
+        load_matrices(stage + (weights ^ group * 16), own.codes);
+#pragma unroll
+        for (int eight = 0; eight < EIGHTS; eight++) {
+            const uint32_t panel = group < 2 ? tokens[eight][0] : tokens[eight][1];
+            pair_as_nibbles(load_shared4(stage + (panel ^ group % 2 * 64)), own.x[eight]);
+        }
+        return own;
+    }
+
+  private:
+    uint32_t weights;
+    uint32_t tokens[EIGHTS][2];
+};
+
+// Sum i of a strip is of the lane's row i / 2 % 2, and of column lane % 4 * 2 + i % 2 of eight i
+// / 4.
+template <gemmrt_dtype WEIGHTS, bool BF16, int RUN, int EIGHTS>
+struct NarrowProduct {
+    using Decoder = DecoderOf<WEIGHTS, BF16, RUN>;
+    using Reader = BlockReader<EIGHTS>;
+    using Sums = float[STRIPS][4 * EIGHTS];
+    static constexpr bool E8M0 = WEIGHTS == GEMMRT_F4_E2M1;
+    static constexpr float FACTOR = RUN == 0 ? FoldedScales::SUM_FACTOR : 1.0F;
+
+    static DEVICE void add(const Reader &reader, uint32_t stage, uint32_t (&scales)[STRIPS],
+                           Sums &sums)
+    {
+        if constexpr (RUN != 0) {
+            add_scaled(reader, stage, scales, sums);
+        } else if (__builtin_expect(FoldedScales::any_pair_large(__vmaxu2(scales[0], scales[1])),
+                                    0)) {
+            add_with_large_scales(reader, stage, scales, sums);
+        } else {
+            add_folded(reader, stage, scales, sums);
+        }
+    }
+
+  private:
+    static DEVICE uint32_t of_group(uint32_t own, int group)
+    {
+        return __shfl_sync(ALL_LANES, own, group, 4);
+    }
+
+    // `adjust(pair of weights, which of the two rows)` comes between decoding and multiplying.
+    template <typename Adjust>
+    static DEVICE void multiply(const typename Reader::Group &group, int strip, Adjust adjust,
+                                float *sums)
+    {
+        uint32_t pairs[8];
+#pragma unroll
+        for (int i = 0; i < 8; i++) {
+            pairs[i] =
+                adjust(decode_nibbles(group.codes[2 * strip + i % 2], i / 2, Decoder{}), i % 2);
+        }
+#pragma unroll
+        for (int i = 0; i < 2 * EIGHTS; i++) {
+            warp_mma<BF16>(sums + i % EIGHTS * 4, pairs + i / EIGHTS * 4,
+                           group.x[i % EIGHTS] + i / EIGHTS * 2);
+        }
+    }
+
+    static DEVICE void add_folded(const Reader &reader, uint32_t stage,
+                                  const uint32_t (&scales)[STRIPS], Sums &sums)
+    {
+#pragma unroll
+        for (int group = 0; group < WIDEN_GROUPS_PER_BLOCK; group++) {
+            const auto operands = reader.read(stage, group);
+#pragma unroll
+            for (int strip = 0; strip < STRIPS; strip++) {
+                const uint32_t factors = of_group(FoldedScales::only_factors(scales[strip]), group);
+                multiply(
+                    operands, strip,
+                    [&](uint32_t pair, int row) {
+                        return multiply_pairs<true>(pair, half_twice(factors, row));
+                    },
+                    sums[strip]);
+            }
+        }
+    }
+
+    static DEVICE void add_with_large_scales(const Reader &reader, uint32_t stage,
+                                             const uint32_t (&scales)[STRIPS], Sums &sums)
+    {
+#pragma unroll 1
+        for (int group = 0; group < WIDEN_GROUPS_PER_BLOCK; group++) {
+            const auto operands = reader.read(stage, group);
+#pragma unroll
+            for (int strip = 0; strip < STRIPS; strip++) {
+                const uint32_t bytes = of_group(scales[strip], group);
+                multiply(
+                    operands, strip,
+                    [&](uint32_t pair, int row) {
+                        const uint32_t byte = half_of(bytes, row);
+                        return multiply_pairs<true>(
+                            multiply_pairs<true>(pair, FoldedScales::first_factor(byte)),
+                            FoldedScales::second_factor(byte));
+                    },
+                    sums[strip]);
+            }
+        }
+    }
+
+    static DEVICE void add_scaled(const Reader &reader, uint32_t stage, uint32_t (&scales)[STRIPS],
+                                  Sums &sums)
+    {
+#pragma unroll
+        for (int strip = 0; E8M0 && strip < STRIPS; strip++) { // bf16 holds them all
+            scales[strip] =
+                __byte_perm(__float_as_uint(widen_e8m0(half_of(scales[strip], 0))),
+                            __float_as_uint(widen_e8m0(half_of(scales[strip], 1))), 0x7632);
+        }
+#pragma unroll
+        for (int group = 0; group < WIDEN_GROUPS_PER_BLOCK; group++) {
+            const auto operands = reader.read(stage, group);
+#pragma unroll
+            for (int strip = 0; strip < STRIPS; strip++) {
+                float products[4 * EIGHTS] = {};
+                multiply(operands, strip, [](uint32_t pair, int) { return pair; }, products);
+                const uint32_t both = of_group(scales[strip], group);
+                const float of_rows[2] = {widen(half_of(both, 0), BF16 || E8M0),
+                                          BF16 || E8M0 ? __uint_as_float(both & 0xFFFF0000)
+                                                       : widen(half_of(both, 1), false)};
+#pragma unroll
+                for (int i = 0; i < 4 * EIGHTS; i++) {
+                    sums[strip][i] = fmaf(products[i], of_rows[i / 2 % 2], sums[strip][i]);
+                }
+            }
+        }
+    }
+};
+
+// From the sums of all turns and K splits to y, in a fixed order. The first two turns collect a
+// strip each, and send it to the split that owns it. The places are found while the first loads are
+// on their way.
+template <bool BF16, int EIGHTS>
+class NarrowStore
+{
+  public:
+    static constexpr uint32_t STRIP_BYTES = EIGHTS * QUAD_BYTES;
+
+    DEVICE NarrowStore(const linear_params &p, uint32_t row_group, uint32_t turn) : p(p)
+    {
+        const uint32_t strip = row_group * STRIPS + turn;
+        const uint32_t slot = divide(strip, p.by_splits);
+        const uint32_t lane = shared_base() + lane_index() * 16;
+        const uint32_t token = token_of_column(lane_index() / 4);
+        const uint32_t row = strip * LINEAR_STRIP + lane_index() % 4 * 2;
+        owner = strip - slot * p.splits;
+        parked = lane + p.sums_offset + (row_group * p.turns + turn) * STRIPS * STRIP_BYTES;
+        collected = parked - turn * STRIP_BYTES;
+        inbox = lane + p.inbox_offset + slot * (p.splits - 1) * STRIP_BYTES;
+        y = p.y.data + token * p.y.stride_row + (blockIdx.z * p.tile_rows + row) * 2;
+        rows_left = min(p.n - blockIdx.z * p.tile_rows, p.tile_rows) - row;
+        tokens_left = p.m - token;
+        asm volatile(""
+                     : "+r"(parked), "+r"(collected), "+r"(inbox), "+l"(y), "+r"(rows_left),
+                       "+r"(tokens_left));
+    }
+
+    DEVICE void park(const float (&sums)[STRIPS][4 * EIGHTS]) const
+    {
+#pragma unroll
+        for (int i = 0; i < STRIPS * EIGHTS; i++) {
+            store_shared4(parked + i * QUAD_BYTES, sums[i / EIGHTS] + i % EIGHTS * 4);
+        }
+    }
+
+    DEVICE void collect() const
+    {
+        float totals[4 * EIGHTS] = {};
+        add<STRIPS * STRIP_BYTES, 4>(collected, p.turns, totals);
+        if (p.splits > 1) {
+            const uint32_t full = shared_base() + LINEAR_INBOX_FULL;
+            if (owner != blockIdx.x) {
+                const uint32_t sender = blockIdx.x - (blockIdx.x > owner ? 1 : 0);
+#pragma unroll
+                for (int i = 0; i < EIGHTS; i++) {
+                    send_to_rank(address_in_rank(inbox + sender * STRIP_BYTES, owner) +
+                                     i * QUAD_BYTES,
+                                 totals + 4 * i, address_in_rank(full, owner));
+                }
+                return;
+            }
+            barrier_wait(full, 0);
+            add<STRIP_BYTES, 3>(inbox, p.splits - 1, totals);
+        }
+        store(totals);
+    }
+
+  private:
+    template <int DISTANCE, int BATCH>
+    static DEVICE void add(uint32_t from, uint32_t parts, float *totals)
+    {
+#pragma unroll 1
+        for (uint32_t first = 0; first < parts; first += BATCH, from += BATCH * DISTANCE) {
+            float values[BATCH][4 * EIGHTS] = {};
+#pragma unroll
+            for (int i = 0; i < BATCH * EIGHTS; i++) {
+                load_shared4_if(first + i / EIGHTS < parts,
+                                from + i / EIGHTS * DISTANCE + i % EIGHTS * QUAD_BYTES,
+                                values[i / EIGHTS] + i % EIGHTS * 4);
+            }
+#pragma unroll
+            for (int i = 0; i < BATCH * 4 * EIGHTS; i++) {
+                totals[i % (4 * EIGHTS)] += values[i / (4 * EIGHTS)][i % (4 * EIGHTS)];
+            }
+        }
+    }
+
+    // Turned, a lane has two adjacent rows in either half of the strip, for a token of each eight.
+    DEVICE void store(const float *totals) const
+    {
+#pragma unroll
+        for (int i = 0; i < 2 * EIGHTS; i++) {
+            const uint32_t pair =
+                transpose_matrix(narrow_pair<BF16>(totals[2 * i], totals[2 * i + 1]));
+            if (rows_left > i % 2 * 8 && tokens_left > i / 2 * 8) {
+                __stwb(reinterpret_cast<uint32_t *>(y + i / 2 * 8 * p.y.stride_row + i % 2 * 16),
+                       pair);
+            }
+        }
+    }
+
+    const linear_params &p;
+    uint32_t owner;
+    uint32_t parked;
+    uint32_t collected;
+    uint32_t inbox;
+    uint8_t *y;
+    int32_t rows_left;
+    int32_t tokens_left;
+};
+
+template <typename Product, bool BF16, int EIGHTS>
+DEVICE void run_narrow_worker(const linear_params &p, uint32_t warp)
+{
+    const uint32_t turn = divide(warp, p.by_row_groups);
+    const uint32_t row_group = warp - turn * p.row_groups;
+    const uint32_t first_row = row_group * STRIPS * LINEAR_STRIP;
+    const uint32_t row = blockIdx.z * p.tile_rows + first_row + lane_index() / 4;
+    const Span span = span_of_split(p, blockIdx.x);
+    GroupScales<Product::E8M0> scales(p, row, 2 * span.first + turn, 2 * (span.first + span.count));
+    if (p.splits > 1) {
+        cluster_arrive();
+    }
+    Bias biases[STRIPS];
+#pragma unroll
+    for (int strip = 0; strip < STRIPS; strip++) {
+        biases[strip].start(p, row + strip * LINEAR_STRIP, turn == 0 && blockIdx.x == 0);
+    }
+    const typename Product::Reader reader(p, first_row, turn % 2);
+    const NarrowStore<BF16, EIGHTS> output(p, row_group, turn);
+    wait_for_set_up();
+
+    typename Product::Sums sums = {};
+    Stage stage = {turn / 2};
+#pragma unroll 1
+    for (uint32_t step = turn / 2; step < span.count; step += p.turns / 2) {
+        uint32_t own_scales[STRIPS];
+        scales.take(p, own_scales);
+        barrier_wait(stage.barrier(LINEAR_TOKENS_FULL), stage.parity);
+        barrier_wait(stage.barrier(LINEAR_WEIGHTS_FULL), stage.parity);
+        Product::add(reader, stage.address(p), own_scales, sums);
+        stage.release(p, __float_as_uint(sums[0][0]) | __float_as_uint(sums[0][4 * EIGHTS - 1]));
+        stage.advance(p, p.turns / 2);
+    }
+#pragma unroll
+    for (int strip = 0; strip < STRIPS; strip++) {
+        biases[strip].template add<4 * EIGHTS>(p, Product::FACTOR, sums[strip]);
+    }
+    output.park(sums);
+    sync_workers_and_inboxes(p);
+    if (turn < STRIPS) {
+        output.collect();
+    }
+}
+
+#define DEFINE_NARROW_KERNEL(form, weights, x, run, tokens)                                        \
+    extern "C" __global__ void __launch_bounds__(                                                  \
+        LINEAR_GROUP_THREADS + linear_most_groups(LINEAR_narrow, run, tokens) * 32, 1)             \
+        linear_##form##_##weights##_##x##_##run##_##tokens(                                        \
+            const __grid_constant__ linear_params params,                                          \
+            const __grid_constant__ linear_maps maps)                                              \
+    {                                                                                              \
+        constexpr bool BF16 = GEMMRT_##x == GEMMRT_BF16;                                           \
+        using Product = NarrowProduct<GEMMRT_##weights, BF16, run, tokens / 8>;                    \
+        const uint32_t warp = warp_index();                                                        \
+        if (warp >= 4) {                                                                           \
+            run_narrow_worker<Product, BF16, tokens / 8>(params, warp - 4);                        \
+        } else {                                                                                   \
+            run_loaders<LINEAR_narrow, 8>(params, maps, warp);                                     \
+        }                                                                                          \
+    }
+
+LINEAR_NARROW_KERNELS(DEFINE_NARROW_KERNEL)
