@@ -98,37 +98,43 @@ gemmrt_status hopper_count_resident_clusters(gemmrt_plugin_device *device, CUfun
     return GEMMRT_OK;
 }
 
-/* NULL unless the stream is being captured, and has just one. */
-static CUgraphNode last_node(CUstream stream)
+/* False unless the stream is being captured. The node is NULL unless there is just one. */
+static bool find_last_node(CUstream stream, CUgraphNode *node)
 {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
     const CUgraphNode *nodes = NULL;
     size_t count = 0;
-    const bool captured =
-        cuda.StreamGetCaptureInfo(stream, &status, NULL, NULL, &nodes, &count) == CUDA_SUCCESS &&
-        status == CU_STREAM_CAPTURE_STATUS_ACTIVE;
-    return captured && count == 1 ? nodes[0] : NULL;
+    if (cuda.StreamGetCaptureInfo(stream, &status, NULL, NULL, &nodes, &count) != CUDA_SUCCESS ||
+        status != CU_STREAM_CAPTURE_STATUS_ACTIVE) {
+        return false;
+    }
+    *node = count == 1 ? nodes[0] : NULL;
+    return true;
 }
 
 static _Thread_local CUgraphNode own_node; /* only ever compared */
 
-bool hopper_should_overlap(const hopper_grid *grid, gemmrt_stream stream)
+hopper_order hopper_find_order(const hopper_grid *grid, gemmrt_stream stream)
 {
-    if (grid->never_overlaps || grid->always_overlaps) {
-        return !grid->never_overlaps;
-    }
-    CUgraphNode previous = last_node(stream);
-    return previous == NULL || previous == own_node;
+    CUgraphNode previous = NULL;
+    const bool captured = find_last_node(stream, &previous);
+    return (hopper_order){
+        .overlaps = !grid->never_overlaps &&
+                    (grid->always_overlaps || previous == NULL || previous == own_node),
+        .captured = captured,
+    };
 }
 
-gemmrt_status hopper_launch_as(const hopper_grid *grid, bool overlaps, gemmrt_stream stream,
+gemmrt_status hopper_launch_as(const hopper_grid *grid, hopper_order order, gemmrt_stream stream,
                                void **parameters)
 {
     CUlaunchAttribute attributes[2];
-    CUlaunchConfig config = configure(grid, overlaps, attributes);
+    CUlaunchConfig config = configure(grid, order.overlaps, attributes);
     config.hStream = stream;
     KIT_TRY(cuda_check(cuda.LaunchKernelEx(&config, grid->function, parameters, NULL),
                        "launching a kernel"));
-    own_node = last_node(stream);
+    if (order.captured) {
+        find_last_node(stream, &own_node);
+    }
     return GEMMRT_OK;
 }

@@ -36,19 +36,23 @@ typedef struct hopper_grid {
     unsigned ctas_z;
 } hopper_grid;
 
-/* Whether the next launch should be a dependent one. That only costs time behind a kernel that does
- * not let it start early, so unless `always_overlaps` is set, a launch that is captured behind
- * someone else's is a plain one. */
-bool hopper_should_overlap(const hopper_grid *grid, gemmrt_stream stream);
+/* How a launch follows the one before it. */
+typedef struct hopper_order {
+    bool overlaps; /* as a dependent launch, whose kernel must wait for that one by itself */
+    bool captured;
+} hopper_order;
 
-/* If it `overlaps`, the kernel must wait for the one before it by itself. */
-gemmrt_status hopper_launch_as(const hopper_grid *grid, bool overlaps, gemmrt_stream stream,
+/* A dependent launch only costs time behind a kernel that does not let it start early, so unless
+ * `always_overlaps` is set, a launch that is captured behind someone else's is a plain one. */
+hopper_order hopper_find_order(const hopper_grid *grid, gemmrt_stream stream);
+
+gemmrt_status hopper_launch_as(const hopper_grid *grid, hopper_order order, gemmrt_stream stream,
                                void **parameters);
 
 static inline gemmrt_status hopper_launch(const hopper_grid *grid, gemmrt_stream stream,
                                           void **parameters)
 {
-    return hopper_launch_as(grid, hopper_should_overlap(grid, stream), stream, parameters);
+    return hopper_launch_as(grid, hopper_find_order(grid, stream), stream, parameters);
 }
 
 #endif

@@ -82,11 +82,11 @@ static gemmrt_status launch(const void *memory, const void *call)
     if (plan->a_scale_map.rank != 0 && hopper_scales_by_tma(params.a_scale.path)) {
         KIT_TRY(hopper_encode_map(&plan->a_scale_map, args->a_scale, &maps.early[HOPPER_A_SCALE]));
     }
-    const bool overlaps = hopper_should_overlap(&plan->grid, args->stream);
-    if (!overlaps) {
+    const hopper_order order = hopper_find_order(&plan->grid, args->stream);
+    if (!order.overlaps) {
         stand_alone(&params);
     }
-    return hopper_launch_as(&plan->grid, overlaps, args->stream, (void *[]){&params, &maps});
+    return hopper_launch_as(&plan->grid, order, args->stream, (void *[]){&params, &maps});
 }
 
 static gemmrt_status load(gemmrt_plugin_device *device, void *kernels)
