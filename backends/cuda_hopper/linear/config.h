@@ -62,7 +62,6 @@ typedef struct linear_tiling {
     int table_rows; /* of scales, where a loader brings them */
     int table_entries;
     int tables_offset;
-
     int shared_bytes;
     uint64_t workspace_bytes;
 } linear_tiling;

@@ -272,7 +272,6 @@ FITTED narrow_rates narrow_scaled = {
 
 static const step_rates *rates_of(const linear_kernel *kernel)
 {
-
     if (kernel->form == LINEAR_rescaled) {
         return kernel->run == LINEAR_BLOCK ? &rescaled : &rescaled_32;
     }
@@ -389,7 +388,6 @@ static double upright_steps_time(const linear_config *config, const linear_tilin
                                  double ctas)
 {
     const int rows = config->tile_rows;
-
     const int64_t steps = tiling->split_blocks;
     const double bytes =
         (double)((steps - tiling->stages) * rows * LINEAR_BLOCK + steps * tiling->token_bytes);

@@ -131,7 +131,6 @@ bool linear_lay_out_shared(const linear_problem *problem, const linear_config *c
                       : form == LINEAR_upright ? lay_out_upright(problem, config, tiling)
                                                : lay_out_swapped(problem, config, tiling);
     /* Over half, so that no two CTAs share an SM while another is idle. */
-
     tiling->shared_bytes =
         (int)max(tiling->shared_bytes, problem->facts->shared_bytes / 2 + SWIZZLE_BYTES);
     return fits;
