@@ -4,6 +4,7 @@
 #include "cuda_hopper/operands.h"
 
 enum { SCALE_BYTES = 4, TMA_SHARED_ALIGNMENT = 128 };
+enum { LEAST_TMA_STEPS = 16 };
 enum { LEAST_TMA_ROWS = 32 }; /* fewer take a copy or two, which is sooner done */
 
 /* The epilogue applies a scale of B that is the same along K, so the ring then holds ones. */
@@ -111,9 +112,12 @@ static hopper_scale_path quickest_a_path(const gemm_problem *problem, const gemm
     if (scale->stride_k != 1 || form == HOPPER_FORM_swapped) {
         return HOPPER_SCALES_SINGLES;
     }
-    /* TMA takes as long over a row of scales as over a row of values, so it gets these only where
-     * it has time to spare. */
-    if (tiling->waves > 1 && config->k_splits == 1 && aligned(scale, scale->stride_mn, 4)) {
+    /* TMA takes as long over a row of scales as over a row of values. That is still the cheaper way
+     * on a long walk with the largest tiles, whose scaling leaves no issue slots for copies. */
+    const bool crowded =
+        config->kernel->consumers == 3 || tiling->tile_m * tiling->tile_n >= 128 * 256;
+    if (crowded && tiling->k_steps >= LEAST_TMA_STEPS && config->k_splits == 1 &&
+        aligned(scale, scale->stride_mn, 4)) {
         return HOPPER_SCALES_TMA_ROWS;
     }
     return loads_in_runs(problem, config, scale, 2) ? HOPPER_SCALES_PAIRS : HOPPER_SCALES_SINGLES;

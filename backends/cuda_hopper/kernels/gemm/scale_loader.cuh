@@ -246,7 +246,7 @@ DEVICE bool open_scales(const hopper_gemm_params &p, const hopper_gemm_maps &map
         b_scale_fetch<Shape, true>(p, place, slot, tile, 0).template by_copies<1>();
     } else if (for_a && Shape::SCALES_BY_TMA && hopper_scales_by_tma(p.a_scale.path)) {
         a.by_tma(maps.early[HOPPER_A_SCALE]);
-    } else if (for_a && Shape::MAX_TILE_M <= 64 && p.a_scale.path == HOPPER_SCALES_SINGLES) {
+    } else if (for_a && Shape::CONSUMERS < 3 && p.a_scale.path == HOPPER_SCALES_SINGLES) {
         a.template by_copies<1>();
     } else if (for_a && !Shape::SWAPPED && p.a_scale.path == HOPPER_SCALES_PAIRS) {
         a.template by_copies<2>();
