@@ -343,6 +343,21 @@ DEVICE void wait_for_copies()
     asm volatile("cp.async.wait_all;" ::: "memory");
 }
 
+// These two take multiples of 16 bytes, at multiples of 16.
+DEVICE void bulk_load(uint32_t to, const void *from, uint32_t bytes, uint32_t barrier,
+                      uint64_t cache_policy)
+{
+    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint "
+                 "[%0], [%1], %2, [%3], %4;" ::"r"(to),
+                 "l"(from), "r"(bytes), "r"(barrier), "l"(cache_policy)
+                 : "memory");
+}
+
+DEVICE void bulk_prefetch(const void *from, uint32_t bytes)
+{
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"(bytes) : "memory");
+}
+
 // Works out a map's address here, where the whole warp can do it in uniform registers.
 DEVICE const CUtensorMap &pin_map(const CUtensorMap &map)
 {

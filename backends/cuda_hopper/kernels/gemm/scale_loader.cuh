@@ -28,9 +28,9 @@ class ScaleFetch
         } else if (__builtin_expect(table.path == HOPPER_SCALES_CODES, false)) {
             widen_codes();
         } else if (ROWS_PER_ENTRY == 1 && table.path == HOPPER_SCALES_PAIRS) {
-            copy<2>();
+            by_copies<2>();
         } else {
-            copy<1>();
+            by_copies<1>();
         }
     }
 
@@ -48,10 +48,42 @@ class ScaleFetch
         });
     }
 
+    // The second round of entries shows how far apart all the later ones are.
     template <int RUN>
     DEVICE void by_copies() const
     {
-        copy<RUN>();
+        constexpr int ROUND = Lane<RUN>::ROUND;
+        constexpr int UNROLLED = MAX_ENTRIES < 64 ? MAX_ENTRIES : 64;
+        const Lane<RUN> own(*this);
+        const uint32_t block = divide(own.row, source.block_mn);
+        const uint32_t next_block = divide(own.row + ROUND * ROWS_PER_ENTRY, source.block_mn);
+        const int64_t spacing = (next_block - block) * source.values.stride_row * 4;
+        const int64_t slot_stride = source.values.stride_col * (4 * HOPPER_SCALE_STEPS);
+        const char *first = element_at<const char>(
+            source.values, 4 * element_index(source.values, batch, block,
+                                             place.first_step + first_step + own.step));
+        if constexpr (OPENS) {
+            asm volatile("" : "+l"(first)); // or it would be worked out after the wait
+        }
+        for_each_slot([&](uint32_t step) {
+            const char *from = first;
+            uint32_t to = slot.data() + own.offset;
+            int32_t rows = step + own.step < place.steps ? own.rows_left : 0;
+            uint32_t done = 0;
+#pragma unroll 1
+            do {
+#pragma unroll
+                for (int entry = 0; entry < UNROLLED; entry += ROUND) {
+                    copy_async_if<4 * RUN>(entry * ROWS_PER_ENTRY < rows, to, from);
+                    from = add_bytes(from, spacing);
+                    to += ROUND * (RUN == 2 ? 4 * HOPPER_SCALE_STEPS : table.entry_bytes);
+                }
+                rows -= UNROLLED * ROWS_PER_ENTRY;
+            } while (MAX_ENTRIES > UNROLLED && (done += UNROLLED * ROWS_PER_ENTRY) < row_count);
+            first = add_bytes(first, slot_stride);
+            barrier_await_copies(slot.full());
+            arrive();
+        });
     }
 
   private:
@@ -98,44 +130,6 @@ class ScaleFetch
     {
         __syncwarp();
         barrier_arrive_if(elect_one(), slot.full());
-    }
-
-    // The second round of entries shows how far apart all the later ones are.
-    template <int RUN>
-    DEVICE void copy() const
-    {
-        constexpr int ROUND = Lane<RUN>::ROUND;
-        constexpr int UNROLLED = MAX_ENTRIES < 64 ? MAX_ENTRIES : 64;
-        const Lane<RUN> own(*this);
-        const uint32_t block = divide(own.row, source.block_mn);
-        const uint32_t next_block = divide(own.row + ROUND * ROWS_PER_ENTRY, source.block_mn);
-        const int64_t spacing = (next_block - block) * source.values.stride_row * 4;
-        const int64_t slot_stride = source.values.stride_col * (4 * HOPPER_SCALE_STEPS);
-        const char *first = element_at<const char>(
-            source.values, 4 * element_index(source.values, batch, block,
-                                             place.first_step + first_step + own.step));
-        if constexpr (OPENS) {
-            asm volatile("" : "+l"(first)); // or it would be worked out after the wait
-        }
-        for_each_slot([&](uint32_t step) {
-            const char *from = first;
-            uint32_t to = slot.data() + own.offset;
-            int32_t rows = step + own.step < place.steps ? own.rows_left : 0;
-            uint32_t done = 0;
-#pragma unroll 1
-            do {
-#pragma unroll
-                for (int entry = 0; entry < UNROLLED; entry += ROUND) {
-                    copy_async_if<4 * RUN>(entry * ROWS_PER_ENTRY < rows, to, from);
-                    from = add_bytes(from, spacing);
-                    to += ROUND * (RUN == 2 ? 4 * HOPPER_SCALE_STEPS : table.entry_bytes);
-                }
-                rows -= UNROLLED * ROWS_PER_ENTRY;
-            } while (MAX_ENTRIES > UNROLLED && (done += UNROLLED * ROWS_PER_ENTRY) < row_count);
-            first = add_bytes(first, slot_stride);
-            barrier_await_copies(slot.full());
-            arrive();
-        });
     }
 
     // For the rare paths, whose addresses would otherwise hold registers from tile to tile.

@@ -11,10 +11,8 @@ DEVICE void prefetch_first_stages(const linear_params &p, const CUtensorMap &map
         const uint32_t first = span_of_split(p, cta - tile * p.splits).first;
 #pragma unroll 1
         for (uint32_t block = first; block < first + p.early_blocks; block++) {
-            asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global.L2::cache_hint [%0, {%1, %2, "
-                         "%3}], %4;" ::"l"(&map),
-                         "r"(block * LINEAR_BLOCK), "r"(tile * p.tile_rows), "r"(0),
-                         "l"(p.weight_policy));
+            tma_prefetch(map, make_uint3(block * LINEAR_BLOCK, tile * p.tile_rows, 0),
+                         p.weight_policy);
         }
     }
 }

@@ -3,7 +3,7 @@
 // x is put in that order. A stage holds two blocks. A warp takes two strips of one block at a time.
 #include "cuda_hopper/kernels/linear/loaders.cuh"
 #include "cuda_hopper/kernels/linear/terms.cuh"
-#include "cuda_hopper/kernels/moe/warp_mma.cuh"
+#include "cuda_hopper/kernels/warp_mma.cuh"
 
 constexpr int GROUP = 32;           // of K
 constexpr int STRIPS = 2;           // of a warp

@@ -128,12 +128,9 @@ DEVICE void load_tokens(const linear_params &p, const CUtensorMap &map)
         [&](uint32_t stage, const Tile &tile, uint32_t block, uint32_t full) {
             const uint32_t to = stage + p.tokens_offset;
             if constexpr (linear_follows_quantizer(FORM)) {
-                asm volatile(
-                    "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes "
-                    "[%0], [%1], %2, [%3];" ::"r"(to),
-                    "l"(quantized_record(p, tile.token >> p.quantization.tile_token_bits, block)),
-                    "r"(p.tokens.bytes), "r"(full)
-                    : "memory");
+                const uint32_t token_tile = tile.token >> p.quantization.tile_token_bits;
+                bulk_load(to, quantized_record(p, token_tile, block), p.tokens.bytes, full,
+                          HOPPER_EVICT_NORMAL);
             } else if constexpr (FORM == LINEAR_narrow) {
                 tma_load(to, map, make_uint3(0, 0, block * 4), full, HOPPER_EVICT_NORMAL);
             } else {

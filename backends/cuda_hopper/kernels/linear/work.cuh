@@ -188,7 +188,6 @@ DEVICE void prefetch_next_weights(const linear_params &p)
     const uint32_t ctas = gridDim.x * gridDim.y * gridDim.z;
 #pragma unroll 1
     for (uint32_t byte = cta * piece; byte < p.next_bytes; byte += ctas * piece) {
-        asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(p.next_weights + byte),
-                     "r"(min(piece, p.next_bytes - byte)));
+        bulk_prefetch(p.next_weights + byte, min(piece, p.next_bytes - byte));
     }
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "consumer.cuh"
-#include "warp_mma.cuh"
+#include "group_reader.cuh"
 
 // Has the values finished here, or the compiler would put their arithmetic between two wgmmas.
 template <int COUNT>

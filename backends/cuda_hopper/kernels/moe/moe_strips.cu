@@ -54,11 +54,8 @@ struct Stage {
 
     DEVICE void load_row(uint32_t row, const uint8_t *from) const
     {
-        asm volatile(
-            "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes"
-            ".L2::cache_hint [%0], [%1], %2, [%3], %4;" ::"r"(rows() + row * p.stage_pitch),
-            "l"(from), "r"(p.weights.row_bytes), "r"(full()), "l"(HOPPER_EVICT_FIRST)
-            : "memory");
+        bulk_load(rows() + row * p.stage_pitch, from, p.weights.row_bytes, full(),
+                  HOPPER_EVICT_FIRST);
     }
 
     // For the last warp.
@@ -133,10 +130,7 @@ DEVICE void prefetch_some(const moe_strip_params &p, const moe_strip_weights &we
     const uint8_t *from = weights.values + expert * weights.expert_bytes;
 #pragma unroll 1
     for (uint32_t row = lane_index(); row < weights.early_rows; row += 32) {
-        asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from + (first + row) *
-                                                                                   weights.pitch),
-                     "r"(weights.row_bytes)
-                     : "memory");
+        bulk_prefetch(from + (first + row) * weights.pitch, weights.row_bytes);
     }
 }
 

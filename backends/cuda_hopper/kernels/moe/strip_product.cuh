@@ -4,11 +4,11 @@
 
 #include <type_traits>
 
+#include "../warp_mma.cuh"
 #include "common/activation_math.h"
 #include "rows.cuh"
 #include "scales.cuh"
 #include "strip_claims.cuh"
-#include "warp_mma.cuh"
 
 constexpr uint32_t NO_PAIR = UINT32_MAX;
 constexpr uint32_t HALF_ROWS = MOE_STRIP_ROWS / 2;

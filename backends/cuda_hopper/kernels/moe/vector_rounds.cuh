@@ -2,8 +2,8 @@
 // lane's two rows in block `own`. An MMA's eight columns hold the inputs of different chunks.
 #pragma once
 
+#include "../warp_mma.cuh"
 #include "vector.cuh"
-#include "warp_mma.cuh"
 
 // Lane l holds the inputs of the round's chunk l. So half h of block b matters only in column
 // 2b + h, which is in lane b of every four. Calls multiply_half(rows of words, products).
