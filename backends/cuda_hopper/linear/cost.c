@@ -229,45 +229,48 @@ typedef struct narrow_rates {
     double work_token;
     double chain; /* the same alone */
     double chain_token;
-    double stage; /* sending for one */
-    double round; /* of the turns, beyond all that overlaps */
+    double thin_stage; /* what a stage adds if it has a single row group */
+    double lone_stage; /* and if all the warps wait for it, as they do with two turns */
+    double round;      /* of the turns, beyond all that overlaps */
     double turn;
     double split;
     double split_cta;
 } narrow_rates;
 
 FITTED narrow_rates narrow_folded = {
-    .start = 0.042,
-    .steps_start = 1.76,
-    .first_bytes = 1.14e+07,
-    .token_bytes = 1.05e+07,
-    .warp = 0.0436,
-    .work = 0.246,
-    .work_token = 0.00719,
-    .chain = 0.187,
-    .chain_token = 0.0151,
-    .stage = 0.000397,
-    .round = 0.14,
-    .turn = 0.000459,
-    .split = 0.112,
-    .split_cta = 0.038,
+    .start = 0.041,
+    .steps_start = 1.78,
+    .first_bytes = 6.7e+06,
+    .token_bytes = 2.42e+07,
+    .warp = 0.0372,
+    .work = 0.215,
+    .work_token = 0.00847,
+    .chain = 0.168,
+    .chain_token = 0.00857,
+    .thin_stage = 0.0193,
+    .lone_stage = 0.0573,
+    .round = 0.148,
+    .turn = 0.000243,
+    .split = 0.167,
+    .split_cta = 0.0034,
 };
 
 FITTED narrow_rates narrow_scaled = {
-    .start = 1.62,
-    .steps_start = 1.73,
-    .first_bytes = 6.28e+06,
-    .token_bytes = 4.29e+07,
-    .warp = 0.0188,
-    .work = 0.237,
-    .work_token = 0.00697,
-    .chain = 0.0391,
-    .chain_token = 0.0192,
-    .stage = 0.000961,
-    .round = 0.119,
-    .turn = 0.0013,
-    .split = 0.092,
-    .split_cta = 0.0469,
+    .start = 1.75,
+    .steps_start = 1.72,
+    .first_bytes = 6.41e+06,
+    .token_bytes = 6.88e+07,
+    .warp = 0.0193,
+    .work = 0.215,
+    .work_token = 0.00821,
+    .chain = 0.0207,
+    .chain_token = 0.0168,
+    .thin_stage = 0.0111,
+    .lone_stage = 0.0491,
+    .round = 0.116,
+    .turn = 0.00035,
+    .split = 0.135,
+    .split_cta = 0.0281,
 };
 
 static const step_rates *rates_of(const linear_kernel *kernel)
@@ -443,8 +446,10 @@ static double narrow_time(const linear_problem *problem, const linear_config *co
     const double weights_end =
         rates->start + memory_time(problem, config, tiling, machine.shared_weights) +
         ctas * (double)(tiling->split_blocks * tiling->token_bytes) / rates->token_bytes;
+    const double stage = (tiling->row_groups == 1 ? rates->thin_stage : 0) +
+                         (config->turns == 2 ? rates->lone_stage : 0);
     return sharp_maximum(weights_end, steps_end, 0) + rates->warp * warps +
-           rates->stage * (double)tiling->split_blocks +
+           stage * (double)tiling->split_blocks +
            rates->round * (double)ceil_div(blocks, config->turns) + rates->turn * config->turns +
            (config->splits > 1 ? rates->split + rates->split_cta * config->splits : 0);
 }

@@ -93,7 +93,9 @@ class BlockReader
             const uint32_t token = min(i / 2 * 8 + token_of_column(lane / 4), p.m - 1);
             const uint32_t line = (2 * block + i % 2) * p.m + token;
             tokens[i / 2][i % 2] = p.tokens_offset + line * 128 + (lane % 4 ^ line % 8) * 16;
+            asm volatile("" : "+r"(tokens[i / 2][i % 2]));
         }
+        asm volatile("" : "+r"(weights)); // or these would be worked out again in every step
     }
 
     DEVICE Group read(uint32_t stage, int group) const
@@ -231,8 +233,8 @@ struct NarrowProduct {
 };
 
 // From the sums of all turns and K splits to y, in a fixed order. The first two turns collect a
-// strip each, and send it to the split that owns it. The places are found while the first loads are
-// on their way.
+// strip each, and send it to the split that owns it. The places and the bias are found while the
+// first loads are on their way.
 template <bool BF16, int EIGHTS>
 class NarrowStore
 {
@@ -253,9 +255,12 @@ class NarrowStore
         y = p.y.data + token * p.y.stride_row + (blockIdx.z * p.tile_rows + row) * 2;
         rows_left = min(p.n - blockIdx.z * p.tile_rows, p.tile_rows) - row;
         tokens_left = p.m - token;
+        later_y = y + 8 * p.y.stride_row;
+        has_bias = p.bias.bytes;
+        bias.start(p, blockIdx.z * p.tile_rows + strip * LINEAR_STRIP + lane_index() / 4, true);
         asm volatile(""
-                     : "+r"(parked), "+r"(collected), "+r"(inbox), "+l"(y), "+r"(rows_left),
-                       "+r"(tokens_left));
+                     : "+r"(parked), "+r"(collected), "+r"(inbox), "+l"(y), "+l"(later_y),
+                       "+r"(rows_left), "+r"(tokens_left), "+r"(has_bias));
     }
 
     DEVICE void park(const float (&sums)[STRIPS][4 * EIGHTS]) const
@@ -266,7 +271,7 @@ class NarrowStore
         }
     }
 
-    DEVICE void collect() const
+    DEVICE void collect(float factor) const
     {
         float totals[4 * EIGHTS] = {};
         add<STRIPS * STRIP_BYTES, 4>(collected, p.turns, totals);
@@ -284,6 +289,13 @@ class NarrowStore
             }
             barrier_wait(full, 0);
             add<STRIP_BYTES, 3>(inbox, p.splits - 1, totals);
+        }
+#pragma unroll
+        for (int i = 0; i < 4 * EIGHTS; i++) {
+            totals[i] *= factor;
+        }
+        if (has_bias != 0) {
+            bias.add<4 * EIGHTS>(p, 1.0F, totals);
         }
         store(totals);
     }
@@ -316,8 +328,7 @@ class NarrowStore
             const uint32_t pair =
                 transpose_matrix(narrow_pair<BF16>(totals[2 * i], totals[2 * i + 1]));
             if (rows_left > i % 2 * 8 && tokens_left > i / 2 * 8) {
-                __stwb(reinterpret_cast<uint32_t *>(y + i / 2 * 8 * p.y.stride_row + i % 2 * 16),
-                       pair);
+                __stwb(reinterpret_cast<uint32_t *>((i < 2 ? y : later_y) + i % 2 * 16), pair);
             }
         }
     }
@@ -328,6 +339,9 @@ class NarrowStore
     uint32_t collected;
     uint32_t inbox;
     uint8_t *y;
+    uint8_t *later_y; // of the second eight
+    uint32_t has_bias;
+    Bias bias;
     int32_t rows_left;
     int32_t tokens_left;
 };
@@ -343,11 +357,6 @@ DEVICE void run_narrow_worker(const linear_params &p, uint32_t warp)
     GroupScales<Product::E8M0> scales(p, row, 2 * span.first + turn, 2 * (span.first + span.count));
     if (p.splits > 1) {
         cluster_arrive();
-    }
-    Bias biases[STRIPS];
-#pragma unroll
-    for (int strip = 0; strip < STRIPS; strip++) {
-        biases[strip].start(p, row + strip * LINEAR_STRIP, turn == 0 && blockIdx.x == 0);
     }
     const typename Product::Reader reader(p, first_row, turn % 2);
     const NarrowStore<BF16, EIGHTS> output(p, row_group, turn);
@@ -365,14 +374,10 @@ DEVICE void run_narrow_worker(const linear_params &p, uint32_t warp)
         stage.release(p, __float_as_uint(sums[0][0]) | __float_as_uint(sums[0][4 * EIGHTS - 1]));
         stage.advance(p, p.turns / 2);
     }
-#pragma unroll
-    for (int strip = 0; strip < STRIPS; strip++) {
-        biases[strip].template add<4 * EIGHTS>(p, Product::FACTOR, sums[strip]);
-    }
     output.park(sums);
     sync_workers_and_inboxes(p);
     if (turn < STRIPS) {
-        output.collect();
+        output.collect(Product::FACTOR);
     }
 }
 
