@@ -47,3 +47,15 @@ foreach name : ['checkpoints', 'layers', 'run', 'scales', 'shapes', 'sweeps']
     timeout: 180,
   )
 endforeach
+
+test(
+  'gemmctl stopwatch',
+  executable(
+    'test_stopwatch',
+    'test_stopwatch.c',
+    '../../tools/gemmctl/measure/stopwatch.c',
+    include_directories: [public_include, common_include, gemmctl_include],
+    dependencies: [cmocka, jansson, libm],
+  ),
+  suite: 'gemmctl',
+)

@@ -33,6 +33,8 @@ gemmrt_status contender_enter(contender *entry, const workload *work, const refe
         status = gemmrt_stream_wait(handle, NULL);
     }
     entry->schedule = full_schedule(&work->device, work->sets, clock_microseconds() - start);
+    entry->schedule.separated =
+        job->operation->is_layer && work->device.facts->platform != GEMMRT_PLATFORM_HOST;
     return status == GEMMRT_OK ? job->operation->check(work, sample, &entry->verdict) : status;
 }
 

@@ -51,6 +51,8 @@ struct operation {
     /* Computes a sample of the first set's result, for `check`. May be NULL. */
     void (*expect)(const workload *work, reference *sample);
     gemmrt_status (*check)(const workload *work, const reference *sample, verdict *found);
+    /* A model runs it behind another library's kernel, which does not hide its start. */
+    bool is_layer;
 };
 
 extern const operation gemm_operation, quantize_operation, linear_operation, moe_operation;

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 enum { MIN_SETS = 2, USUAL_SETS = 512, MAX_SETS = 4096, TIMES_THE_CACHE = 3 };
-enum { MIN_LAUNCHES = 8, WARMUPS = 2, SLOW_HOST_REPLAYS = 3 };
+enum { MIN_LAUNCHES = 8, WARMUPS = 2, SLOW_HOST_REPLAYS = 3, FILLED_BYTES = 256 };
 #define ROTATION_BYTES 0x1p30
 /* Each input has a pool of its own, and so may a peer. */
 #define MOST_OF_MEMORY 0.125
@@ -26,7 +26,7 @@ int input_set_count(const gemmrt_device_info *facts, double set_bytes)
 
 schedule full_schedule(const device *target, int sets, double host_microseconds)
 {
-    schedule plan = {sets, sets > MIN_LAUNCHES ? sets : MIN_LAUNCHES, WARMUPS, MAX_REPLAYS};
+    schedule plan = {sets, sets > MIN_LAUNCHES ? sets : MIN_LAUNCHES, WARMUPS, MAX_REPLAYS, false};
     if (target->facts->platform == GEMMRT_PLATFORM_HOST) {
         plan.launches =
             (int)fmin(ceil(HOST_REPLAY_MICROSECONDS / host_microseconds), plan.launches);
@@ -38,13 +38,31 @@ schedule full_schedule(const device *target, int sets, double host_microseconds)
     return plan;
 }
 
+static gemmrt_status separate(const stopwatch *watch, gemmrt_stream stream)
+{
+    return watch->plan.separated
+               ? gemmrt_fill(watch->handle, watch->filled, 0, FILLED_BYTES, stream)
+               : GEMMRT_OK;
+}
+
+static gemmrt_status enqueue_fills(void *context, gemmrt_stream stream)
+{
+    const stopwatch *watch = context;
+    gemmrt_status status = GEMMRT_OK;
+    for (int i = 0; i < watch->plan.launches && status == GEMMRT_OK; i++) {
+        status = separate(watch, stream);
+    }
+    return status;
+}
+
 /* A device without graphs calls this for each replay, and the rotation carries on. */
 static gemmrt_status enqueue_launches(void *context, gemmrt_stream stream)
 {
     stopwatch *watch = context;
     gemmrt_status status = GEMMRT_OK;
     for (int i = 0; i < watch->plan.launches && status == GEMMRT_OK; i++) {
-        status = watch->launch(watch->context, watch->next_set, stream);
+        status = separate(watch, stream);
+        status = status ? status : watch->launch(watch->context, watch->next_set, stream);
         watch->next_set = (watch->next_set + 1) % watch->plan.sets;
     }
     return status;
@@ -53,21 +71,36 @@ static gemmrt_status enqueue_launches(void *context, gemmrt_stream stream)
 gemmrt_status stopwatch_start(stopwatch *watch, const device *target, launch_fn launch,
                               void *context, schedule plan)
 {
-    *watch = (stopwatch){.launch = launch, .context = context, .plan = plan, .microseconds = NAN};
-    return gemmrt_timer_create(target->handle, enqueue_launches, watch, &watch->timer);
+    gemmrt_device *handle = target->handle;
+    *watch = (stopwatch){
+        .launch = launch, .context = context, .plan = plan, .handle = handle, .microseconds = NAN};
+    gemmrt_status status = GEMMRT_OK;
+    if (plan.separated) {
+        status = gemmrt_alloc(handle, FILLED_BYTES, &watch->filled);
+        status = status ? status
+                        : gemmrt_timer_create(handle, enqueue_fills, watch, &watch->fills_alone);
+    }
+    return status ? status : gemmrt_timer_create(handle, enqueue_launches, watch, &watch->timer);
 }
 
 void stopwatch_stop(stopwatch *watch)
 {
     gemmrt_timer_destroy(watch->timer);
-    watch->timer = NULL;
+    gemmrt_timer_destroy(watch->fills_alone);
+    gemmrt_free(watch->handle, watch->filled);
+    watch->timer = watch->fills_alone = NULL;
+    watch->filled = NULL;
 }
 
 gemmrt_status stopwatch_lap(stopwatch *watch, double *microseconds)
 {
     double replay = NAN;
+    double fills = 0;
     gemmrt_status status = gemmrt_timer_run(watch->timer, &replay);
-    *microseconds = replay / watch->plan.launches;
+    if (status == GEMMRT_OK && watch->plan.separated) {
+        status = gemmrt_timer_run(watch->fills_alone, &fills);
+    }
+    *microseconds = (replay - fills) / watch->plan.launches;
     return status;
 }
 

@@ -12,6 +12,7 @@ typedef struct schedule {
     int launches; /* in one replay */
     int warmups;
     int replays;
+    bool separated; /* a small fill comes before each launch, and its time is taken off */
 } schedule;
 
 typedef gemmrt_status (*launch_fn)(void *context, int set, gemmrt_stream stream);
@@ -23,6 +24,9 @@ typedef struct stopwatch {
     schedule plan;
     int next_set;
     gemmrt_timer *timer;
+    gemmrt_device *handle;
+    void *filled;
+    gemmrt_timer *fills_alone;
     double laps[MAX_REPLAYS];
     double microseconds; /* the median, after a race */
 } stopwatch;

@@ -122,5 +122,5 @@ static void expect(const workload *work, reference *sample)
     expect_product(&work->task, &a, &b, sample);
 }
 
-const operation gemm_operation = {describe,   settings, plan,   candidates,
-                                  make_table, execute,  expect, check_sample};
+const operation gemm_operation = {describe, settings, plan,         candidates, make_table,
+                                  execute,  expect,   check_sample, false};

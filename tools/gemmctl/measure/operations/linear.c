@@ -56,8 +56,9 @@ static void *make_table(const shape *problem, const layouts *chosen, size_t *byt
 static gemmrt_status execute(const workload *work, int set, const gemmrt_plan *planned,
                              void *workspace, gemmrt_stream stream)
 {
+    /* In a model, x has just been written and is in the cache. */
     gemmrt_linear_args args =
-        gemmrt_make_linear_args(input_of(work, X, set), input_of(work, WEIGHT, set), work->output);
+        gemmrt_make_linear_args(input_of(work, X, 0), input_of(work, WEIGHT, set), work->output);
     args.weight_scale = input_of(work, WEIGHT_SCALE, set);
     args.bias = input_of(work, BIAS, set);
     args.x_scale =
@@ -84,5 +85,5 @@ static void expect(const workload *work, reference *sample)
     }
 }
 
-const operation linear_operation = {describe,   settings, plan,   candidates,
-                                    make_table, execute,  expect, check_sample};
+const operation linear_operation = {describe, settings, plan,         candidates, make_table,
+                                    execute,  expect,   check_sample, true};

@@ -253,5 +253,5 @@ static void expect(const workload *work, reference *sample)
     free(ids);
 }
 
-const operation moe_operation = {describe,   settings, plan,   candidates,
-                                 make_table, execute,  expect, check_sample};
+const operation moe_operation = {describe, settings, plan,         candidates, make_table,
+                                 execute,  expect,   check_sample, true};

@@ -102,4 +102,5 @@ static gemmrt_status check(const workload *work, const reference *sample, verdic
     return status;
 }
 
-const operation quantize_operation = {describe, settings, plan, NULL, NULL, execute, NULL, check};
+const operation quantize_operation = {describe, settings, plan,  NULL, NULL,
+                                      execute,  NULL,     check, false};
