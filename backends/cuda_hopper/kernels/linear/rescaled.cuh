@@ -20,9 +20,8 @@ DEVICE void end_basic_block(uint32_t zero, uint32_t place, const uint32_t *value
     }
 }
 
-// Sums cannot be rescaled while wgmma adds to them. Where that comes with every group, a wide tile
-// goes in two parts, and one is rescaled during the other's product. A group's operands are read
-// and widened during the product before, even across blocks.
+// A warpgroup's products cannot overlap its own rescaling, so nothing else comes between them: a
+// group's operands are read and widened during the product before, even across blocks.
 template <int WIDTH, int RUN>
 struct RescaledProduct {
     static constexpr int TOKENS = WIDTH;
@@ -67,7 +66,22 @@ struct RescaledProduct {
                     }
                 }
                 next = read(codes, scales, (group + 1) % GROUPS);
-                start_products(tokens, group, weights[group % 2], ratios, sums);
+                if (group % RUN_GROUPS == 0) {
+                    mma_wait<0>();
+                    multiply(ratios, sums);
+                }
+                mma_begin();
+#pragma unroll
+                for (int i = 0; i < 2; i++) {
+                    const int mma = 2 * group + i;
+                    WidenedMma<TOKENS>::template issue<true>(
+                        sums, weights[group % 2] + 4 * i,
+                        tokens.descriptor(mma / 4 * TOKENS, mma % 4), true);
+                }
+                mma_commit();
+                if (group % RUN_GROUPS != 0) {
+                    mma_wait<1>(); // for the group before, whose registers these are
+                }
                 widen(next, weights[(group + 1) % 2]);
                 if (group == 0) {
                     barrier_arrive_if(has_finished && lane_index() == 0,
@@ -82,14 +96,12 @@ struct RescaledProduct {
         }
         mma_wait<0>();
         barrier_arrive_if(lane_index() == 0, finished.barrier(LINEAR_STAGE_EMPTY));
-        rescale<TOKENS>(next.ratios, sums); // past the end, the scales are 1
+        multiply(next.ratios, sums); // past the end, the scales are 1
     }
 
   private:
     static constexpr int GROUPS = WIDEN_GROUPS_PER_BLOCK;
     static constexpr int RUN_GROUPS = RUN / 32;
-    static constexpr int PARTS = RUN_GROUPS == 1 && TOKENS >= 192 ? 2 : 1;
-    static constexpr int PART = TOKENS / PARTS;
 
     struct Group {
         uint4 words[2];
@@ -97,45 +109,14 @@ struct RescaledProduct {
         float2 ratios;
     };
 
-    template <int COUNT>
-    static DEVICE void rescale(float2 of_rows, float *sums)
+    static DEVICE void multiply(float2 of_rows, float *sums)
     {
-        pin_registers<COUNT / 2>(sums);
+        pin_registers<TOKENS / 2>(sums);
 #pragma unroll
-        for (int i = 0; i < COUNT / 2; i++) {
+        for (int i = 0; i < TOKENS / 2; i++) {
             sums[i] *= i / 2 % 2 ? of_rows.y : of_rows.x;
         }
-        pin_registers<COUNT / 2>(sums);
-    }
-
-    // Returns once the group before has given up its registers.
-    static DEVICE void start_products(const MmaOperand<false> &tokens, int group,
-                                      const uint32_t *weights, float2 ratios, float *sums)
-    {
-#pragma unroll
-        for (int part = 0; part < PARTS; part++) {
-            float *own = sums + part * PART / 2;
-            if (group % RUN_GROUPS == 0) {
-                if (PARTS == 1 || (group == 0 && part == 0)) {
-                    mma_wait<0>(); // ptxas serialises all products unless the loop drains them
-                } else {
-                    mma_wait<1>();
-                }
-                rescale<PART>(ratios, own);
-            }
-            mma_begin();
-#pragma unroll
-            for (int i = 0; i < 2; i++) {
-                const int mma = 2 * group + i;
-                WidenedMma<PART>::template issue<true>(
-                    own, weights + 4 * i,
-                    tokens.descriptor(mma / 4 * TOKENS + part * PART, mma % 4), true);
-            }
-            mma_commit();
-        }
-        if (group % RUN_GROUPS != 0) {
-            mma_wait<1>();
-        }
+        pin_registers<TOKENS / 2>(sums);
     }
 
     DEVICE Group read(uint32_t weights, const Scales &scales, int group) const
