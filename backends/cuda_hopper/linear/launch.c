@@ -68,8 +68,7 @@ static gemmrt_status launch(const void *memory, const void *call)
     bind_next_weights(args, &params);
     void *parameters[] = {&params, &maps};
     if (plan->quantizer.function != NULL) {
-        /* No later launch asks about this one, which spares a call of the driver. */
-        KIT_TRY(hopper_launch_as(&plan->quantizer, (hopper_order){0}, args->stream, parameters));
+        KIT_TRY(hopper_launch(&plan->quantizer, args->stream, parameters));
     }
     return hopper_launch(&plan->product, args->stream, parameters);
 }

@@ -201,7 +201,8 @@ static void plan_quantization(const linear_problem *problem, const linear_config
                                             .ctas = (unsigned)quantizing->ctas_m,
                                             .ctas_y = (unsigned)quantizing->ctas_k,
                                             .threads = LINEAR_QUANTIZER_THREADS,
-                                            .shared_bytes = LINEAR_RING};
+                                            .shared_bytes = LINEAR_RING,
+                                            .never_overlaps = true};
         }
     }
 }
