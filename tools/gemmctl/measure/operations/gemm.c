@@ -122,5 +122,13 @@ static void expect(const workload *work, reference *sample)
     expect_product(&work->task, &a, &b, sample);
 }
 
-const operation gemm_operation = {describe, settings, plan,         candidates, make_table,
-                                  execute,  expect,   check_sample, false};
+const operation gemm_operation = {
+    .describe = describe,
+    .settings = settings,
+    .plan = plan,
+    .candidates = candidates,
+    .make_table = make_table,
+    .execute = execute,
+    .expect = expect,
+    .check = check_sample,
+};

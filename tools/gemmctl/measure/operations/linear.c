@@ -85,5 +85,14 @@ static void expect(const workload *work, reference *sample)
     }
 }
 
-const operation linear_operation = {describe, settings, plan,         candidates, make_table,
-                                    execute,  expect,   check_sample, true};
+const operation linear_operation = {
+    .describe = describe,
+    .settings = settings,
+    .plan = plan,
+    .candidates = candidates,
+    .make_table = make_table,
+    .execute = execute,
+    .expect = expect,
+    .check = check_sample,
+    .is_layer = true,
+};

@@ -253,5 +253,14 @@ static void expect(const workload *work, reference *sample)
     free(ids);
 }
 
-const operation moe_operation = {describe, settings, plan,         candidates, make_table,
-                                 execute,  expect,   check_sample, true};
+const operation moe_operation = {
+    .describe = describe,
+    .settings = settings,
+    .plan = plan,
+    .candidates = candidates,
+    .make_table = make_table,
+    .execute = execute,
+    .expect = expect,
+    .check = check_sample,
+    .is_layer = true,
+};

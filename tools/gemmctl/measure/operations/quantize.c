@@ -102,5 +102,10 @@ static gemmrt_status check(const workload *work, const reference *sample, verdic
     return status;
 }
 
-const operation quantize_operation = {describe, settings, plan,  NULL, NULL,
-                                      execute,  NULL,     check, false};
+const operation quantize_operation = {
+    .describe = describe,
+    .settings = settings,
+    .plan = plan,
+    .execute = execute,
+    .check = check,
+};
