@@ -339,8 +339,8 @@ class NarrowStore
     uint32_t collected;
     uint32_t inbox;
     uint8_t *y;
-    uint8_t *later_y; // of the second eight
-    uint32_t has_bias;
+    uint8_t *later_y;  // of the second eight
+    uint32_t has_bias; // held, since reading a parameter at the end can miss the cache
     Bias bias;
     int32_t rows_left;
     int32_t tokens_left;
