@@ -319,7 +319,7 @@ static void add_widened(weight_form form, size_t turn)
 }
 
 /* As checkpoints have it, y and int4's scales are in x's dtype. */
-static gemm_spec decoding_step(gemmrt_dtype weights, gemm_shape shape, size_t turn)
+static gemm_spec checkpoint_layer(gemmrt_dtype weights, gemm_shape shape, size_t turn)
 {
     static const int64_t groups[] = {32, 128, 96, 0, 32};
     gemm_spec spec = varied_linear((weight_form){.dtype = weights}, shape, turn);
@@ -334,11 +334,12 @@ static gemm_spec decoding_step(gemmrt_dtype weights, gemm_shape shape, size_t tu
 static void add_decoding_steps(gemmrt_dtype weights)
 {
     static const gemm_shape shapes[] = {
-        {1, 2, 64},      {8, 130, 320},  {16, 264, 2880},   {3, 1000, 1152},
-        {13, 72, 16448}, {7, 6000, 576}, {12, 20002, 2304}, {16, 5000, 8192},
+        {1, 2, 64},      {8, 130, 320},    {16, 264, 2880},   {3, 1000, 1152},
+        {13, 72, 16448}, {7, 6000, 576},   {12, 20002, 2304}, {16, 5000, 8192},
+        {19, 200, 704},  {24, 3000, 4096}, {29, 1002, 2880},  {32, 72, 128},
     };
     for (size_t turn = 0; turn < 2 * COUNT_OF(shapes); turn++) {
-        gemm_spec spec = decoding_step(weights, shapes[turn / 2], turn);
+        gemm_spec spec = checkpoint_layer(weights, shapes[turn / 2], turn);
         spec.b_scale.order = turn % 3 == 1 ? turn % SCALE_ORDER_COUNT : SCALES_DENSE;
         spec.bias_dtype = turn % 3 == 0 ? FIRST_OUTPUT + (turn / 3 % 3) : GEMMRT_DTYPE_NONE;
         spec.loose = turn % 4 == 2 ? LOOSE_VECTORS : LOOSE_NOTHING;
@@ -348,11 +349,43 @@ static void add_decoding_steps(gemmrt_dtype weights)
     const size_t kind_count = COUNT_OF(kinds) - (weights == GEMMRT_INT4);
     for (size_t turn = 0; turn < 4 * kind_count; turn++) {
         const gemm_shape shape = {turn % 4 < 2 ? 5 : 16, 256, 256};
-        add_with(decoding_step(weights, shape, turn % 2), kinds[turn / 4]);
+        add_with(checkpoint_layer(weights, shape, turn % 2), kinds[turn / 4]);
     }
-    gemm_spec repeated = decoding_step(weights, (gemm_shape){9, 520, 4096}, 0);
+    gemm_spec repeated = checkpoint_layer(weights, (gemm_shape){9, 520, 4096}, 0);
     repeated.data = DATA_NORMAL;
     add_gemm_check("repeat/", &repeated, check_repeatable);
+}
+
+/* So do many tokens of bf16, and those may move x and the scales into a narrower range. */
+static void add_prefills(gemmrt_dtype weights)
+{
+    static const gemm_shape shapes[] = {
+        {17, 8, 32},     {100, 200, 608}, {300, 264, 1056}, {81, 72, 4736},
+        {40, 72, 32768}, {20, 64, 32800}, {50000, 24, 640},
+    };
+    for (size_t turn = 0; turn < COUNT_OF(shapes); turn++) {
+        gemm_spec spec = checkpoint_layer(weights, shapes[turn], 2 * turn);
+        spec.b_scale.order = turn % 3 == 1 ? turn % SCALE_ORDER_COUNT : SCALES_DENSE;
+        spec.bias_dtype = turn % 2 == 0 ? FIRST_OUTPUT + (turn / 2 % 3) : GEMMRT_DTYPE_NONE;
+        spec.loose = turn % 4 == 2 ? LOOSE_VECTORS : LOOSE_NOTHING;
+        add_with(spec, turn % 3 == 0 ? DATA_NORMAL : DATA_INTEGERS);
+        spec = checkpoint_layer(weights, shapes[turn], 0);
+        add_with(spec, DATA_RANGES);
+        add_with(spec, DATA_RANGES_PROBED);
+    }
+    add_with(checkpoint_layer(weights, (gemm_shape){1700, 3080, 288}, 0), DATA_INTEGERS);
+    static const data_kind kinds[] = {DATA_CODES_B, DATA_SPECIAL, DATA_PROBED, DATA_EXPONENTS};
+    for (size_t turn = 0; turn < COUNT_OF(kinds) - (weights == GEMMRT_INT4); turn++) {
+        add_with(checkpoint_layer(weights, (gemm_shape){100, 256, 384}, 0), kinds[turn]);
+    }
+    gemm_spec spec = checkpoint_layer(weights, (gemm_shape){100, 200, 1024}, 0);
+    spec.a.padding = spec.b.padding = PAD_NONE;
+    add_gemm_check("replay/", &spec, check_replay);
+    add_gemm_check("back-to-back/", &spec, check_back_to_back);
+    add_gemm_at("chain/", &spec, check_chain, SIZE_LARGE);
+    spec = checkpoint_layer(weights, (gemm_shape){600, 4096, 1024}, 0);
+    spec.data = DATA_NORMAL;
+    add_gemm_at("repeat/busy/", &spec, check_repeatable, SIZE_LARGE);
 }
 
 void add_linear_widened_cases(void)
@@ -371,4 +404,14 @@ void add_linear_int4_cases(void)
 {
     for_each_widened(GEMMRT_INT4, add_widened);
     add_decoding_steps(GEMMRT_INT4);
+}
+
+void add_linear_mxfp4_prefill_cases(void)
+{
+    add_prefills(GEMMRT_F4_E2M1);
+}
+
+void add_linear_int4_prefill_cases(void)
+{
+    add_prefills(GEMMRT_INT4);
 }

@@ -46,6 +46,8 @@ void add_linear_call_cases(void);
 void add_linear_widened_cases(void);
 void add_linear_mxfp4_cases(void);
 void add_linear_int4_cases(void);
+void add_linear_mxfp4_prefill_cases(void);
+void add_linear_int4_prefill_cases(void);
 
 /* cases_moe.c */
 void add_moe_shape_cases(void);

@@ -25,10 +25,12 @@ static const struct {
     [DATA_POSITIVE] = {"positive", {FILL_POSITIVE, FILL_POSITIVE}},
     [DATA_SPECIAL] = {"special", {FILL_SPECIAL, FILL_SPECIAL}},
     [DATA_NORMAL] = {"normal", {FILL_NORMAL, FILL_NORMAL}},
+    [DATA_RANGES] = {"ranges", {FILL_RANGES, FILL_NORMAL}},
     [DATA_CODES_A] = {"acodes", {FILL_CODES, FILL_INTEGERS}},
     [DATA_CODES_B] = {"bcodes", {FILL_INTEGERS, FILL_CODES}},
     [DATA_EXPONENTS] = {"exponents", {FILL_PROBE, FILL_EXPONENTS}},
     [DATA_PROBED] = {"probed", {FILL_VARIED, FILL_PROBE}},
+    [DATA_RANGES_PROBED] = {"ranges-probed", {FILL_RANGES, FILL_PROBE}},
     [DATA_EXTREME] = {"extreme", {FILL_EXTREME, FILL_PROBE}},
     [DATA_TIES] = {"ties", {FILL_TIES, FILL_PROBE}},
 };
@@ -45,7 +47,8 @@ pattern_source patterns_for(data_kind data, factor_side side, uint64_t seed)
                             .side = side,
                             .seed = seed,
                             .largest_integer = 3,
-                            .power_scales = is_exact(data)};
+                            .power_scales = is_exact(data),
+                            .ranged_scales = data_kinds[data].fills[FACTOR_A] == FILL_RANGES};
 }
 
 int64_t value_kind_count(const pattern_source *source)
@@ -62,7 +65,7 @@ int64_t scale_kind_count(const pattern_source *source)
     if (source->scale_dtype == GEMMRT_DTYPE_NONE) {
         return 1;
     }
-    return source->fill == FILL_EXPONENTS ? CODE_KINDS : SCALE_KINDS;
+    return source->fill == FILL_EXPONENTS || source->ranged_scales ? CODE_KINDS : SCALE_KINDS;
 }
 
 static double code_value(gemmrt_dtype dtype, int64_t kind, uint64_t bits)
@@ -113,6 +116,34 @@ static double extreme_value(const pattern_source *source, int64_t kind, int64_t 
     default:
         return 60.0 * normal;
     }
+}
+
+/* The first thirteen sizes lie within 2^±30, and the last three are extreme. */
+static int size_exponent(int64_t size)
+{
+    static const int exponents[] = {0, -12, 9, 20, -30, 3, -5, 14, -20, 1, 30, -8, 6, 55, -60, 50};
+    return exponents[size % COUNT_OF(exponents)];
+}
+
+/* Only in one block of 128 in seven, so that a kernel meets both kinds. */
+static int drop_exponent(int64_t col, int64_t dropped_block, uint64_t bits)
+{
+    return col / 128 % 7 == dropped_block ? -(int)random_between(bits >> 8U, 0, 44) : 0;
+}
+
+static double ranged_value(int64_t kind, int64_t col, uint64_t bits)
+{
+    const int64_t size = kind < UNSCALED_VALUE_KINDS - 2 ? kind % 13 : kind; /* rarely extreme */
+    return ldexp(random_normal(bits), size_exponent(size) + drop_exponent(col, 1, bits));
+}
+
+/* Sixteen adjacent rows are of one size, since kernels treat so many alike. */
+static double ranged_scale(gemmrt_dtype dtype, int64_t kind, int64_t k_block, uint64_t bits)
+{
+    const double factor =
+        bits % 16 == 0 ? 0.0 : copysign(1.0 + random_unit(bits), bits % 2 ? 1 : -1);
+    const int exponent = size_exponent(kind / 16) + drop_exponent(32 * k_block, 3, bits);
+    return dtype == GEMMRT_E8M0 ? ldexp(1.0, exponent) : round_to(dtype, ldexp(factor, exponent));
 }
 
 /* The first column of each 128 holds the maximum, which makes the scale 1. */
@@ -186,6 +217,8 @@ static double unshifted_value(const pattern_source *source, int64_t kind, int64_
         return ldexp(random_normal(bits), (int)((kind_seed + (uint64_t)(col / 50)) % 8) - 3);
     case FILL_EXTREME:
         return extreme_value(source, kind, col, bits);
+    case FILL_RANGES:
+        return ranged_value(kind, col, bits);
     case FILL_TIES:
         return tie_value(source->quantizer.dtype, kind, col);
     default:
@@ -208,6 +241,9 @@ double pattern_scale(const pattern_source *source, int64_t kind, int64_t k_block
         return decode(GEMMRT_E8M0, (uint32_t)kind);
     }
     uint64_t bits = random_at(random_at(~source->seed, (uint64_t)kind), (uint64_t)k_block);
+    if (source->ranged_scales) {
+        return ranged_scale(source->scale_dtype, kind, k_block, bits);
+    }
     if (!source->power_scales && source->scale_dtype != GEMMRT_E8M0) {
         return round_to(source->scale_dtype, ldexp(0.25 + random_unit(bits), source->exponent));
     }

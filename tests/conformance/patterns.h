@@ -15,6 +15,7 @@ typedef enum value_fill {
     FILL_VARIED,    /* normal, of a magnitude that changes from row to row and along a row */
     FILL_EXTREME,   /* by row: zeros, NaN, infinities, tiny negatives, subnormals, the largest */
     FILL_TIES,      /* every fp8 value, and every point halfway between two */
+    FILL_RANGES,    /* normal, with rows of very different sizes and some blocks far below theirs */
 } value_fill;
 
 typedef enum data_kind {
@@ -24,12 +25,14 @@ typedef enum data_kind {
     DATA_SPECIAL,
 
     DATA_NORMAL,
+    DATA_RANGES,
 
     /* With the rest a sum has one non-zero product. */
     DATA_CODES_A,
     DATA_CODES_B,
     DATA_EXPONENTS,
     DATA_PROBED,
+    DATA_RANGES_PROBED,
     DATA_EXTREME,
     DATA_TIES,
 } data_kind;
@@ -51,8 +54,9 @@ typedef struct pattern_source {
     gemmrt_dtype dtype;
     gemmrt_dtype scale_dtype;
     int64_t largest_integer;
-    bool power_scales; /* scales are powers of two */
-    int exponent;      /* shifts the scales by this power of two, or the values if there are none */
+    bool power_scales;  /* scales are powers of two */
+    bool ranged_scales; /* they vary as FILL_RANGES does, and may be negative or zero */
+    int exponent; /* shifts the scales by this power of two, or the values if there are none */
     quantizer quantizer; /* what the device will do to the values */
 } pattern_source;
 

@@ -14,7 +14,7 @@ sum_error sum_error_for(data_kind data, bool in_fp8, int64_t depth)
         return (sum_error){0};
     }
     /* With one non-zero product in a sum, a narrow accumulator has nothing to lose. */
-    bool dense = data == DATA_NORMAL;
+    bool dense = data == DATA_NORMAL || data == DATA_RANGES;
     int64_t products = dense ? depth : 1;
     return (sum_error){product_error(dense && in_fp8 ? SUMS_NARROW : SUMS_TRUNCATED, products),
                        TERM_ERROR, UNDERFLOW_OF_A_PRODUCT * (double)products};
