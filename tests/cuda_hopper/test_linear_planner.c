@@ -94,14 +94,48 @@ TEST(int4_changes_form_with_the_tokens)
     desc.weight_scale.dtype = GEMMRT_BF16;
     run(&desc, NULL, "narrow-");
     assert_int_equal(launch_count, 1);
+    desc.m = 24;
+    run(&desc, NULL, "narrow-24");
     desc.m = 4096;
-    run(&desc, NULL, "rescaled-");
+    run(&desc, NULL, "wide-");
+    assert_int_equal(launch_count, 2);
+    assert_false(launches[0].dependent);
+    assert_true(launches[1].dependent);
 
     const gemmrt_plan_options options = {.size = sizeof options,
                                          .flags = GEMMRT_PLAN_BATCH_INVARIANT};
     run(&desc, &options, "widened-");
     desc.m = 1;
     run(&desc, &options, "widened-");
+}
+
+TEST(int4_is_rescaled_where_x_cannot_be_recast)
+{
+    gemmrt_linear_desc desc = layer(4096, 4096, 4096, GEMMRT_INT4);
+    run(&desc, NULL, "rescaled-"); /* f32 scales have too many bits */
+
+    desc.weight_scale.dtype = GEMMRT_BF16;
+    gemmrt_plan_options options = {.size = sizeof options, .flags = GEMMRT_PLAN_NO_WORKSPACE};
+    run(&desc, &options, "rescaled-");
+    options = (gemmrt_plan_options){.size = sizeof options, .compute_units = 64};
+    run(&desc, &options, "rescaled-");
+
+    desc = layer(4096, 4096, 32768 + 32, GEMMRT_INT4);
+    desc.weight_scale.dtype = GEMMRT_BF16;
+    run(&desc, NULL, "rescaled-");
+}
+
+TEST(a_parted_layer_asks_for_the_workspace_of_its_larger_part)
+{
+    gemmrt_linear_desc desc = layer(4096 + 8, 4096, 4096, GEMMRT_INT4);
+    desc.weight_scale.dtype = GEMMRT_BF16;
+    const gemmrt_plan_options options = {.size = sizeof options, .kernel = "parted-4096"};
+    gemmrt_plan *plan = NULL;
+    assert_ok(gemmrt_plan_linear(device, &desc, &options, &plan));
+    assert_true(gemmrt_plan_choice(plan)->workspace_bytes > UINT64_C(4096) * 4096 * 2);
+    gemmrt_plan_destroy(plan);
+    run(&desc, &options, "parted-4096");
+    assert_int_equal(launch_count, 3);
 }
 
 static void run_within_budget(void *context, const gemmrt_candidate *candidate)
@@ -166,7 +200,7 @@ TEST(an_unfit_name_is_refused_with_the_reason)
 TEST(tokens_past_a_full_wave_get_a_launch_of_their_own)
 {
     gemmrt_linear_desc desc = layer(768, 5120, 2880, GEMMRT_F4_E2M1);
-    run(&desc, NULL, "widened-");
+    run(&desc, NULL, "wide-");
     desc.m++;
     run(&desc, NULL, "parted-768");
     assert_int_equal(launch_count, 2);
@@ -192,7 +226,7 @@ TEST(the_estimate_for_widened_weights_grows_in_bounded_steps)
         assert_ok(gemmrt_plan_linear(device, &desc, NULL, &plan));
         const double estimate = gemmrt_plan_choice(plan)->estimated_microseconds;
         gemmrt_plan_destroy(plan);
-        if (m > 1 && (estimate > 1.3 * previous || estimate < 0.95 * previous)) {
+        if (m > 1 && (estimate > 1.25 * previous || estimate < 0.95 * previous)) {
             fail_msg("the estimate goes from %g to %g at M=%d", previous, estimate, (int)m);
         }
         previous = estimate;
@@ -206,6 +240,8 @@ int main(void)
         cmocka_unit_test(the_options_narrow_the_choice),
         cmocka_unit_test(upright_tiles_leave_other_outputs_and_scales_to_the_rest),
         cmocka_unit_test(int4_changes_form_with_the_tokens),
+        cmocka_unit_test(int4_is_rescaled_where_x_cannot_be_recast),
+        cmocka_unit_test(a_parted_layer_asks_for_the_workspace_of_its_larger_part),
         cmocka_unit_test(every_candidate_keeps_to_a_budget),
         cmocka_unit_test(only_what_tma_cannot_take_is_widened_by_the_general_kernel),
         cmocka_unit_test(an_unfit_name_is_refused_with_the_reason),

@@ -180,6 +180,17 @@ DEVICE void sync_warpgroup(uint32_t own)
     asm volatile("barrier.sync %0, 128;" ::"r"(3 + own) : "memory");
 }
 
+DEVICE bool any_in_warpgroup(uint32_t own, bool condition)
+{
+    uint32_t any;
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; barrier.red.or.pred p, %1, 128, p;\n"
+                 "selp.u32 %0, 1, 0, p; }"
+                 : "=r"(any)
+                 : "r"(3 + own), "r"(static_cast<uint32_t>(condition))
+                 : "memory");
+    return any != 0;
+}
+
 // Unlike __syncthreads, each role may call this from its own place.
 DEVICE void sync_cta()
 {

@@ -28,23 +28,43 @@ DEVICE void load_matrices(uint32_t address, uint32_t *words)
                  : "memory");
 }
 
-// Unlike a shift, this costs a conversion no instruction.
-DEVICE uint16_t half_of(uint32_t word, int half)
+// (word & MASK) | BITS, which the compiler would not join.
+template <uint32_t MASK, uint32_t BITS>
+DEVICE uint32_t mask_and_set(uint32_t word)
 {
-    uint16_t halves[2];
-    asm("mov.b32 {%0, %1}, %2;" : "=h"(halves[0]), "=h"(halves[1]) : "r"(word));
-    return halves[half];
+    asm("lop3.b32 %0, %0, %1, %2, 0xEA;" : "+r"(word) : "n"(MASK), "n"(BITS));
+    return word;
 }
 
 // Codes i and i + 4 of a word's eight.
 template <typename Decoder>
 DEVICE uint32_t decode_nibbles(uint32_t word, int i, Decoder)
 {
-    uint32_t codes; // (a & b) | c, which the compiler would not join
-    asm("lop3.b32 %0, %1, 0x000F000F, %2, 0xEA;"
-        : "=r"(codes)
-        : "r"(word >> 4 * i), "n"(Decoder::OFFSET));
-    return Decoder::decode(codes);
+    return Decoder::decode(mask_and_set<0x000F000F, Decoder::OFFSET>(word >> 4 * i));
+}
+
+// int4 again, with no shift for the odd codes: they stand four bits higher, and are multiplied
+// back. In bf16 only a subnormal has room for that, and the values come out as a quarter.
+template <bool BF16>
+struct Int4ByteDecoder {
+    static constexpr float SUM_FACTOR = BF16 ? 4.0F : 1.0F;
+};
+
+template <bool BF16>
+DEVICE uint32_t decode_nibbles(uint32_t word, int i, Int4ByteDecoder<BF16>)
+{
+    constexpr uint32_t TWICE = 0x00010001;
+    const uint32_t bytes = word >> i / 2 * 8;
+    if (i % 2 == 0) {
+        constexpr uint32_t OFFSET = (BF16 ? 0x4200 : 0x6400) * TWICE; // 32, or 1024
+        return subtract_pairs<BF16>(mask_and_set<0x000F000F, OFFSET>(bytes), OFFSET + 8 * TWICE);
+    }
+    if constexpr (BF16) { // times 2^127, less 2
+        return multiply_add_pairs<true>(bytes & 0x00F000F0, 0x7F00 * TWICE, 0xC000 * TWICE);
+    } else { // plus 1024, over 16, less 72
+        return multiply_add_pairs<false>(mask_and_set<0x00F000F0, 0x6400 * TWICE>(bytes),
+                                         0x2C00 * TWICE, 0xD480 * TWICE);
+    }
 }
 
 // This decoder moves its codes anyway, so the odd ones need no shift.

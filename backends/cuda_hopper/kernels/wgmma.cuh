@@ -61,6 +61,32 @@ DEVICE void pin_registers(float *values)
     }
 }
 
+// Has the values finished here, or the compiler would put their arithmetic between two wgmmas.
+template <int COUNT>
+DEVICE void pin_words(uint32_t *words)
+{
+#pragma unroll
+    for (int i = 0; i < COUNT; i++) {
+        asm volatile("" : "+r"(words[i])::"memory");
+    }
+}
+
+// ptxas moves instructions freely within a basic block, across wgmmas and their waits too. This
+// ends one, with a loop that never runs, and the values are then complete. No two calls in a row
+// may have the same `place`.
+template <int COUNT>
+DEVICE void end_basic_block(uint32_t zero, uint32_t place, const uint32_t *values)
+{
+#pragma unroll 1
+    while (zero == 1 + place) {
+        asm volatile("nanosleep.u32 1;" ::: "memory");
+#pragma unroll
+        for (int i = 0; i < COUNT; i++) {
+            asm volatile("st.volatile.shared.u32 [%0], %0;" ::"r"(values[i]));
+        }
+    }
+}
+
 template <int WIDTH>
 struct Mma;
 

@@ -20,6 +20,17 @@ DEVICE uint32_t multiply_pairs(uint32_t a, uint32_t b)
 }
 
 template <bool BF16>
+DEVICE uint32_t multiply_add_pairs(uint32_t a, uint32_t b, uint32_t c)
+{
+    if constexpr (BF16) {
+        asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(c));
+    } else {
+        asm("fma.rn.f16x2 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(c));
+    }
+    return a;
+}
+
+template <bool BF16>
 DEVICE uint32_t subtract_pairs(uint32_t a, uint32_t b)
 {
     uint32_t difference;
@@ -31,12 +42,18 @@ DEVICE uint32_t subtract_pairs(uint32_t a, uint32_t b)
     return difference;
 }
 
+// Unlike a shift, this costs a conversion no instruction.
+DEVICE uint16_t half_of(uint32_t word, int half)
+{
+    uint16_t halves[2];
+    asm("mov.b32 {%0, %1}, %2;" : "=h"(halves[0]), "=h"(halves[1]) : "r"(word));
+    return halves[half];
+}
+
 // One half of a pair in both halves, which costs the instruction that takes it nothing.
 DEVICE uint32_t half_twice(uint32_t pair, int half)
 {
-    uint16_t halves[2];
-    asm("mov.b32 {%0, %1}, %2;" : "=h"(halves[0]), "=h"(halves[1]) : "r"(pair));
-    asm("mov.b32 %0, {%1, %1};" : "=r"(pair) : "h"(halves[half]));
+    asm("mov.b32 %0, {%1, %1};" : "=r"(pair) : "h"(half_of(pair, half)));
     return pair;
 }
 
@@ -74,21 +91,23 @@ struct Int4Decoder {
     }
 };
 
-// The same into bf16, for a caller that has a power of two to multiply by at no cost.
+// The same, for a caller that has a factor to multiply by at no cost. That is exact if ZERO times
+// the factor is: in bf16 for powers of two, and in f16, where ZERO is 5 * 256, for factors of up to
+// eight significant bits.
+template <bool BF16>
 struct Int4Codes {
     static constexpr int BITS = 4;
-    static constexpr uint32_t OFFSET = Int4Decoder<true>::OFFSET;
+    static constexpr uint32_t ZERO = BF16 ? 0x43084308 : 0x65006500;
+    static constexpr uint32_t OFFSET = ZERO - 0x00080008;
+    static constexpr int TOP_FACTOR_EXPONENT = BF16 ? 119 : 4; // that leaves that product finite
 
     static DEVICE uint32_t decode(uint32_t codes) { return codes; }
 
-    // By one half of `powers`.
-    static DEVICE uint32_t times(uint32_t codes, uint32_t powers, int half)
+    // By one half of `factors`.
+    static DEVICE uint32_t times(uint32_t codes, uint32_t factors, int half)
     {
-        const uint32_t zeros = multiply_pairs<true>(powers, (OFFSET + 0x00080008) | 0x80008000);
-        asm("fma.rn.bf16x2 %0, %0, %1, %2;"
-            : "+r"(codes)
-            : "r"(half_twice(powers, half)), "r"(half_twice(zeros, half)));
-        return codes;
+        const uint32_t zeros = multiply_pairs<BF16>(factors, ZERO | 0x80008000);
+        return multiply_add_pairs<BF16>(codes, half_twice(factors, half), half_twice(zeros, half));
     }
 };
 
@@ -158,6 +177,22 @@ class Widener
         return load_shared4(((block + offset) ^ (group * 16)) + row * 8 * ROW_BYTES);
     }
 
+    // Of both rows. `finish(pair, which of the two rows)` follows the decoder.
+    template <typename Finish>
+    DEVICE void widen_nibbles(const uint4 (&words)[2], Finish finish, uint32_t *pairs) const
+    {
+#pragma unroll
+        for (int row = 0; row < 2; row++) {
+            uint32_t codes[4];
+            pick_nibbles(words[row], codes);
+#pragma unroll
+            for (int i = 0; i < 4; i++) {
+                pairs[2 * i + row] = finish(Decoder::decode(codes[i]), row);
+            }
+        }
+    }
+
+  private:
     // wgmma wants one byte of each word from a lane. A dot product with (1, 4096) moves the byte's
     // high code to the word's high half.
     DEVICE void pick_nibbles(uint4 words, uint32_t *codes) const
@@ -171,7 +206,6 @@ class Widener
         }
     }
 
-  private:
     static DEVICE void load_bytes(uint32_t first, uint32_t row_offset, int group, uint32_t *codes)
     {
 #pragma unroll
@@ -216,10 +250,18 @@ struct WidenedMma;
 
 WIDENED_DEFINE(16, 8, 9, 10, 11, 12, 13)
 WIDENED_DEFINE(32, 16, 17, 18, 19, 20, 21)
+WIDENED_DEFINE(48, 24, 25, 26, 27, 28, 29)
 WIDENED_DEFINE(64, 32, 33, 34, 35, 36, 37)
+WIDENED_DEFINE(80, 40, 41, 42, 43, 44, 45)
 WIDENED_DEFINE(96, 48, 49, 50, 51, 52, 53)
+WIDENED_DEFINE(112, 56, 57, 58, 59, 60, 61)
 WIDENED_DEFINE(128, 64, 65, 66, 67, 68, 69)
+WIDENED_DEFINE(144, 72, 73, 74, 75, 76, 77)
 WIDENED_DEFINE(160, 80, 81, 82, 83, 84, 85)
+WIDENED_DEFINE(176, 88, 89, 90, 91, 92, 93)
 WIDENED_DEFINE(192, 96, 97, 98, 99, 100, 101)
+WIDENED_DEFINE(208, 104, 105, 106, 107, 108, 109)
+WIDENED_DEFINE(224, 112, 113, 114, 115, 116, 117)
+WIDENED_DEFINE(240, 120, 121, 122, 123, 124, 125)
 WIDENED_DEFINE(256, 128, 129, 130, 131, 132, 133)
 // clang-format on

@@ -34,7 +34,9 @@ void linear_offer(const kit_query *query, const linear_problem *problem,
     char note[2 * LINEAR_NAME_BYTES];
     linear_format_name(config, name);
     (void)snprintf(note, sizeof note, "%s; %lld tiles on %lld CTAs, %d stages",
-                   linear_follows_quantizer(config->kernel->form) ? "two launches" : "one launch",
+                   linear_has_two_launches(config->kernel->form, config->kernel->weights)
+                       ? "two launches"
+                       : "one launch",
                    (long long)tiling->token_tiles * tiling->row_tiles,
                    (long long)tiling->ctas_m * tiling->ctas_n * config->splits, tiling->stages);
     const gemmrt_candidate candidate = {
@@ -114,10 +116,20 @@ static void for_each_narrow_height(search_state *state, linear_config config, ch
     }
 }
 
+/* The wide form's row groups are always full. */
+static void for_each_wide_height(search_state *state, linear_config config, choice_fn visit)
+{
+    for (int groups = 1; groups <= LINEAR_MAX_GROUPS; groups++) {
+        config.tile_rows = groups * LINEAR_GROUP_ROWS;
+        for_each_turn_count(state, config, 1, visit);
+    }
+}
+
 static void for_each_choice(search_state *state, const linear_kernel *kernel, choice_fn visit)
 {
     const linear_problem *problem = &state->problem;
-    const int64_t most_splits = min(problem->invariant ? 1 : HOPPER_MAX_CLUSTER, problem->blocks);
+    const bool unsplit = problem->invariant || kernel->form == LINEAR_wide;
+    const int64_t most_splits = min(unsplit ? 1 : HOPPER_MAX_CLUSTER, problem->blocks);
     for (int splits = 1; splits <= most_splits; splits++) {
         const linear_config config = {kernel, kernel->rows, 1, splits};
         if (kernel->form == LINEAR_upright) {
@@ -126,6 +138,8 @@ static void for_each_choice(search_state *state, const linear_kernel *kernel, ch
                                 visit);
         } else if (kernel->form == LINEAR_narrow) {
             for_each_narrow_height(state, config, visit);
+        } else if (kernel->form == LINEAR_wide) {
+            for_each_wide_height(state, config, visit);
         } else {
             for_each_height(state, config, visit);
         }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cuda_hopper/linear/shared_layout.h"
+#include "cuda_hopper/linear/wide.h"
 #include "kit/problems.h"
 
 enum {
@@ -52,6 +53,8 @@ static bool form_suits(const linear_problem *problem, const linear_kernel *kerne
                linear_stores_vectors(problem, 2) && scale->block_mn == 1 && desc->k % 64 == 0 &&
                scale->stride_mn <= INT32_MAX / 2 / desc->n &&
                scale->dtype == (kernel->weights == GEMMRT_INT4 ? kernel->x : GEMMRT_E8M0);
+    case LINEAR_wide:
+        return wide_suits(problem);
     default:
         return true;
     }
@@ -61,7 +64,8 @@ bool linear_kernel_suits(const linear_problem *problem, const linear_kernel *ker
 {
     const bool follows_quantizer = linear_follows_quantizer(kernel->form);
     const bool widens = !follows_quantizer && kernel->form != LINEAR_fused;
-    return (kernel->run == problem->run || kernel->form == LINEAR_narrow) &&
+    const bool any_run = kernel->form == LINEAR_narrow || kernel->form == LINEAR_wide;
+    return (kernel->run == problem->run || any_run) &&
            kernel->weights == problem->desc->weight.dtype && widens == problem->widened &&
            (follows_quantizer || kernel->x == problem->desc->x.dtype) &&
            problem->objection == NULL && form_suits(problem, kernel);
@@ -217,6 +221,9 @@ const char *linear_tile(const linear_problem *problem, const linear_config *conf
     if (config->tile_rows % ROW_STEP != 0) {
         return "a tile's rows are a multiple of 8";
     }
+    if (kernel->form == LINEAR_wide) {
+        return wide_tile(problem, config, tiling);
+    }
     tiling->blocks = ceil_div(problem->blocks, kernel->form == LINEAR_narrow ? 2 : 1);
     if (kernel->form == LINEAR_narrow && config->turns % 2 != 0) {
         return "its turns come in pairs";
@@ -251,7 +258,8 @@ void linear_format_name(const linear_config *config, char name[LINEAR_NAME_BYTES
 {
     static const char *const forms[] = {
         [LINEAR_fused] = "fused",     [LINEAR_chained] = "chained",   [LINEAR_upright] = "upright",
-        [LINEAR_widened] = "widened", [LINEAR_rescaled] = "rescaled", [LINEAR_narrow] = "narrow"};
+        [LINEAR_widened] = "widened", [LINEAR_rescaled] = "rescaled", [LINEAR_narrow] = "narrow",
+        [LINEAR_wide] = "wide"};
     (void)snprintf(name, LINEAR_NAME_BYTES, "%s-%dx%d-t%d-k%d", forms[config->kernel->form],
                    config->kernel->tokens, config->tile_rows, config->turns, config->splits);
 }

@@ -63,6 +63,7 @@ typedef struct step_rates {
     double quantizing;       /* a token's block */
     double quantizing_chain; /* a pass of a turn's warps */
     double refill;           /* from the release of a stage to its next use */
+    double lone_stage;       /* what a step adds if a turn has no second stage to load into */
     double tile;
 } step_rates;
 
@@ -115,58 +116,61 @@ FITTED step_rates chained_32 = {
 };
 
 FITTED step_rates folded = {
-    .start = 1.86,
-    .tokens_start = 1.85,
-    .group = 0.188,
-    .group_token = 0.00133,
-    .chain = 0.623,
-    .chain_token = 0.000257,
-    .refill = 1.33,
-    .tile = 0.0335,
+    .start = 2.03,
+    .tokens_start = 1.74,
+    .group = 0.172,
+    .group_token = 0.00159,
+    .chain = 0.586,
+    .chain_token = 0.00101,
+    .refill = 0.0281,
+    .lone_stage = 0.123,
+    .tile = 0.441,
 };
 
 FITTED step_rates widened = {
-    .start = 1.77,
-    .tokens_start = 1.82,
-    .group = 0.197,
-    .group_token = 0.00111,
-    .chain = 0.419,
-    .chain_token = 0.00273,
-    .refill = 0.596,
-    .tile = 0.0388,
+    .start = 1.85,
+    .tokens_start = 1.84,
+    .group = 0.173,
+    .group_token = 0.00142,
+    .chain = 0.406,
+    .chain_token = 0.00299,
+    .refill = 0.339,
+    .lone_stage = 0.0805,
+    .tile = 0.171,
 };
 
 FITTED step_rates widened_32 = {
-    .start = 2.06,
-    .tokens_start = 1.86,
-    .group = 0.21,
-    .group_token = 0.00191,
-    .chain = 0.497,
-    .chain_token = 0.00299,
-    .refill = 0.48,
-    .tile = 0.0274,
+    .start = 2.02,
+    .tokens_start = 1.85,
+    .group = 0.194,
+    .group_token = 0.00214,
+    .chain = 0.547,
+    .chain_token = 0.00199,
+    .refill = 0.446,
+    .lone_stage = 0.0267,
+    .tile = 0.159,
 };
 
 FITTED step_rates rescaled = {
-    .start = 3.37,
-    .tokens_start = 1.93,
-    .group = 0.108,
-    .group_token = 0.00199,
-    .chain = 0.456,
-    .chain_token = 1.19e-05,
-    .refill = 1.37,
-    .tile = 0.662,
+    .start = 4.08,
+    .tokens_start = 1.36,
+    .group = 0.0996,
+    .group_token = 0.00239,
+    .chain = 0.423,
+    .chain_token = 2.83e-06,
+    .refill = 1.35,
+    .tile = 0.542,
 };
 
 FITTED step_rates rescaled_32 = {
-    .start = 1.78,
-    .tokens_start = 2.71,
-    .group = 0.142,
-    .group_token = 0.00289,
-    .chain = 0.424,
-    .chain_token = 0.00158,
-    .refill = 0.656,
-    .tile = 0.477,
+    .start = 1.19,
+    .tokens_start = 2.28,
+    .group = 0.211,
+    .group_token = 0.00247,
+    .chain = 0.39,
+    .chain_token = 0.00115,
+    .refill = 1.68,
+    .tile = 0.885,
 };
 
 typedef struct upright_rates {
@@ -235,42 +239,88 @@ typedef struct narrow_rates {
     double turn;
     double split;
     double split_cta;
+    double split_sector; /* a token, if a tile of rows ends inside a sector of y */
 } narrow_rates;
 
 FITTED narrow_rates narrow_folded = {
-    .start = 0.041,
-    .steps_start = 1.78,
-    .first_bytes = 6.7e+06,
-    .token_bytes = 2.42e+07,
-    .warp = 0.0372,
-    .work = 0.215,
-    .work_token = 0.00847,
-    .chain = 0.168,
-    .chain_token = 0.00857,
-    .thin_stage = 0.0193,
-    .lone_stage = 0.0573,
-    .round = 0.148,
-    .turn = 0.000243,
-    .split = 0.167,
-    .split_cta = 0.0034,
+    .start = 1.58,
+    .steps_start = 1.67,
+    .first_bytes = 3.9e+06,
+    .token_bytes = 4.58e+09,
+    .warp = 0.032,
+    .work = 0.101,
+    .work_token = 0.0107,
+    .chain = 0.126,
+    .chain_token = 0.00844,
+    .thin_stage = 0.0142,
+    .lone_stage = 0.049,
+    .round = 0.165,
+    .turn = 6.28e-05,
+    .split = 0.216,
+    .split_cta = 0.00907,
+    .split_sector = 0.00626,
 };
 
 FITTED narrow_rates narrow_scaled = {
-    .start = 1.75,
-    .steps_start = 1.72,
-    .first_bytes = 6.41e+06,
-    .token_bytes = 6.88e+07,
-    .warp = 0.0193,
-    .work = 0.215,
-    .work_token = 0.00821,
-    .chain = 0.0207,
-    .chain_token = 0.0168,
-    .thin_stage = 0.0111,
-    .lone_stage = 0.0491,
-    .round = 0.116,
-    .turn = 0.00035,
-    .split = 0.135,
-    .split_cta = 0.0281,
+    .start = 1.76,
+    .steps_start = 1.75,
+    .first_bytes = 4.37e+06,
+    .token_bytes = 1.56e+09,
+    .warp = 0.0179,
+    .work = 0.107,
+    .work_token = 0.0145,
+    .chain = 0.00177,
+    .chain_token = 0.0192,
+    .thin_stage = 0.0126,
+    .lone_stage = 0.0609,
+    .round = 0.0866,
+    .turn = 3.76e-05,
+    .split = 0.0949,
+    .split_cta = 0.0285,
+    .split_sector = 0.00368,
+};
+
+typedef struct wide_rates {
+    double start;
+    double x_value;     /* recasting one */
+    double scale_value; /* likewise, for each weight */
+    double group;       /* a warpgroup's block, among others */
+    double group_token;
+    double chain; /* the same alone */
+    double l2_bytes;
+    double tile;
+    double tile_value; /* a token's 64 rows */
+    double last_value; /* storing those, when no tile follows */
+    double power;      /* what a block of those takes, at the card's limit */
+    double byte_power; /* and a byte from L2 */
+} wide_rates;
+
+FITTED wide_rates wide_folded = {
+    .start = 1.68,
+    .group = 0.166,
+    .group_token = 0.00156,
+    .chain = 0.408,
+    .l2_bytes = 4.22e+07,
+    .tile = 1.08,
+    .tile_value = 0.000713,
+    .last_value = 1.75e-05,
+    .power = 9.23e-06,
+    .byte_power = 3.73e-08,
+};
+
+FITTED wide_rates wide_recast = {
+    .start = 3.23,
+    .x_value = 1.08e-06,
+    .scale_value = 6.97e-08,
+    .group = 0.0313,
+    .group_token = 0.00218,
+    .chain = 0.351,
+    .l2_bytes = 1.8e+07,
+    .tile = 0.285,
+    .tile_value = 0.0043,
+    .last_value = 1.53e-06,
+    .power = 1.65e-05,
+    .byte_power = 5.26e-10,
 };
 
 static const step_rates *rates_of(const linear_kernel *kernel)
@@ -335,7 +385,9 @@ static double steps_time(const linear_problem *problem, const linear_config *con
         rates->quantizing * live_tokens(problem, config);
     const double chain = chain_time(problem, config, tiling);
     const double laps = (double)(steps - tiling->stages) / tiling->stages;
-    return soft_maximum(loading, (double)steps * work,
+    const bool lone_stage = tiling->stages < min(2 * (int64_t)config->turns, steps);
+    return (lone_stage ? (double)steps * rates->lone_stage : 0) +
+           soft_maximum(loading, (double)steps * work,
                         (double)ceil_div(steps, config->turns) * chain,
                         laps * (chain + rates->refill));
 }
@@ -344,7 +396,7 @@ static double steps_time(const linear_problem *problem, const linear_config *con
 static double padding_time(const linear_problem *problem, const linear_config *config,
                            const linear_tiling *tiling, double tile_time)
 {
-    if (tiling->token_tiles == 1 || linear_follows_quantizer(config->kernel->form)) {
+    if (tiling->token_tiles == 1 || config->kernel->form != LINEAR_fused) {
         return 0;
     }
     const double absent_line = 0.0046; /* measured: TMA fills one with zeros */
@@ -449,9 +501,35 @@ static double narrow_time(const linear_problem *problem, const linear_config *co
     const double stage = (tiling->row_groups == 1 ? rates->thin_stage : 0) +
                          (config->turns == 2 ? rates->lone_stage : 0);
     return sharp_maximum(weights_end, steps_end, 0) + rates->warp * warps +
+           (config->tile_rows % 16 != 0 ? rates->split_sector * live_tokens(problem, config) : 0) +
            stage * (double)tiling->split_blocks +
            rates->round * (double)ceil_div(blocks, config->turns) + rates->turn * config->turns +
            (config->splits > 1 ? rates->split + rates->split_cta * config->splits : 0);
+}
+
+/* The card's power limit makes an idle SM worth something, so all the tiles' work counts too. */
+static double wide_time(const linear_problem *problem, const linear_config *config,
+                        const linear_tiling *tiling)
+{
+    const bool recasts = linear_recasts(config->kernel->form, config->kernel->weights);
+    const wide_rates *rates = recasts ? &wide_recast : &wide_folded;
+    const gemmrt_linear_desc *desc = problem->desc;
+    const int tokens = config->kernel->tokens;
+    const double blocks = (double)problem->blocks;
+    const double waves = (double)tiling->waves;
+    const double tiles = (double)(tiling->token_tiles * tiling->row_tiles);
+    const double values = tokens * tiling->row_groups;
+    const double bytes = config->tile_rows * problem->row_bytes + tiling->token_bytes;
+    const double block =
+        soft_maximum(rates->group * tiling->row_groups + rates->group_token * values, rates->chain,
+                     bytes * (double)tiling->ctas_n / rates->l2_bytes, 0);
+    const double tile = blocks * block + rates->tile + rates->tile_value * values;
+    const double powered = tiles * blocks * (values * rates->power + bytes * rates->byte_power);
+    const double recasting = recasts ? (double)desc->k * ((double)desc->m * rates->x_value +
+                                                          (double)desc->n * rates->scale_value)
+                                     : 0;
+    return rates->start + recasting + soft_maximum(waves * tile, powered, 0, 0) +
+           rates->last_value * values * (double)tiling->ctas_n;
 }
 
 double linear_estimate_microseconds(const linear_problem *problem, const linear_config *config,
@@ -459,6 +537,9 @@ double linear_estimate_microseconds(const linear_problem *problem, const linear_
 {
     if (config->kernel->form == LINEAR_narrow) {
         return narrow_time(problem, config, tiling);
+    }
+    if (config->kernel->form == LINEAR_wide) {
+        return wide_time(problem, config, tiling);
     }
     if (config->kernel->form == LINEAR_upright) {
         return upright_time(problem, config, tiling);

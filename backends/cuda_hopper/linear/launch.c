@@ -4,7 +4,7 @@
 #include "kit/problems.h"
 
 extern const unsigned char linear_fp8_cubin[], linear_upright_cubin[], linear_widened_cubin[],
-    linear_rescaled_cubin[], linear_narrow_cubin[];
+    linear_rescaled_cubin[], linear_narrow_cubin[], linear_wide_cubin[];
 
 /* More of the next layer's weights than this would hold up what runs between the layers. */
 enum { MOST_PREFETCHED_BYTES = 4 << 20 };
@@ -15,6 +15,7 @@ static gemmrt_status load(gemmrt_plugin_device *device, void *kernels)
         [LINEAR_fused] = linear_fp8_cubin,         [LINEAR_chained] = linear_fp8_cubin,
         [LINEAR_upright] = linear_upright_cubin,   [LINEAR_widened] = linear_widened_cubin,
         [LINEAR_rescaled] = linear_rescaled_cubin, [LINEAR_narrow] = linear_narrow_cubin,
+        [LINEAR_wide] = linear_wide_cubin,
     };
     linear_functions *functions = kernels;
     for (int i = 0; i < LINEAR_KERNEL_COUNT; i++) {
@@ -33,6 +34,7 @@ static gemmrt_status load(gemmrt_plugin_device *device, void *kernels)
                                                  CU_SHAREDMEM_CARVEOUT_MAX_SHARED),
                            symbol));
     }
+    KIT_TRY(hopper_load_kernel(device, linear_wide_cubin, "linear_recast", 0, &functions->recast));
     return hopper_load_kernel(device, linear_widened_cubin, "linear_general", 0,
                               &functions->general);
 }
@@ -57,6 +59,10 @@ static gemmrt_status launch(const void *memory, const void *call)
     linear_maps maps = {0};
     KIT_TRY(hopper_encode_map(&plan->weight_map, args->weight, &maps.weight));
     KIT_TRY(hopper_encode_map(&plan->x_map, args->x, &maps.x));
+    KIT_TRY(hopper_encode_map(&plan->short_x_map, args->x, &maps.short_x));
+    wide_maps own_maps;
+    KIT_TRY(hopper_encode_map(&plan->y_map, args->y, &own_maps.y));
+    KIT_TRY(hopper_encode_map(&plan->recast_x_map, args->workspace, &own_maps.recast_x));
     linear_params params = plan->params;
     params.x.data = (uint8_t *)args->x;
     params.weight.data = (uint8_t *)args->weight;
@@ -66,9 +72,10 @@ static gemmrt_status launch(const void *memory, const void *call)
     params.quantization.given_scale = args->x_scale;
     params.quantization.workspace = args->workspace;
     bind_next_weights(args, &params);
-    void *parameters[] = {&params, &maps};
-    if (plan->quantizer.function != NULL) {
-        KIT_TRY(hopper_launch(&plan->quantizer, args->stream, parameters));
+    /* A kernel takes as many of these as it needs. */
+    void *parameters[] = {&params, &maps, (void *)&plan->wide, &own_maps};
+    if (plan->preparation.function != NULL) {
+        KIT_TRY(hopper_launch(&plan->preparation, args->stream, parameters));
     }
     return hopper_launch(&plan->product, args->stream, parameters);
 }

@@ -10,6 +10,9 @@
 
 #define PREFIX "parted-"
 
+/* Measured: what two parts take beyond their own estimates. */
+#define PAUSE_MICROSECONDS 1.5
+
 /* The first part is a multiple of the step, which also keeps the second's pointers aligned. */
 enum { PARTS = 2, TOKEN_STEP = 64, FEWEST_FIRST_TOKENS = 128 };
 
@@ -18,6 +21,7 @@ typedef struct part {
     gemmrt_request request;
     char kernel[LINEAR_NAME_BYTES];
     double microseconds;
+    uint64_t workspace_bytes;
 } part;
 
 typedef struct parted_plan {
@@ -40,6 +44,7 @@ static void note_choice(void *context, const gemmrt_candidate *candidate)
     part *self = context;
     (void)snprintf(self->kernel, sizeof self->kernel, "%s", candidate->kernel);
     self->microseconds = candidate->estimated_microseconds;
+    self->workspace_bytes = candidate->workspace_bytes;
 }
 
 static gemmrt_status choose_parts(const kit_query *query, int64_t first_tokens, part parts[PARTS])
@@ -61,12 +66,15 @@ static void offer(const kit_query *query, const part parts[PARTS])
     char name[LINEAR_NAME_BYTES];
     char note[3 * LINEAR_NAME_BYTES];
     (void)snprintf(name, sizeof name, PREFIX "%lld", (long long)parts[0].desc.m);
-    (void)snprintf(note, sizeof note, "two launches: %s, then %s", parts[0].kernel,
-                   parts[1].kernel);
+    (void)snprintf(note, sizeof note, "two parts: %s, then %s", parts[0].kernel, parts[1].kernel);
     const gemmrt_candidate candidate = {
         .kernel = name,
         .note = note,
-        .estimated_microseconds = parts[0].microseconds + parts[1].microseconds,
+        /* The second part starts only when the first has ended. */
+        .workspace_bytes =
+            (uint64_t)max((int64_t)parts[0].workspace_bytes, (int64_t)parts[1].workspace_bytes),
+        .estimated_microseconds =
+            parts[0].microseconds + PAUSE_MICROSECONDS + parts[1].microseconds,
     };
     kit_offer(query, candidate);
 }

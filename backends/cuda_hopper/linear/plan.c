@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cuda_hopper/linear/candidates.h"
+#include "cuda_hopper/linear/wide.h"
 #include "kit/problems.h"
 
 /* Measured: the bytes of weights that an SM should have on their way. More delays x and the scales,
@@ -171,6 +172,15 @@ static void plan_tokens(const linear_problem *problem, const linear_config *conf
         plan->x_map = make_map(&params->x, problem->desc->m, 2 * problem->desc->k,
                                config->kernel->tokens, HOPPER_BLOCK_BYTES, 2);
     }
+    const int64_t left_over = tiling->token_tiles > 1 && linear_shortens_tiles(config->kernel->form)
+                                  ? problem->desc->m % config->kernel->tokens
+                                  : 0;
+    params->short_token = (uint32_t)(problem->desc->m - left_over);
+    params->short_bytes = (uint32_t)(left_over * 2 * LINEAR_BLOCK);
+    if (left_over > 0) {
+        plan->short_x_map = plan->x_map;
+        plan->short_x_map.box[1] = (cuuint32_t)left_over;
+    }
     params->tokens = (linear_stream){
         .bytes = tiling->token_bytes,
         .first_stages = params->weights.first_stages,
@@ -197,12 +207,12 @@ static void plan_quantization(const linear_problem *problem, const linear_config
     for (int i = 0; linear_follows_quantizer(config->kernel->form) && i < LINEAR_QUANTIZER_COUNT;
          i++) {
         if (linear_quantizers[i].x == desc->x.dtype && linear_quantizers[i].run == problem->run) {
-            plan->quantizer = (hopper_grid){.function = functions->quantizers[i],
-                                            .ctas = (unsigned)quantizing->ctas_m,
-                                            .ctas_y = (unsigned)quantizing->ctas_k,
-                                            .threads = LINEAR_QUANTIZER_THREADS,
-                                            .shared_bytes = LINEAR_RING,
-                                            .never_overlaps = true};
+            plan->preparation = (hopper_grid){.function = functions->quantizers[i],
+                                              .ctas = (unsigned)quantizing->ctas_m,
+                                              .ctas_y = (unsigned)quantizing->ctas_k,
+                                              .threads = LINEAR_QUANTIZER_THREADS,
+                                              .shared_bytes = LINEAR_RING,
+                                              .never_overlaps = true};
         }
     }
 }
@@ -211,7 +221,7 @@ static void plan_product(const linear_problem *problem, const linear_config *con
                          const linear_tiling *tiling, const linear_functions *functions,
                          linear_plan *plan)
 {
-    const bool chained = linear_follows_quantizer(config->kernel->form);
+    const bool chained = linear_has_two_launches(config->kernel->form, config->kernel->weights);
     const int workers = tiling->row_groups * config->turns;
     plan->product = (hopper_grid){
         .function = functions->products[config->kernel - linear_kernels],
@@ -246,6 +256,26 @@ static void plan_product(const linear_problem *problem, const linear_config *con
     params->store = tiling->store;
     params->sums_offset = tiling->sums_offset;
     params->inbox_offset = tiling->inbox_offset;
+}
+
+static void plan_wide(const linear_problem *problem, const linear_config *config,
+                      const linear_tiling *tiling, const linear_functions *functions,
+                      linear_plan *plan)
+{
+    const gemmrt_linear_desc *desc = problem->desc;
+    const int tokens = config->kernel->tokens;
+    plan->wide = wide_make_params(problem, config, tiling);
+    plan->y_map = make_map(&plan->params.y, desc->m, 2 * desc->n, tokens, HOPPER_BLOCK_BYTES, 2);
+    if (linear_recasts(config->kernel->form, config->kernel->weights)) {
+        const linear_matrix recast_x = {.stride_row = plan->wide.recast.x_pitch};
+        const int64_t rows = desc->m < tokens ? desc->m : round_up(desc->m, tokens);
+        plan->recast_x_map = make_map(&recast_x, rows, 2 * desc->k, tokens, HOPPER_BLOCK_BYTES, 2);
+        plan->preparation =
+            (hopper_grid){.function = functions->recast,
+                          .ctas = (unsigned)(plan->wide.recast.strips + desc->m),
+                          .threads = (unsigned)round_up(problem->blocks * WIDE_BLOCK_GROUPS, 32),
+                          .never_overlaps = true};
+    }
 }
 
 static hopper_grid general_grid(const linear_problem *problem, const linear_functions *functions)
@@ -286,6 +316,9 @@ gemmrt_status linear_make_plan(const kit_query *query, const char *name, void *m
     plan_weights(&problem, &config, &tiling, plan);
     plan_tokens(&problem, &config, &tiling, plan);
     plan_quantization(&problem, &config, &tiling.quantizing, query->kernels, plan);
+    if (config.kernel->form == LINEAR_wide) {
+        plan_wide(&problem, &config, &tiling, query->kernels, plan);
+    }
     linear_offer(query, &problem, &config, &tiling);
     return GEMMRT_OK;
 }

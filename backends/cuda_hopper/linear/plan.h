@@ -2,6 +2,7 @@
 #ifndef GEMMRT_HOPPER_LINEAR_PLAN_H
 #define GEMMRT_HOPPER_LINEAR_PLAN_H
 
+#include "cuda_hopper/kernels/linear/wide_params.h"
 #include "cuda_hopper/linear/config.h"
 #include "cuda_hopper/tensor_map.h"
 
@@ -16,15 +17,20 @@ extern const linear_quantizer linear_quantizers[LINEAR_QUANTIZER_COUNT];
 typedef struct linear_functions {
     CUfunction products[LINEAR_KERNEL_COUNT];
     CUfunction quantizers[LINEAR_QUANTIZER_COUNT];
+    CUfunction recast;
     CUfunction general;
 } linear_functions;
 
 typedef struct linear_plan {
-    hopper_grid quantizer; /* without a function, but in the chained form */
+    hopper_grid preparation; /* quantises or recasts x; without a function if there is none */
     hopper_grid product;
     hopper_map_recipe weight_map;
     hopper_map_recipe x_map;
+    hopper_map_recipe short_x_map;
+    hopper_map_recipe y_map; /* these two are the wide form's */
+    hopper_map_recipe recast_x_map;
     linear_params params;
+    wide_params wide;
 } linear_plan;
 
 gemmrt_status linear_make_plan(const kit_query *query, const char *name, void *memory);

@@ -39,7 +39,7 @@ bool linear_stores_vectors(const linear_problem *problem, int values)
            problem->options->alignment >= bytes;
 }
 
-static bool tma_takes(const gemmrt_matrix *matrix)
+bool linear_tma_takes(const gemmrt_matrix *matrix)
 {
     return matrix->packing == GEMMRT_STRIDED && kit_rows_aligned(matrix, HOPPER_TMA_ALIGNMENT) &&
            matrix->stride_row > 0 && matrix->stride_row <= INT32_MAX;
@@ -64,10 +64,10 @@ static const char *find_objection(const linear_problem *problem, int64_t weight_
     if (problem->options->alignment < HOPPER_TMA_ALIGNMENT) {
         return "the pointers are not on 16-byte boundaries";
     }
-    if (!tma_takes(&desc->weight)) {
+    if (!linear_tma_takes(&desc->weight)) {
         return "the weights' rows are not plain, contiguous and on 16-byte boundaries";
     }
-    if (!tma_takes(&desc->x)) {
+    if (!linear_tma_takes(&desc->x)) {
         return "the rows of x are not contiguous and on 16-byte boundaries";
     }
     if (!holds_runs(weight_block_k, desc->k, 32)) {

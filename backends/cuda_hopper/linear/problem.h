@@ -29,6 +29,8 @@ gemmrt_status linear_read_problem(const hopper_facts *facts, const gemmrt_reques
 gemmrt_status linear_features(const gemmrt_plugin_device *device, gemmrt_dtype dtype,
                               gemmrt_features *supported, gemmrt_features *fast);
 
+bool linear_tma_takes(const gemmrt_matrix *matrix);
+
 /* Whether a thread may store this many adjacent values of y at once. */
 bool linear_stores_vectors(const linear_problem *problem, int values);
 

@@ -1,5 +1,6 @@
 #include "cuda_hopper/linear/shared_layout.h"
 
+#include "cuda_hopper/kernels/linear/wide_params.h"
 #include "kit/problems.h"
 
 enum { SWIZZLE_BYTES = 1024 };
@@ -123,11 +124,34 @@ static bool lay_out_narrow(const linear_problem *problem, const linear_config *c
     return tiling->stages >= min(tiling->split_blocks, 2);
 }
 
+/* After the ring come the staged results, and for int4 each stage's scales and the tables. */
+static bool lay_out_wide(const linear_problem *problem, const linear_config *config,
+                         linear_tiling *tiling)
+{
+    const bool recasts = linear_recasts(config->kernel->form, config->kernel->weights);
+    const int64_t weights = (int64_t)config->tile_rows * problem->row_bytes;
+    const int64_t stage = weights + (int64_t)config->kernel->tokens * 2 * LINEAR_BLOCK;
+    const int64_t results = (int64_t)config->kernel->tokens * config->tile_rows * 2;
+    const int64_t scales = recasts ? config->tile_rows / LINEAR_STRIP * WIDE_STRIP_SCALE_BYTES : 0;
+    const int64_t tables = recasts ? WIDE_TABLES * WIDE_TABLE_BYTES : 0;
+    const int64_t room = problem->facts->shared_bytes - LINEAR_RING - results - tables;
+    tiling->stages = (int)min(room / (stage + scales), WIDE_MAX_STAGES);
+    tiling->stage_bytes = (int)stage;
+    tiling->tokens_offset = (int)weights;
+    tiling->sums_offset = (int)(LINEAR_RING + tiling->stages * stage);
+    tiling->token_scales_offset = (int)(tiling->sums_offset + results);
+    tiling->token_scales_pitch = (int)scales;
+    tiling->tables_offset = (int)(tiling->token_scales_offset + tiling->stages * scales);
+    tiling->shared_bytes = (int)(tiling->tables_offset + tables);
+    return tiling->stages >= 2;
+}
+
 bool linear_lay_out_shared(const linear_problem *problem, const linear_config *config,
                            linear_tiling *tiling)
 {
     const linear_form form = config->kernel->form;
     const bool fits = form == LINEAR_narrow    ? lay_out_narrow(problem, config, tiling)
+                      : form == LINEAR_wide    ? lay_out_wide(problem, config, tiling)
                       : form == LINEAR_upright ? lay_out_upright(problem, config, tiling)
                                                : lay_out_swapped(problem, config, tiling);
     /* Over half, so that no two CTAs share an SM while another is idle. */

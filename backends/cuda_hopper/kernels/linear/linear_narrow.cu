@@ -119,11 +119,14 @@ class BlockReader
 // / 4.
 template <gemmrt_dtype WEIGHTS, bool BF16, int RUN, int EIGHTS>
 struct NarrowProduct {
-    using Decoder = DecoderOf<WEIGHTS, BF16, RUN>;
+    using Decoder = std::conditional_t<WEIGHTS == GEMMRT_INT4, Int4ByteDecoder<BF16>,
+                                       DecoderOf<WEIGHTS, BF16, RUN>>;
     using Reader = BlockReader<EIGHTS>;
     using Sums = float[STRIPS][4 * EIGHTS];
     static constexpr bool E8M0 = WEIGHTS == GEMMRT_F4_E2M1;
-    static constexpr float FACTOR = RUN == 0 ? FoldedScales::SUM_FACTOR : 1.0F;
+    static constexpr float FACTOR = RUN == 0 ? FoldedScales::SUM_FACTOR
+                                    : E8M0   ? 1.0F
+                                             : Int4ByteDecoder<BF16>::SUM_FACTOR;
 
     static DEVICE void add(const Reader &reader, uint32_t stage, uint32_t (&scales)[STRIPS],
                            Sums &sums)
@@ -212,7 +215,8 @@ struct NarrowProduct {
                 __byte_perm(__float_as_uint(widen_e8m0(half_of(scales[strip], 0))),
                             __float_as_uint(widen_e8m0(half_of(scales[strip], 1))), 0x7632);
         }
-#pragma unroll
+        constexpr int UNROLLED = EIGHTS <= 2 ? WIDEN_GROUPS_PER_BLOCK : 1; // as the registers allow
+#pragma unroll UNROLLED
         for (int group = 0; group < WIDEN_GROUPS_PER_BLOCK; group++) {
             const auto operands = reader.read(stage, group);
 #pragma unroll
@@ -255,11 +259,11 @@ class NarrowStore
         y = p.y.data + token * p.y.stride_row + (blockIdx.z * p.tile_rows + row) * 2;
         rows_left = min(p.n - blockIdx.z * p.tile_rows, p.tile_rows) - row;
         tokens_left = p.m - token;
-        later_y = y + 8 * p.y.stride_row;
+        eight_bytes = 8 * p.y.stride_row;
         has_bias = p.bias.bytes;
         bias.start(p, blockIdx.z * p.tile_rows + strip * LINEAR_STRIP + lane_index() / 4, true);
         asm volatile(""
-                     : "+r"(parked), "+r"(collected), "+r"(inbox), "+l"(y), "+l"(later_y),
+                     : "+r"(parked), "+r"(collected), "+r"(inbox), "+l"(y), "+l"(eight_bytes),
                        "+r"(rows_left), "+r"(tokens_left), "+r"(has_bias));
     }
 
@@ -328,7 +332,7 @@ class NarrowStore
             const uint32_t pair =
                 transpose_matrix(narrow_pair<BF16>(totals[2 * i], totals[2 * i + 1]));
             if (rows_left > i % 2 * 8 && tokens_left > i / 2 * 8) {
-                __stwb(reinterpret_cast<uint32_t *>((i < 2 ? y : later_y) + i % 2 * 16), pair);
+                __stwb(reinterpret_cast<uint32_t *>(y + i / 2 * eight_bytes + i % 2 * 16), pair);
             }
         }
     }
@@ -339,8 +343,8 @@ class NarrowStore
     uint32_t collected;
     uint32_t inbox;
     uint8_t *y;
-    uint8_t *later_y;  // of the second eight
-    uint32_t has_bias; // held, since reading a parameter at the end can miss the cache
+    int64_t eight_bytes; // of y
+    uint32_t has_bias;   // held, since reading a parameter at the end can miss the cache
     Bias bias;
     int32_t rows_left;
     int32_t tokens_left;

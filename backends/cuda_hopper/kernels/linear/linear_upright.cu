@@ -1,4 +1,5 @@
 #include "cuda_hopper/kernels/linear/loaders.cuh"
+#include "cuda_hopper/kernels/linear/registers.cuh"
 #include "cuda_hopper/kernels/linear/upright.cuh"
 
 // Three warpgroups leave room for the quantiser, and the loaders then hand over their registers.

@@ -5,9 +5,6 @@
 #include "cuda_hopper/kernels/linear/catalog.h"
 #include "cuda_hopper/kernels/linear/terms.cuh"
 
-constexpr int QUANTIZER_REGISTERS = 64;
-constexpr int LOADER_REGISTERS = 32;
-
 // Sets up a whole number of fours, which LINEAR_MAX_STAGES leaves room for.
 DEVICE void set_up_barriers(uint32_t kind, uint32_t first, uint32_t end, uint32_t arrivals)
 {
@@ -33,9 +30,9 @@ DEVICE void prefetch_first_lines(const linear_params &p)
     }
 }
 
-// One warp's stream of blocks. `copy(stage's address, tile, block, barrier)` brings `bytes`, and
-// `finish(barrier, parity)` is told how to wait for the last. A lone warp is slow, so an EAGER
-// stream sends for its first blocks before it sets up or waits for anything else.
+// One warp's stream of blocks. `copy(stage's address, tile, block, barrier)` expects and brings
+// one, and `finish(barrier, parity)` is told how to wait for the last. A lone warp is slow, so an
+// EAGER stream sends for its first blocks before it sets up or waits for anything else.
 template <bool EAGER, typename Copy, typename Finish>
 DEVICE void stream_blocks(const linear_params &p, uint32_t kind, const linear_stream &stream,
                           Copy copy, Finish finish)
@@ -43,7 +40,6 @@ DEVICE void stream_blocks(const linear_params &p, uint32_t kind, const linear_st
     const Span span = span_of_split(p, blockIdx.x);
     Tile tile(p);
     const auto load = [&](const Stage &stage, uint32_t block) {
-        barrier_arrive_expecting(stage.barrier(kind), stream.bytes);
         copy(stage.address(p), tile, span.first + block, stage.barrier(kind));
     };
     if (elect_one()) {
@@ -100,6 +96,7 @@ DEVICE void load_weights(const linear_params &p, const CUtensorMap &map)
     stream_blocks<true>(
         p, LINEAR_WEIGHTS_FULL, p.weights,
         [&](uint32_t stage, const Tile &tile, uint32_t block, uint32_t full) {
+            barrier_arrive_expecting(full, p.weights.bytes);
             const uint3 at = make_uint3(block * (LINEAR_BLOCK * BITS / 8), tile.row, 0);
             tma_load(stage, map, at, full, p.weight_policy);
         },
@@ -121,12 +118,15 @@ DEVICE uint8_t *quantized_record(const linear_params &p, uint32_t token_tile, ui
 // A swizzled row holds 64 of 16-bit x, so a block of that comes as two halves. In the narrow form,
 // one copy brings all four halves of a stage.
 template <linear_form FORM>
-DEVICE void load_tokens(const linear_params &p, const CUtensorMap &map)
+DEVICE void load_tokens(const linear_params &p, const linear_maps &maps)
 {
     stream_blocks<!linear_follows_quantizer(FORM)>(
         p, LINEAR_TOKENS_FULL, p.tokens,
         [&](uint32_t stage, const Tile &tile, uint32_t block, uint32_t full) {
+            const bool is_short = linear_shortens_tiles(FORM) && tile.token == p.short_token;
+            const CUtensorMap &map = is_short ? maps.short_x : maps.x;
             const uint32_t to = stage + p.tokens_offset;
+            barrier_arrive_expecting(full, is_short ? p.short_bytes : p.tokens.bytes);
             if constexpr (linear_follows_quantizer(FORM)) {
                 const uint32_t token_tile = tile.token >> p.quantization.tile_token_bits;
                 bulk_load(to, quantized_record(p, token_tile, block), p.tokens.bytes, full,
@@ -154,7 +154,7 @@ DEVICE void run_loaders(const linear_params &p, const linear_maps &maps, uint32_
         if (warp % 2 == 0) {
             load_weights<BITS>(p, maps.weight);
         } else {
-            load_tokens<FORM>(p, maps.x);
+            load_tokens<FORM>(p, maps);
         }
     } else if (warp < 3) {
         if (elect_one()) {

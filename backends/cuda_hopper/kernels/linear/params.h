@@ -127,12 +127,15 @@ typedef struct linear_params {
     uint32_t scales_columns; /* the upright form applies the weights' scales at the end */
     uint32_t next_bytes;
     const uint8_t *next_weights;
-    uint32_t shuffled; /* for the general kernel */
+    uint32_t shuffled;    /* for the general kernel */
+    uint32_t short_token; /* the first of the tile that takes `short_x`; M if none does */
+    uint32_t short_bytes; /* of its tokens in a stage */
 } linear_params;
 
 typedef struct linear_maps {
     CUtensorMap weight;
     CUtensorMap x;
+    CUtensorMap short_x; /* TMA would fill in absent tokens more slowly than it loads real ones */
 } linear_maps;
 
 #endif

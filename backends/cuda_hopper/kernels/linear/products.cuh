@@ -149,10 +149,6 @@ struct WidenedProduct {
         if constexpr (FOLDED) {
             scales.template scale<BATCH>(first, weights);
         }
-        // Finished here, or the compiler would put the arithmetic between two wgmmas.
-#pragma unroll
-        for (int i = 0; i < 8 * BATCH; i++) {
-            asm volatile("" : "+r"(weights[i])::"memory");
-        }
+        pin_words<8 * BATCH>(weights);
     }
 };

@@ -1,24 +1,8 @@
-// int4 by bf16 tokens, with sums that stay in the tensor cores' registers: see SplitScales. Without
+// int4 by bf16 tokens, with sums that stay in the tensor cores' registers: see SplitScale. Without
 // a second set of those, a tile can be twice as wide, which halves the widening.
 #pragma once
 
 #include "cuda_hopper/kernels/linear/terms.cuh"
-
-// ptxas moves instructions freely within a basic block, across wgmmas and their waits too. This
-// ends one, with a loop that never runs, and the values are then complete. No two calls in a row
-// may have the same `place`.
-template <int COUNT>
-DEVICE void end_basic_block(uint32_t zero, uint32_t place, const uint32_t *values)
-{
-#pragma unroll 1
-    while (zero == 1 + place) {
-        asm volatile("nanosleep.u32 1;" ::: "memory");
-#pragma unroll
-        for (int i = 0; i < COUNT; i++) {
-            asm volatile("st.volatile.shared.u32 [%0], %0;" ::"r"(values[i]));
-        }
-    }
-}
 
 // A warpgroup's products cannot overlap its own rescaling, so nothing else comes between them: a
 // group's operands are read and widened during the product before, even across blocks.
@@ -29,7 +13,7 @@ struct RescaledProduct {
     static constexpr float FACTOR = 1.0F;
     using Scales = SplitScales<RUN>;
 
-    Widener<Int4Codes> widener;
+    Widener<Int4Codes<true>> widener;
 
     // Takes every turn's block from `block` to `end`, and leaves that and the stage past them.
     DEVICE void add_blocks(const linear_params &p, const Worker &worker, Scales &scales,
@@ -68,7 +52,7 @@ struct RescaledProduct {
                 next = read(codes, scales, (group + 1) % GROUPS);
                 if (group % RUN_GROUPS == 0) {
                     mma_wait<0>();
-                    multiply(ratios, sums);
+                    multiply_rows<TOKENS / 2>(ratios, sums);
                 }
                 mma_begin();
 #pragma unroll
@@ -96,7 +80,7 @@ struct RescaledProduct {
         }
         mma_wait<0>();
         barrier_arrive_if(lane_index() == 0, finished.barrier(LINEAR_STAGE_EMPTY));
-        multiply(next.ratios, sums); // past the end, the scales are 1
+        multiply_rows<TOKENS / 2>(next.ratios, sums); // past the end, the scales are 1
     }
 
   private:
@@ -109,16 +93,6 @@ struct RescaledProduct {
         float2 ratios;
     };
 
-    static DEVICE void multiply(float2 of_rows, float *sums)
-    {
-        pin_registers<TOKENS / 2>(sums);
-#pragma unroll
-        for (int i = 0; i < TOKENS / 2; i++) {
-            sums[i] *= i / 2 % 2 ? of_rows.y : of_rows.x;
-        }
-        pin_registers<TOKENS / 2>(sums);
-    }
-
     DEVICE Group read(uint32_t weights, const Scales &scales, int group) const
     {
         return {{widener.load_nibbles(weights, group, 0), widener.load_nibbles(weights, group, 1)},
@@ -128,15 +102,13 @@ struct RescaledProduct {
 
     DEVICE void widen(const Group &group, uint32_t *weights) const
     {
-#pragma unroll
-        for (int row = 0; row < 2; row++) {
-            uint32_t codes[4];
-            widener.pick_nibbles(group.words[row], codes);
-#pragma unroll
-            for (int i = 0; i < 4; i++) {
-                weights[2 * i + row] = Int4Codes::times(codes[i], group.powers, row);
-                asm volatile("" : "+r"(weights[2 * i + row])::"memory");
-            }
-        }
+        widener.widen_nibbles(
+            group.words,
+            [&](uint32_t codes, int row) {
+                uint32_t pair = Int4Codes<true>::times(codes, group.powers, row);
+                pin_words<1>(&pair);
+                return pair;
+            },
+            weights);
     }
 };

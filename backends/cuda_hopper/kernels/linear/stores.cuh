@@ -15,21 +15,18 @@ DEVICE void store_single(const linear_matrix &y, uint8_t *to, float value)
     }
 }
 
-// A warpgroup rounds its own, and stores 128 bytes of each token.
 template <int TOKENS>
-DEVICE void store_staged(const linear_params &p, const Worker &worker, const Tile &tile,
-                         const float *sums)
+DEVICE uint32_t staging_of(const linear_params &p, const Worker &worker)
 {
-    const uint32_t staging = shared_base() + p.sums_offset + worker.group() * TOKENS * 128;
+    return shared_base() + p.sums_offset + worker.group() * TOKENS * 128;
+}
+
+// Leaves a warpgroup's rounded sums as 128 bytes for each token, swizzled as TMA does it.
+template <int TOKENS>
+DEVICE void stage_by_token(const linear_params &p, const Worker &worker, const uint32_t *pairs)
+{
     const uint32_t lane = lane_index();
-    uint32_t pairs[TOKENS / 4];
-    narrow_pairs<TOKENS / 4>(sums, p.y.dtype == GEMMRT_BF16, pairs);
-    if (p.sums_offset == LINEAR_RING) {
-        sync_workers();
-    } else {
-        sync_warpgroup(worker.group());
-    }
-    const uint32_t to = staging + (lane / 16 * 8 + lane % 8) * 128 +
+    const uint32_t to = staging_of<TOKENS>(p, worker) + (lane / 16 * 8 + lane % 8) * 128 +
                         ((worker.warp % 4 * 2 + lane / 8 % 2) ^ lane % 8) * 16;
 #pragma unroll
     for (int patch = 0; patch < TOKENS / 16; patch++) {
@@ -39,6 +36,23 @@ DEVICE void store_staged(const linear_params &p, const Worker &worker, const Til
                      "r"(from[0]), "r"(from[1]), "r"(from[2]), "r"(from[3])
                      : "memory");
     }
+}
+
+// A warpgroup rounds its own, and stores 128 bytes of each token.
+template <int TOKENS>
+DEVICE void store_staged(const linear_params &p, const Worker &worker, const Tile &tile,
+                         const float *sums)
+{
+    const uint32_t staging = staging_of<TOKENS>(p, worker);
+    const uint32_t lane = lane_index();
+    uint32_t pairs[TOKENS / 4];
+    narrow_pairs<TOKENS / 4>(sums, p.y.dtype == GEMMRT_BF16, pairs);
+    if (p.sums_offset == LINEAR_RING) {
+        sync_workers();
+    } else {
+        sync_warpgroup(worker.group());
+    }
+    stage_by_token<TOKENS>(p, worker, pairs);
     sync_warpgroup(worker.group());
 
     const uint32_t token = worker.warp % 4 * 4 + lane / 8;

@@ -193,19 +193,40 @@ class FoldedScales : public ScaleFetcher<32, true>
 
     DEVICE void begin_block(const linear_params &p)
     {
-        bytes[0] = fetched[0].only_byte();
-        bytes[1] = fetched[1].only_byte();
-        has_large = __any_sync(ALL_LANES, max(bytes[0], bytes[1]) > EIGHT);
+        bytes = fetched[0].only_byte() + (fetched[1].only_byte() << 16);
+        large = any_pair_large(bytes);
         fetch(p);
     }
 
-    // Of COUNT groups of eight registers, whose rows alternate.
+    // With the first row's in the low half.
+    DEVICE uint32_t first_factors(int group) const
+    {
+        return __shfl_sync(ALL_LANES, only_factors(__vminu2(bytes, EIGHT * 0x00010001)), group, 4);
+    }
+
+    DEVICE bool has_large() const { return large; }
+
+    // These two take COUNT groups of eight registers, whose rows alternate.
     template <int COUNT>
     DEVICE void scale(int first_group, uint32_t *weights) const
     {
-        multiply<COUNT>(first_group, weights, first_factor);
-        if (__builtin_expect(has_large, 0)) {
-            multiply<COUNT>(first_group, weights, second_factor);
+#pragma unroll
+        for (int group = 0; group < COUNT; group++) {
+            multiply(first_factors(first_group + group), weights + 8 * group);
+        }
+        if (__builtin_expect(large, 0)) {
+            apply_second_factors<COUNT>(first_group, weights);
+        }
+    }
+
+    template <int COUNT>
+    DEVICE void apply_second_factors(int first_group, uint32_t *weights) const
+    {
+        const uint32_t own =
+            __byte_perm(second_factor(bytes & 0xFF), second_factor(bytes >> 16), 0x5410);
+#pragma unroll
+        for (int group = 0; group < COUNT; group++) {
+            multiply(__shfl_sync(ALL_LANES, own, first_group + group, 4), weights + 8 * group);
         }
     }
 
@@ -229,29 +250,61 @@ class FoldedScales : public ScaleFetcher<32, true>
 
     static DEVICE uint32_t powers(uint32_t biased_exponent) { return biased_exponent * 0x00800080; }
 
-    template <int COUNT, typename Factor>
-    DEVICE void multiply(int first_group, uint32_t *weights, Factor factor_of) const
+    static DEVICE void multiply(uint32_t factors, uint32_t *weights)
     {
 #pragma unroll
-        for (int i = 0; i < 2 * COUNT; i++) {
-            const uint32_t factor =
-                __shfl_sync(ALL_LANES, factor_of(bytes[i % 2]), first_group + i / 2, 4);
-#pragma unroll
-            for (int j = 0; j < 4; j++) {
-                uint32_t &pair = weights[i / 2 * 8 + 2 * j + i % 2];
-                pair = multiply_pairs<true>(pair, factor);
-            }
+        for (int i = 0; i < 8; i++) {
+            weights[i] = multiply_pairs<true>(weights[i], half_twice(factors, i % 2));
         }
     }
 
-    uint32_t bytes[2];
-    bool has_large;
+    uint32_t bytes;
+    bool large;
 };
 
-// int4's scales under bf16, each as a power of two and a rest. The power goes into the weights,
-// which is exact. The sums are kept in units of the latest rest, which lies in [1, 2) for all but
-// extreme scales, so they keep their range. Before each run they are multiplied by the ratio of two
-// rests.
+// A scale of int4 under bf16, as a power of two and a rest. The power goes into the weights, which
+// is exact. The sums are kept in units of the latest rest, which lies in [1, 2) for all but extreme
+// scales, so they keep their range. Before each run they are multiplied by the ratio of two rests.
+struct SplitScale {
+    uint32_t power; // the bits of an f32
+    float rest;
+
+    DEVICE explicit SplitScale(float scale)
+    {
+        const uint32_t bits =
+            min(max(__float_as_uint(scale) & EXPONENT_BITS, LEAST_POWER), MOST_POWER);
+        power = scale == 0.0F ? 0 : bits;
+        rest = scale == 0.0F ? 1.0F : scale * __uint_as_float(2 * ONE - bits);
+    }
+
+    // Rests are never subnormal, so this division needs no slow path.
+    DEVICE float ratio_from(float rest_before) const
+    {
+        float inverse;
+        asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(rest));
+        const float estimate = rest_before * inverse;
+        return fmaf(fmaf(-rest, estimate, rest_before), inverse, estimate);
+    }
+
+  private:
+    static constexpr uint32_t EXPONENT_BITS = 0xFFU << 23;
+    static constexpr uint32_t ONE = 127U << 23;
+    static constexpr uint32_t LEAST_POWER = 1U << 23;
+    static constexpr uint32_t MOST_POWER = (127U + Int4Codes<true>::TOP_FACTOR_EXPONENT) << 23;
+};
+
+// Between two wgmmas that keep the sums.
+template <int COUNT>
+DEVICE void multiply_rows(float2 of_rows, float *sums)
+{
+    pin_registers<COUNT>(sums);
+#pragma unroll
+    for (int i = 0; i < COUNT; i++) {
+        sums[i] *= i / 2 % 2 ? of_rows.y : of_rows.x;
+    }
+    pin_registers<COUNT>(sums);
+}
+
 template <int RUN>
 class SplitScales : public ScaleFetcher<RUN, false>
 {
@@ -268,15 +321,12 @@ class SplitScales : public ScaleFetcher<RUN, false>
             uint32_t of_rows[2];
 #pragma unroll
             for (int i = 0; i < 2; i++) {
-                const float scale = this->fetched[i].value(p.scale);
-                const uint32_t power =
-                    min(max(__float_as_uint(scale) & EXPONENT_BITS, LEAST_POWER), MOST_POWER);
-                const float rest = scale == 0.0F ? 1.0F : scale * __uint_as_float(2 * ONE - power);
-                const float before = __shfl_sync(ALL_LANES, lane_index() % 4 == 3 ? rests[i] : rest,
-                                                 lane_index() + 3, 4);
-                of_rows[i] = scale == 0.0F ? 0 : power;
-                ratios[i] = quotient(before, rest);
-                rests[i] = rest;
+                const SplitScale scale(this->fetched[i].value(p.scale));
+                const float before = __shfl_sync(
+                    ALL_LANES, lane_index() % 4 == 3 ? rests[i] : scale.rest, lane_index() + 3, 4);
+                of_rows[i] = scale.power;
+                ratios[i] = scale.ratio_from(before);
+                rests[i] = scale.rest;
             }
             powers = __byte_perm(of_rows[0], of_rows[1], 0x7632);
             this->fetch(p);
@@ -292,20 +342,6 @@ class SplitScales : public ScaleFetcher<RUN, false>
     DEVICE float2 ratios_of_run(int run) const { return this->of_holder(ratios, run); }
 
   private:
-    static constexpr uint32_t EXPONENT_BITS = 0xFFU << 23;
-    static constexpr uint32_t ONE = 127U << 23;
-    static constexpr uint32_t LEAST_POWER = 1U << 23;
-    static constexpr uint32_t MOST_POWER = (127U + 119) << 23; // times the decoder's offset, finite
-
-    // Rests are never subnormal, so this needs no slow path.
-    static DEVICE float quotient(float a, float b)
-    {
-        float inverse;
-        asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(b));
-        const float estimate = a * inverse;
-        return fmaf(fmaf(-b, estimate, a), inverse, estimate);
-    }
-
     uint32_t powers;
     float ratios[2];
     float rests[2];

@@ -85,10 +85,11 @@ struct Stage {
     // An arrival can overtake a load from shared memory whose result nothing has used yet, and TMA
     // may then overwrite the data. So it depends on `used`, which must depend on the last such
     // loads.
-    DEVICE void release(const linear_params &p, uint32_t used) const
+    DEVICE void release(const linear_params &p, uint32_t used,
+                        uint32_t kind = LINEAR_STAGE_EMPTY) const
     {
         __syncwarp();
-        barrier_arrive_if(lane_index() == 0, barrier(LINEAR_STAGE_EMPTY) + (used & p.zero));
+        barrier_arrive_if(lane_index() == 0, barrier(kind) + (used & p.zero));
     }
 
     DEVICE void advance(const linear_params &p, uint32_t steps)

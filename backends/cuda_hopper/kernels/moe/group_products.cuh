@@ -4,16 +4,6 @@
 #include "consumer.cuh"
 #include "group_reader.cuh"
 
-// Has the values finished here, or the compiler would put their arithmetic between two wgmmas.
-template <int COUNT>
-DEVICE void pin_words(uint32_t *words)
-{
-#pragma unroll
-    for (int i = 0; i < COUNT; i++) {
-        asm volatile("" : "+r"(words[i])::"memory");
-    }
-}
-
 template <int ROOM>
 class GroupConsumer : public Consumer<ROOM>
 {
