@@ -109,9 +109,14 @@ DEVICE void load_weights(const linear_params &p, const CUtensorMap &map)
         });
 }
 
+DEVICE uint32_t count_blocks(const linear_params &p)
+{
+    return (p.k + LINEAR_BLOCK - 1) / LINEAR_BLOCK;
+}
+
 DEVICE uint8_t *quantized_record(const linear_params &p, uint32_t token_tile, uint32_t block)
 {
-    const uint32_t blocks = (p.k + LINEAR_BLOCK - 1) / LINEAR_BLOCK;
+    const uint32_t blocks = count_blocks(p);
     return p.quantization.workspace + (uint64_t{token_tile} * blocks + block) * p.tokens.bytes;
 }
 

@@ -21,11 +21,6 @@ DEVICE uint32_t half_empty(int half)
     return (2 + half) * KIND_BYTES;
 }
 
-DEVICE uint32_t count_blocks(const linear_params &p)
-{
-    return (p.k + LINEAR_BLOCK - 1) / LINEAR_BLOCK;
-}
-
 DEVICE uint32_t stage_scales(const linear_params &p, const Stage &stage)
 {
     return shared_base() + p.token_scales_offset + stage.slot * p.token_scales_pitch;
