@@ -330,6 +330,16 @@ static gemm_spec checkpoint_layer(gemmrt_dtype weights, gemm_shape shape, size_t
     return spec;
 }
 
+static void add_extreme_values(gemmrt_dtype weights, gemm_shape first, gemm_shape second)
+{
+    static const data_kind kinds[] = {DATA_CODES_B, DATA_SPECIAL, DATA_PROBED, DATA_EXPONENTS};
+    const size_t kind_count = COUNT_OF(kinds) - (weights == GEMMRT_INT4);
+    for (size_t turn = 0; turn < 4 * kind_count; turn++) {
+        add_with(checkpoint_layer(weights, turn % 4 < 2 ? first : second, turn % 2),
+                 kinds[turn / 4]);
+    }
+}
+
 /* Few tokens over 4-bit weights have kernels of their own. */
 static void add_decoding_steps(gemmrt_dtype weights)
 {
@@ -345,15 +355,30 @@ static void add_decoding_steps(gemmrt_dtype weights)
         spec.loose = turn % 4 == 2 ? LOOSE_VECTORS : LOOSE_NOTHING;
         add_gemm(&spec);
     }
-    static const data_kind kinds[] = {DATA_CODES_B, DATA_SPECIAL, DATA_PROBED, DATA_EXPONENTS};
-    const size_t kind_count = COUNT_OF(kinds) - (weights == GEMMRT_INT4);
-    for (size_t turn = 0; turn < 4 * kind_count; turn++) {
-        const gemm_shape shape = {turn % 4 < 2 ? 5 : 16, 256, 256};
-        add_with(checkpoint_layer(weights, shape, turn % 2), kinds[turn / 4]);
-    }
+    add_extreme_values(weights, (gemm_shape){5, 256, 256}, (gemm_shape){16, 256, 256});
     gemm_spec repeated = checkpoint_layer(weights, (gemm_shape){9, 520, 4096}, 0);
     repeated.data = DATA_NORMAL;
     add_gemm_check("repeat/", &repeated, check_repeatable);
+}
+
+/* So does one token. Its warps take 768 or 1024 of K, and the last may meet the end. */
+static void add_single_tokens(gemmrt_dtype weights)
+{
+    static const gemm_shape shapes[] = {
+        {1, 2, 32},      {1, 7, 768},     {1, 130, 1024}, {1, 264, 2304}, {1, 1001, 2880},
+        {1, 3002, 4128}, {1, 9003, 1312}, {1, 10, 32768}, {1, 6, 32800},
+    };
+    for (size_t turn = 0; turn < 2 * COUNT_OF(shapes); turn++) {
+        gemm_spec spec = checkpoint_layer(weights, shapes[turn / 2], turn);
+        spec.b_scale.order = turn % 3 == 1 ? SCALES_PADDED : SCALES_DENSE;
+        spec.bias_dtype = turn % 3 == 0 ? FIRST_OUTPUT + (turn / 3 % 3) : GEMMRT_DTYPE_NONE;
+        spec.loose = turn % 4 == 2 ? LOOSE_VECTORS : LOOSE_NOTHING;
+        add_gemm(&spec);
+    }
+    add_extreme_values(weights, (gemm_shape){1, 256, 288}, (gemm_shape){1, 256, 1024});
+    gemm_spec spec = checkpoint_layer(weights, (gemm_shape){1, 4096, 2048}, 0);
+    spec.data = DATA_NORMAL;
+    add_gemm_check("repeat/", &spec, check_repeatable);
 }
 
 /* So do many tokens of bf16, and those may move x and the scales into a narrower range. */
@@ -398,12 +423,14 @@ void add_linear_mxfp4_cases(void)
 {
     for_each_widened(GEMMRT_F4_E2M1, add_widened);
     add_decoding_steps(GEMMRT_F4_E2M1);
+    add_single_tokens(GEMMRT_F4_E2M1);
 }
 
 void add_linear_int4_cases(void)
 {
     for_each_widened(GEMMRT_INT4, add_widened);
     add_decoding_steps(GEMMRT_INT4);
+    add_single_tokens(GEMMRT_INT4);
 }
 
 void add_linear_mxfp4_prefill_cases(void)

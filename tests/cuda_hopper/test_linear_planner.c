@@ -92,6 +92,9 @@ TEST(int4_changes_form_with_the_tokens)
     gemmrt_linear_desc desc = layer(1, 4096, 4096, GEMMRT_INT4);
     run(&desc, NULL, "widened-");
     desc.weight_scale.dtype = GEMMRT_BF16;
+    run(&desc, NULL, "vector-");
+    assert_int_equal(launch_count, 1);
+    desc.m = 2;
     run(&desc, NULL, "narrow-");
     assert_int_equal(launch_count, 1);
     desc.m = 24;
@@ -107,6 +110,22 @@ TEST(int4_changes_form_with_the_tokens)
     run(&desc, &options, "widened-");
     desc.m = 1;
     run(&desc, &options, "widened-");
+}
+
+TEST(one_token_is_narrow_where_the_vector_form_cannot_run)
+{
+    gemmrt_linear_desc desc = layer(1, 4096, 4096, GEMMRT_INT4);
+    desc.weight_scale.dtype = GEMMRT_BF16;
+    const gemmrt_plan_options options = {.size = sizeof options, .compute_units = 64};
+    run(&desc, &options, "narrow-");
+
+    desc.weight_scale.stride_mn = 1;
+    desc.weight_scale.stride_k = desc.n;
+    run(&desc, NULL, "narrow-");
+
+    desc = layer(1, 4096, 32768 + 64, GEMMRT_INT4);
+    desc.weight_scale.dtype = GEMMRT_BF16;
+    run(&desc, NULL, "narrow-");
 }
 
 TEST(int4_is_rescaled_where_x_cannot_be_recast)
@@ -240,6 +259,7 @@ int main(void)
         cmocka_unit_test(the_options_narrow_the_choice),
         cmocka_unit_test(upright_tiles_leave_other_outputs_and_scales_to_the_rest),
         cmocka_unit_test(int4_changes_form_with_the_tokens),
+        cmocka_unit_test(one_token_is_narrow_where_the_vector_form_cannot_run),
         cmocka_unit_test(int4_is_rescaled_where_x_cannot_be_recast),
         cmocka_unit_test(a_parted_layer_asks_for_the_workspace_of_its_larger_part),
         cmocka_unit_test(every_candidate_keeps_to_a_budget),

@@ -1,7 +1,7 @@
 # A library for each cost model, from these files of its folder.
 fit_models = {
   'gemm': ['config', 'cost', 'defaults', 'name', 'problem', 'realign', 'scales', 'shared_layout'],
-  'linear': ['config', 'cost', 'problem', 'shared_layout', 'wide'],
+  'linear': ['config', 'cost', 'problem', 'shared_layout', 'vector', 'wide'],
   'moe': ['config', 'cost', 'problem'],
 }
 

@@ -245,6 +245,15 @@ DEVICE void store_shared2(uint32_t address, float2 value)
                  : "memory");
 }
 
+DEVICE void store_shared2_if(bool stores, uint32_t address, float2 value)
+{
+    asm volatile(
+        "{ .reg .pred p; setp.ne.u32 p, %3, 0; @p st.shared.v2.f32 [%0], {%1, %2}; }" ::"r"(
+            address),
+        "f"(value.x), "f"(value.y), "r"(static_cast<uint32_t>(stores))
+        : "memory");
+}
+
 DEVICE void store_shared4(uint32_t address, uint4 value)
 {
     asm volatile("st.shared.v4.u32 [%0], {%1, %2, %3, %4};" ::"r"(address), "r"(value.x),
@@ -309,6 +318,15 @@ DEVICE void copy_chunk_if(bool copies, uint32_t to, const void *from)
                  : "memory");
 }
 
+DEVICE void stream_chunk_if(bool copies, uint32_t to, const void *from, uint64_t cache_policy)
+{
+    asm volatile(
+        "{ .reg .pred p; setp.ne.u32 p, %2, 0;\n"
+        "@p cp.async.cg.shared.global.L2::cache_hint.L2::128B [%0], [%1], 16, %3; }" ::"r"(to),
+        "l"(from), "r"(static_cast<uint32_t>(copies)), "l"(cache_policy)
+        : "memory");
+}
+
 // Reads `size` bytes, and fills the rest of the 16 with zeros.
 DEVICE void copy_padded_chunk_if(bool copies, uint32_t to, const void *from, uint32_t size)
 {
@@ -352,6 +370,19 @@ DEVICE const char *add_bytes(const char *address, int64_t bytes)
 DEVICE void wait_for_copies()
 {
     asm volatile("cp.async.wait_all;" ::: "memory");
+}
+
+// Makes one group of this thread's copies since the last.
+DEVICE void commit_copies()
+{
+    asm volatile("cp.async.commit_group;" ::: "memory");
+}
+
+// Returns once all but this thread's latest PENDING groups have landed.
+template <int PENDING>
+DEVICE void wait_for_copy_groups()
+{
+    asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
 }
 
 // These two take multiples of 16 bytes, at multiples of 16.

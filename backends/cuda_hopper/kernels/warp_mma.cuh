@@ -20,6 +20,14 @@ DEVICE void warp_mma(float *sums, const uint32_t *x, const uint32_t *y)
 #undef WARP_MMA
 }
 
+// An SM's first MMA lowers its clock. Adding nothing gets that change over with while the first
+// loads are on their way.
+DEVICE void wake_tensor_cores(uint32_t zero, float *sums)
+{
+    const uint32_t zeros[4] = {zero, zero, zero, zero};
+    warp_mma<true>(sums, zeros, zeros);
+}
+
 DEVICE void load_matrices(uint32_t address, uint32_t *words)
 {
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "cuda_hopper/linear/cost.h"
+#include "cuda_hopper/linear/vector.h"
 #include "kit/problems.h"
 
 /* A sweep times the configurations that the model puts within this factor of the best. */
@@ -64,16 +65,21 @@ void linear_offer_general(const kit_query *query, const linear_problem *problem)
     kit_offer(query, candidate);
 }
 
+static void try_config(search_state *state, linear_config config, choice_fn visit)
+{
+    choice option = {.config = config};
+    if (linear_tile(&state->problem, &config, &option.tiling) == NULL) {
+        option.microseconds =
+            linear_estimate_microseconds(&state->problem, &config, &option.tiling);
+        visit(state, &option);
+    }
+}
+
 static void for_each_turn_count(search_state *state, linear_config config, int most_turns,
                                 choice_fn visit)
 {
     for (config.turns = 1; config.turns <= most_turns; config.turns++) {
-        choice option = {.config = config};
-        if (linear_tile(&state->problem, &config, &option.tiling) == NULL) {
-            option.microseconds =
-                linear_estimate_microseconds(&state->problem, &config, &option.tiling);
-            visit(state, &option);
-        }
+        try_config(state, config, visit);
     }
 }
 
@@ -128,6 +134,11 @@ static void for_each_wide_height(search_state *state, linear_config config, choi
 static void for_each_choice(search_state *state, const linear_kernel *kernel, choice_fn visit)
 {
     const linear_problem *problem = &state->problem;
+    if (kernel->form == LINEAR_vector) {
+        try_config(state, (linear_config){kernel, kernel->rows, vector_warps(problem, kernel), 1},
+                   visit);
+        return;
+    }
     const bool unsplit = problem->invariant || kernel->form == LINEAR_wide;
     const int64_t most_splits = min(unsplit ? 1 : HOPPER_MAX_CLUSTER, problem->blocks);
     for (int splits = 1; splits <= most_splits; splits++) {

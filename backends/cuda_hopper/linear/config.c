@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cuda_hopper/linear/shared_layout.h"
+#include "cuda_hopper/linear/vector.h"
 #include "cuda_hopper/linear/wide.h"
 #include "kit/problems.h"
 
@@ -15,26 +16,44 @@ enum {
     QUANTIZER_TEAMS = LINEAR_QUANTIZER_THREADS / LINEAR_TEAM
 };
 
-#define KERNEL_ROW(form, weights, x, run, tokens)                                                  \
-    {"linear_" #form "_" #weights "_" #x "_" #run "_" #tokens,                                     \
-     LINEAR_##form,                                                                                \
-     GEMMRT_##weights,                                                                             \
-     GEMMRT_##x,                                                                                   \
-     run,                                                                                          \
-     tokens,                                                                                       \
-     0},
-#define UPRIGHT_ROW(tokens, rows)                                                                  \
-    {"linear_upright_" #rows,                                                                      \
-     LINEAR_upright,                                                                               \
-     GEMMRT_F8_E4M3FN,                                                                             \
-     GEMMRT_F8_E4M3FN,                                                                             \
-     LINEAR_BLOCK,                                                                                 \
-     tokens,                                                                                       \
-     rows},
+#define KERNEL_ROW(form_, weights_, x_, run_, tokens_)                                             \
+    {.symbol = "linear_" #form_ "_" #weights_ "_" #x_ "_" #run_ "_" #tokens_,                      \
+     .form = LINEAR_##form_,                                                                       \
+     .weights = GEMMRT_##weights_,                                                                 \
+     .x = GEMMRT_##x_,                                                                             \
+     .run = (run_),                                                                                \
+     .tokens = (tokens_)},
+#define UPRIGHT_ROW(tokens_, rows_)                                                                \
+    {.symbol = "linear_upright_" #rows_,                                                           \
+     .form = LINEAR_upright,                                                                       \
+     .weights = GEMMRT_F8_E4M3FN,                                                                  \
+     .x = GEMMRT_F8_E4M3FN,                                                                        \
+     .run = LINEAR_BLOCK,                                                                          \
+     .tokens = (tokens_),                                                                          \
+     .rows = (rows_)},
 #define UPRIGHT_ROWS(rows) UPRIGHT_ROW(64, rows) UPRIGHT_ROW(128, rows)
+#define VECTOR_ROW(weights_, x_, run_, rows_, pieces_)                                             \
+    {.symbol = "linear_vector_" #weights_ "_" #x_ "_" #rows_ "_" #pieces_,                         \
+     .form = LINEAR_vector,                                                                        \
+     .weights = GEMMRT_##weights_,                                                                 \
+     .x = GEMMRT_##x_,                                                                             \
+     .run = (run_),                                                                                \
+     .tokens = 1,                                                                                  \
+     .rows = (rows_),                                                                              \
+     .pieces = (pieces_)},
 
-const linear_kernel linear_kernels[LINEAR_KERNEL_COUNT] = {LINEAR_KERNELS(KERNEL_ROW)
-                                                               LINEAR_UPRIGHT_WIDTHS(UPRIGHT_ROWS)};
+const linear_kernel linear_kernels[LINEAR_KERNEL_COUNT] = {LINEAR_KERNELS(
+    KERNEL_ROW) LINEAR_UPRIGHT_WIDTHS(UPRIGHT_ROWS) LINEAR_VECTOR_KERNELS(VECTOR_ROW)};
+
+/* What the two forms that use mma.sync share. */
+static bool takes_few_tokens(const linear_problem *problem, const linear_kernel *kernel)
+{
+    const gemmrt_linear_desc *desc = problem->desc;
+    const gemmrt_scale *scale = &desc->weight_scale;
+    return !problem->invariant && desc->m <= kernel->tokens && desc->y.dtype == kernel->x &&
+           scale->block_mn == 1 && scale->stride_mn <= INT32_MAX / 2 / desc->n &&
+           scale->dtype == (kernel->weights == GEMMRT_INT4 ? kernel->x : GEMMRT_E8M0);
+}
 
 /* What the specialised forms ask beyond the formats. */
 static bool form_suits(const linear_problem *problem, const linear_kernel *kernel)
@@ -49,10 +68,10 @@ static bool form_suits(const linear_problem *problem, const linear_kernel *kerne
     case LINEAR_rescaled:
         return !problem->invariant;
     case LINEAR_narrow:
-        return !problem->invariant && desc->m <= kernel->tokens && desc->y.dtype == kernel->x &&
-               linear_stores_vectors(problem, 2) && scale->block_mn == 1 && desc->k % 64 == 0 &&
-               scale->stride_mn <= INT32_MAX / 2 / desc->n &&
-               scale->dtype == (kernel->weights == GEMMRT_INT4 ? kernel->x : GEMMRT_E8M0);
+        return takes_few_tokens(problem, kernel) && linear_stores_vectors(problem, 2) &&
+               desc->k % 64 == 0;
+    case LINEAR_vector:
+        return takes_few_tokens(problem, kernel) && vector_suits(problem, kernel);
     case LINEAR_wide:
         return wide_suits(problem);
     default:
@@ -64,7 +83,8 @@ bool linear_kernel_suits(const linear_problem *problem, const linear_kernel *ker
 {
     const bool follows_quantizer = linear_follows_quantizer(kernel->form);
     const bool widens = !follows_quantizer && kernel->form != LINEAR_fused;
-    const bool any_run = kernel->form == LINEAR_narrow || kernel->form == LINEAR_wide;
+    const bool any_run = kernel->form == LINEAR_narrow || kernel->form == LINEAR_wide ||
+                         kernel->form == LINEAR_vector;
     return (kernel->run == problem->run || any_run) &&
            kernel->weights == problem->desc->weight.dtype && widens == problem->widened &&
            (follows_quantizer || kernel->x == problem->desc->x.dtype) &&
@@ -218,6 +238,9 @@ const char *linear_tile(const linear_problem *problem, const linear_config *conf
 {
     const linear_kernel *kernel = config->kernel;
     *tiling = (linear_tiling){0};
+    if (kernel->form == LINEAR_vector) {
+        return vector_tile(problem, config, tiling);
+    }
     if (config->tile_rows % ROW_STEP != 0) {
         return "a tile's rows are a multiple of 8";
     }
@@ -259,7 +282,7 @@ void linear_format_name(const linear_config *config, char name[LINEAR_NAME_BYTES
     static const char *const forms[] = {
         [LINEAR_fused] = "fused",     [LINEAR_chained] = "chained",   [LINEAR_upright] = "upright",
         [LINEAR_widened] = "widened", [LINEAR_rescaled] = "rescaled", [LINEAR_narrow] = "narrow",
-        [LINEAR_wide] = "wide"};
+        [LINEAR_wide] = "wide",       [LINEAR_vector] = "vector"};
     (void)snprintf(name, LINEAR_NAME_BYTES, "%s-%dx%d-t%d-k%d", forms[config->kernel->form],
                    config->kernel->tokens, config->tile_rows, config->turns, config->splits);
 }

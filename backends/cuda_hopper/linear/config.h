@@ -11,13 +11,15 @@ typedef struct linear_kernel {
     gemmrt_dtype x;
     int run;
     int tokens;
-    int rows; /* 0 for any */
+    int rows;   /* 0 for any */
+    int pieces; /* of K, that a warp of the vector form takes */
 } linear_kernel;
 
 #define LINEAR_COUNT_ONE(...) +1 /* NOLINT(bugprone-macro-parentheses) */
 enum {
     LINEAR_UPRIGHT_COUNT = 0 LINEAR_UPRIGHT_WIDTHS(LINEAR_COUNT_ONE),
-    LINEAR_KERNEL_COUNT = 2 * LINEAR_UPRIGHT_COUNT LINEAR_KERNELS(LINEAR_COUNT_ONE),
+    LINEAR_KERNEL_COUNT = 2 * LINEAR_UPRIGHT_COUNT LINEAR_KERNELS(LINEAR_COUNT_ONE)
+                                  LINEAR_VECTOR_KERNELS(LINEAR_COUNT_ONE),
     LINEAR_QUANTIZER_COUNT = 0 LINEAR_QUANTIZERS(LINEAR_COUNT_ONE),
     LINEAR_NAME_BYTES = 64,
 };

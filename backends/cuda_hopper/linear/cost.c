@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "cuda_hopper/fitted.h"
+#include "cuda_hopper/kernels/linear/vector_params.h"
 #include "cuda_hopper/soft_maximum.h"
 #include "kit/problems.h"
 
@@ -231,7 +232,8 @@ typedef struct narrow_rates {
     double warp;        /* launching one */
     double work;        /* a warp's block, among others */
     double work_token;
-    double chain; /* the same alone */
+    double absent_strip; /* the share of that which a warp with one strip saves */
+    double chain;        /* the same alone */
     double chain_token;
     double thin_stage; /* what a stage adds if it has a single row group */
     double lone_stage; /* and if all the warps wait for it, as they do with two turns */
@@ -243,41 +245,76 @@ typedef struct narrow_rates {
 } narrow_rates;
 
 FITTED narrow_rates narrow_folded = {
-    .start = 1.58,
-    .steps_start = 1.67,
-    .first_bytes = 3.9e+06,
-    .token_bytes = 4.58e+09,
-    .warp = 0.032,
-    .work = 0.101,
-    .work_token = 0.0107,
-    .chain = 0.126,
-    .chain_token = 0.00844,
-    .thin_stage = 0.0142,
-    .lone_stage = 0.049,
-    .round = 0.165,
-    .turn = 6.28e-05,
-    .split = 0.216,
-    .split_cta = 0.00907,
-    .split_sector = 0.00626,
+    .start = 1.67,
+    .steps_start = 1.7,
+    .first_bytes = 3.81e+06,
+    .token_bytes = 6.46e+09,
+    .warp = 0.0213,
+    .work = 0.124,
+    .work_token = 0.0105,
+    .absent_strip = 0.294,
+    .chain = 0.0986,
+    .chain_token = 0.00788,
+    .thin_stage = 0.0113,
+    .lone_stage = 0.0572,
+    .round = 0.149,
+    .turn = 4.88e-05,
+    .split = 0.186,
+    .split_cta = 0.00943,
+    .split_sector = 0.00509,
 };
 
 FITTED narrow_rates narrow_scaled = {
-    .start = 1.76,
-    .steps_start = 1.75,
-    .first_bytes = 4.37e+06,
-    .token_bytes = 1.56e+09,
-    .warp = 0.0179,
-    .work = 0.107,
-    .work_token = 0.0145,
-    .chain = 0.00177,
-    .chain_token = 0.0192,
-    .thin_stage = 0.0126,
-    .lone_stage = 0.0609,
-    .round = 0.0866,
-    .turn = 3.76e-05,
-    .split = 0.0949,
-    .split_cta = 0.0285,
-    .split_sector = 0.00368,
+    .start = 1.72,
+    .steps_start = 1.56,
+    .first_bytes = 2.7e+06,
+    .token_bytes = 2.06e+09,
+    .warp = 0.0168,
+    .work = 0.0724,
+    .work_token = 0.015,
+    .absent_strip = 0.297,
+    .chain = 0.00105,
+    .chain_token = 0.0171,
+    .thin_stage = 0.012,
+    .lone_stage = 0.0562,
+    .round = 0.114,
+    .turn = 3.11e-05,
+    .split = 0.11,
+    .split_cta = 0.0261,
+    .split_sector = 0.00629,
+};
+
+typedef struct vector_rates {
+    double start;
+    double memory_bytes; /* a microsecond, with the scales' */
+    double latency;      /* from the start of a CTA to its bytes */
+    double cta;          /* launching one on an SM */
+    double warp;         /* starting and ending one, among others */
+    double piece;        /* of a row, likewise */
+    double last_piece;   /* the same, after the last bytes have landed */
+    double last_cta;     /* a piece of each row of an SM's last CTA */
+} vector_rates;
+
+FITTED vector_rates vector_folded = {
+    .start = 1.61,
+    .memory_bytes = 3.62e+06,
+    .latency = 0.913,
+    .cta = 0.00184,
+    .warp = 0.0237,
+    .piece = 0.00397,
+    .last_piece = 0.0327,
+    .last_cta = 0.000856,
+};
+
+FITTED vector_rates vector_scaled = {
+    .start = 1.47,
+    .memory_bytes = 3.3e+06,
+    .latency = 0.803,
+    .cta = 0.000816,
+    .warp = 0.0278,
+    .piece = 0.00329,
+    .last_piece = 0.0334,
+    .last_cta = 0.000992,
 };
 
 typedef struct wide_rates {
@@ -488,7 +525,11 @@ static double narrow_time(const linear_problem *problem, const linear_config *co
     const int64_t blocks = 2 * tiling->split_blocks;
     const double ctas = (double)(tiling->ctas_n * config->splits);
     const double chain = rates->chain + rates->chain_token * tokens;
-    const double busiest_blocks = (double)(ceil_div(warps, 4) * blocks) / config->turns;
+    const int64_t absent_strips =
+        2 * (int64_t)tiling->row_groups - ceil_div(config->tile_rows, LINEAR_STRIP);
+    const double busiest_blocks =
+        (double)(ceil_div(warps, 4) * blocks) / config->turns *
+        (1 - rates->absent_strip * (double)absent_strips / tiling->row_groups);
     const double first_bytes = (double)(problem->desc->n * config->splits *
                                         min(config->turns, blocks) * problem->row_bytes);
     const double steps_end =
@@ -505,6 +546,27 @@ static double narrow_time(const linear_problem *problem, const linear_config *co
            stage * (double)tiling->split_blocks +
            rates->round * (double)ceil_div(blocks, config->turns) + rates->turn * config->turns +
            (config->splits > 1 ? rates->split + rates->split_cta * config->splits : 0);
+}
+
+static double vector_time(const linear_problem *problem, const linear_config *config,
+                          const linear_tiling *tiling)
+{
+    const vector_rates *rates = config->kernel->run == 0 ? &vector_folded : &vector_scaled;
+    const gemmrt_linear_desc *desc = problem->desc;
+    const gemmrt_scale *scale = &desc->weight_scale;
+    const int64_t row_bytes =
+        desc->k / 2 + ceil_div(desc->k, scale->block_k) * dtype_bytes(scale->dtype);
+    const double pieces = config->tile_rows * config->kernel->pieces;
+    const int64_t ctas = ceil_div(tiling->ctas_n, problem->options->compute_units);
+    const double work = (double)(ctas * config->turns) * (rates->warp + rates->piece * pieces);
+    const int64_t resident = VECTOR_RESIDENT_WARPS / config->turns;
+    /* A CTA's place sends for nothing while it works. */
+    const double life = rates->latency + work / (double)ctas;
+    return rates->start +
+           sharp_maximum((double)(desc->n * row_bytes) / rates->memory_bytes, work,
+                         (double)ctas / (double)resident * life) +
+           rates->cta * (double)ctas +
+           pieces * (rates->last_piece + rates->last_cta * config->turns);
 }
 
 /* The card's power limit makes an idle SM worth something, so all the tiles' work counts too. */
@@ -535,6 +597,9 @@ static double wide_time(const linear_problem *problem, const linear_config *conf
 double linear_estimate_microseconds(const linear_problem *problem, const linear_config *config,
                                     const linear_tiling *tiling)
 {
+    if (config->kernel->form == LINEAR_vector) {
+        return vector_time(problem, config, tiling);
+    }
     if (config->kernel->form == LINEAR_narrow) {
         return narrow_time(problem, config, tiling);
     }

@@ -1,10 +1,11 @@
 /* Loads and launches the kernels of the linear layer. */
 #include "cuda_hopper/linear/candidates.h"
 #include "cuda_hopper/linear/plan.h"
+#include "cuda_hopper/linear/vector.h"
 #include "kit/problems.h"
 
 extern const unsigned char linear_fp8_cubin[], linear_upright_cubin[], linear_widened_cubin[],
-    linear_rescaled_cubin[], linear_narrow_cubin[], linear_wide_cubin[];
+    linear_rescaled_cubin[], linear_narrow_cubin[], linear_vector_cubin[], linear_wide_cubin[];
 
 /* More of the next layer's weights than this would hold up what runs between the layers. */
 enum { MOST_PREFETCHED_BYTES = 4 << 20 };
@@ -15,7 +16,7 @@ static gemmrt_status load(gemmrt_plugin_device *device, void *kernels)
         [LINEAR_fused] = linear_fp8_cubin,         [LINEAR_chained] = linear_fp8_cubin,
         [LINEAR_upright] = linear_upright_cubin,   [LINEAR_widened] = linear_widened_cubin,
         [LINEAR_rescaled] = linear_rescaled_cubin, [LINEAR_narrow] = linear_narrow_cubin,
-        [LINEAR_wide] = linear_wide_cubin,
+        [LINEAR_wide] = linear_wide_cubin,         [LINEAR_vector] = linear_vector_cubin,
     };
     linear_functions *functions = kernels;
     for (int i = 0; i < LINEAR_KERNEL_COUNT; i++) {
@@ -72,6 +73,10 @@ static gemmrt_status launch(const void *memory, const void *call)
     params.quantization.given_scale = args->x_scale;
     params.quantization.workspace = args->workspace;
     bind_next_weights(args, &params);
+    if (plan->is_vector) {
+        vector_params own = vector_make_params(&params);
+        return hopper_launch(&plan->product, args->stream, (void *[]){&own});
+    }
     /* A kernel takes as many of these as it needs. */
     void *parameters[] = {&params, &maps, (void *)&plan->wide, &own_maps};
     if (plan->preparation.function != NULL) {

@@ -15,6 +15,8 @@ enum {
     WIDENED_FP8_FLIGHT_BYTES = 36 << 10,
     WIDENED_4BIT_FLIGHT_BYTES = 16 << 10,
     NARROW_FLIGHT_BYTES = 20 << 10,
+    NARROWEST_FLIGHT_BYTES = 26 << 10,
+    FEWEST_NARROW_STAGES = 3,
     FEWEST_PAIRED_STAGES = 4,
 };
 
@@ -94,16 +96,15 @@ static int64_t stages_in_flight(const linear_tiling *tiling, int64_t box_bytes, 
 }
 
 static int64_t widened_flight_bytes(const linear_problem *problem, const linear_config *config,
-                                    int64_t cta_bytes)
+                                    int64_t box_bytes)
 {
     if (config->kernel->form != LINEAR_narrow) {
         return problem->row_bytes == HOPPER_BLOCK_BYTES ? WIDENED_FP8_FLIGHT_BYTES
                                                         : WIDENED_4BIT_FLIGHT_BYTES;
     }
-    /* Only under the fewest tokens do the workers outrun memory, and only a long stream shows it.
-     */
-    const int64_t wanted = config->kernel->tokens <= 8 ? min(cta_bytes / 3, FLIGHT_BYTES) : 0;
-    return max(wanted, NARROW_FLIGHT_BYTES);
+    /* Under the fewest tokens the workers come closer to outrunning memory. */
+    return max(config->kernel->tokens <= 8 ? NARROWEST_FLIGHT_BYTES : NARROW_FLIGHT_BYTES,
+               FEWEST_NARROW_STAGES * box_bytes);
 }
 
 static linear_stream plan_flight(const linear_problem *problem, const linear_config *config,
@@ -115,8 +116,7 @@ static linear_stream plan_flight(const linear_problem *problem, const linear_con
                         stages_in_flight(tiling, box_bytes, paired_bytes) >= FEWEST_PAIRED_STAGES;
     const int64_t fp8_bytes = paired ? paired_bytes : FLIGHT_BYTES;
     const int64_t bytes =
-        problem->widened ? widened_flight_bytes(problem, config, tiling->split_blocks * box_bytes)
-                         : fp8_bytes;
+        problem->widened ? widened_flight_bytes(problem, config, box_bytes) : fp8_bytes;
     return (linear_stream){
         .bytes = (uint32_t)box_bytes,
         .first_stages = 1,
@@ -278,6 +278,32 @@ static void plan_wide(const linear_problem *problem, const linear_config *config
     }
 }
 
+/* Every form but the vector one. */
+static void plan_ring(const linear_problem *problem, const linear_config *config,
+                      const linear_tiling *tiling, const linear_functions *functions,
+                      linear_plan *plan)
+{
+    plan_product(problem, config, tiling, functions, plan);
+    plan_weights(problem, config, tiling, plan);
+    plan_tokens(problem, config, tiling, plan);
+    plan_quantization(problem, config, &tiling->quantizing, functions, plan);
+    if (config->kernel->form == LINEAR_wide) {
+        plan_wide(problem, config, tiling, functions, plan);
+    }
+}
+
+static void plan_vector(const linear_config *config, const linear_tiling *tiling,
+                        const linear_functions *functions, linear_plan *plan)
+{
+    plan->is_vector = true;
+    plan->params.tile_rows = config->tile_rows;
+    plan->product = (hopper_grid){.function = functions->products[config->kernel - linear_kernels],
+                                  .ctas = (unsigned)tiling->ctas_n,
+                                  .threads = config->turns * 32,
+                                  .shared_bytes = tiling->shared_bytes,
+                                  .never_overlaps = true};
+}
+
 static hopper_grid general_grid(const linear_problem *problem, const linear_functions *functions)
 {
     enum { WARPS = LINEAR_GENERAL_THREADS / 32, CTAS_PER_UNIT = 6 };
@@ -312,12 +338,10 @@ gemmrt_status linear_make_plan(const kit_query *query, const char *name, void *m
         return kit_host->fail(GEMMRT_UNSUPPORTED, "kernel %s cannot run this problem: %s", name,
                               objection);
     }
-    plan_product(&problem, &config, &tiling, query->kernels, plan);
-    plan_weights(&problem, &config, &tiling, plan);
-    plan_tokens(&problem, &config, &tiling, plan);
-    plan_quantization(&problem, &config, &tiling.quantizing, query->kernels, plan);
-    if (config.kernel->form == LINEAR_wide) {
-        plan_wide(&problem, &config, &tiling, query->kernels, plan);
+    if (config.kernel->form == LINEAR_vector) {
+        plan_vector(&config, &tiling, query->kernels, plan);
+    } else {
+        plan_ring(&problem, &config, &tiling, query->kernels, plan);
     }
     linear_offer(query, &problem, &config, &tiling);
     return GEMMRT_OK;

@@ -31,6 +31,7 @@ typedef struct linear_plan {
     hopper_map_recipe recast_x_map;
     linear_params params;
     wide_params wide;
+    bool is_vector; /* and so takes other parameters */
 } linear_plan;
 
 gemmrt_status linear_make_plan(const kit_query *query, const char *name, void *memory);

@@ -10,6 +10,7 @@
  *   wide     takes many tokens, and folds the scales into 4-bit weights; for int4 it follows a
  *            launch that recasts x as f16
  *   narrow   takes few tokens by TMA, and widens 4-bit weights for mma.sync
+ *   vector   does the same for one token, without TMA; it fixes the tile's rows
  * `run` is how much of K is summed before scales apply. With 0 they are folded into the weights. */
 #ifndef GEMMRT_HOPPER_KERNELS_LINEAR_CATALOG_H
 #define GEMMRT_HOPPER_KERNELS_LINEAR_CATALOG_H
@@ -32,6 +33,7 @@ typedef enum linear_form {
     LINEAR_rescaled,
     LINEAR_narrow,
     LINEAR_wide,
+    LINEAR_vector,
 } linear_form;
 
 LINEAR_CONSTEXPR bool linear_follows_quantizer(linear_form form)
@@ -117,6 +119,15 @@ LINEAR_CONSTEXPR bool linear_has_two_launches(linear_form form, gemmrt_dtype wei
 
 /* X(rows): the upright kernels, each of which takes tiles of 64 and of 128 tokens. */
 #define LINEAR_UPRIGHT_WIDTHS(X) X(32) X(40) X(48) X(64) X(80) X(96) X(112) X(128)
+
+/* X(weights, x, run, rows, pieces): the vector kernels. A warp takes `pieces` of K. */
+#define LINEAR_VECTOR_SPANS(X, ...) X(__VA_ARGS__, 3) X(__VA_ARGS__, 4)
+#define LINEAR_VECTOR_TILES(X, ...)                                                                \
+    LINEAR_VECTOR_SPANS(X, __VA_ARGS__, 2) LINEAR_VECTOR_SPANS(X, __VA_ARGS__, 4)
+#define LINEAR_VECTOR_KERNELS(X)                                                                   \
+    LINEAR_VECTOR_TILES(X, F4_E2M1, BF16, 0)                                                       \
+    LINEAR_VECTOR_TILES(X, INT4, BF16, 32)                                                         \
+    LINEAR_VECTOR_TILES(X, F4_E2M1, F16, 32) LINEAR_VECTOR_TILES(X, INT4, F16, 32)
 
 /* X(x, run): the first launch of the chained and upright forms. */
 #define LINEAR_QUANTIZERS(X) X(BF16, 128) X(F16, 128) X(BF16, 32) X(F16, 32)

@@ -1,13 +1,9 @@
-// The narrow form, for 4-bit weights under few tokens. Widening is then all the work, and mma.sync
-// lets it take fewer instructions than wgmma does: the weights keep the order of their nibbles, and
-// x is put in that order. A stage holds two blocks. A warp takes two strips of one block at a time.
+// The narrow form, for 4-bit weights under few tokens, where widening is all the work. A stage
+// holds two blocks. A warp takes the strips of its row group, of one block at a time.
 #include "cuda_hopper/kernels/linear/loaders.cuh"
-#include "cuda_hopper/kernels/linear/terms.cuh"
-#include "cuda_hopper/kernels/warp_mma.cuh"
+#include "cuda_hopper/kernels/linear/strip_product.cuh"
 
-constexpr int GROUP = 32;           // of K
-constexpr int STRIPS = 2;           // of a warp
-constexpr int ROWS = 2 * STRIPS;    // of a lane, eight apart
+constexpr int STRIPS = 2;           // of a row group, but the last may have one
 constexpr int QUAD_BYTES = 32 * 16; // a warp's sums of a strip and eight tokens
 
 // The token that stands in a column of an MMA. Neighbours read x together, and the swizzle puts
@@ -19,7 +15,7 @@ DEVICE uint32_t token_of_column(uint32_t column)
 
 // Each of the four lanes that share rows fetches the scales of one of a block's groups, a turn
 // ahead. Past the end they are zero bits. The host has checked that all lie within 2 GiB.
-template <bool E8M0>
+template <bool E8M0, int LIVE>
 class GroupScales
 {
   public:
@@ -35,35 +31,25 @@ class GroupScales
     }
 
     // For each strip, with the first row's in the low half.
-    DEVICE void take(const linear_params &p, uint32_t (&pairs)[STRIPS])
+    DEVICE void take(const linear_params &p, uint32_t (&pairs)[LIVE])
     {
 #pragma unroll
-        for (int i = 0; i < STRIPS; i++) {
+        for (int i = 0; i < LIVE; i++) {
             pairs[i] = __byte_perm(fetched[2 * i], fetched[2 * i + 1], 0x5410);
         }
         fetch(p);
     }
 
   private:
+    static constexpr int ROWS = 2 * LIVE; // of a lane, eight apart
+
     DEVICE void fetch(const linear_params &p)
     {
-        const uint8_t *column = p.scale.data + (E8M0 ? k / GROUP : divide(k, p.scale.block_k)) *
+        const uint8_t *column = p.scale.data + scale_column<E8M0>(k, p.scale.block_k) *
                                                    static_cast<uint32_t>(p.scale.stride_k);
 #pragma unroll
         for (int i = 0; i < ROWS; i++) {
-            fetched[i] = 0;
-#define LOAD_SCALE(TYPE)                                                                           \
-    asm volatile("{ .reg .pred p; setp.lt.u32 p, %2, %3;\n"                                        \
-                 "@p ld.global.L2::128B." TYPE " %0, [%1]; }"                                      \
-                 : "+r"(fetched[i])                                                                \
-                 : "l"(column + rows[i]), "r"(k), "r"(end)                                         \
-                 : "memory")
-            if constexpr (E8M0) {
-                LOAD_SCALE("u8");
-            } else {
-                LOAD_SCALE("u16");
-            }
-#undef LOAD_SCALE
+            fetched[i] = load_scale_if<E8M0>(k < end, column + rows[i]);
         }
         k += p.turns * LINEAR_BLOCK;
     }
@@ -80,7 +66,7 @@ class BlockReader
 {
   public:
     struct Group {
-        uint32_t codes[ROWS];
+        uint32_t codes[2 * STRIPS];
         uint32_t x[EIGHTS][4];
     };
 
@@ -115,126 +101,38 @@ class BlockReader
     uint32_t tokens[EIGHTS][2];
 };
 
-// Sum i of a strip is of the lane's row i / 2 % 2, and of column lane % 4 * 2 + i % 2 of eight i
-// / 4.
-template <gemmrt_dtype WEIGHTS, bool BF16, int RUN, int EIGHTS>
-struct NarrowProduct {
-    using Decoder = std::conditional_t<WEIGHTS == GEMMRT_INT4, Int4ByteDecoder<BF16>,
-                                       DecoderOf<WEIGHTS, BF16, RUN>>;
-    using Reader = BlockReader<EIGHTS>;
-    using Sums = float[STRIPS][4 * EIGHTS];
-    static constexpr bool E8M0 = WEIGHTS == GEMMRT_F4_E2M1;
-    static constexpr float FACTOR = RUN == 0 ? FoldedScales::SUM_FACTOR
-                                    : E8M0   ? 1.0F
-                                             : Int4ByteDecoder<BF16>::SUM_FACTOR;
-
-    static DEVICE void add(const Reader &reader, uint32_t stage, uint32_t (&scales)[STRIPS],
-                           Sums &sums)
-    {
-        if constexpr (RUN != 0) {
-            add_scaled(reader, stage, scales, sums);
-        } else if (__builtin_expect(FoldedScales::any_pair_large(__vmaxu2(scales[0], scales[1])),
-                                    0)) {
-            add_with_large_scales(reader, stage, scales, sums);
-        } else {
-            add_folded(reader, stage, scales, sums);
-        }
-    }
-
-  private:
-    static DEVICE uint32_t of_group(uint32_t own, int group)
-    {
-        return __shfl_sync(ALL_LANES, own, group, 4);
-    }
-
-    // `adjust(pair of weights, which of the two rows)` comes between decoding and multiplying.
-    template <typename Adjust>
-    static DEVICE void multiply(const typename Reader::Group &group, int strip, Adjust adjust,
-                                float *sums)
-    {
-        uint32_t pairs[8];
+// Adds a block of the first LIVE strips.
+template <typename Product, int RUN, int EIGHTS, int LIVE>
+DEVICE void add_block(const BlockReader<EIGHTS> &reader, uint32_t stage, uint32_t (&scales)[LIVE],
+                      float (&sums)[STRIPS][4 * EIGHTS])
+{
+    const auto add_group = [&](int group, auto add) {
+        const auto operands = reader.read(stage, group);
 #pragma unroll
-        for (int i = 0; i < 8; i++) {
-            pairs[i] =
-                adjust(decode_nibbles(group.codes[2 * strip + i % 2], i / 2, Decoder{}), i % 2);
+        for (int i = 0; i < LIVE; i++) {
+            add(operands.codes + 2 * i, operands.x, __shfl_sync(ALL_LANES, scales[i], group, 4),
+                sums[i]);
         }
-#pragma unroll
-        for (int i = 0; i < 2 * EIGHTS; i++) {
-            warp_mma<BF16>(sums + i % EIGHTS * 4, pairs + i / EIGHTS * 4,
-                           group.x[i % EIGHTS] + i / EIGHTS * 2);
-        }
-    }
-
-    static DEVICE void add_folded(const Reader &reader, uint32_t stage,
-                                  const uint32_t (&scales)[STRIPS], Sums &sums)
-    {
-#pragma unroll
-        for (int group = 0; group < WIDEN_GROUPS_PER_BLOCK; group++) {
-            const auto operands = reader.read(stage, group);
-#pragma unroll
-            for (int strip = 0; strip < STRIPS; strip++) {
-                const uint32_t factors = of_group(FoldedScales::only_factors(scales[strip]), group);
-                multiply(
-                    operands, strip,
-                    [&](uint32_t pair, int row) {
-                        return multiply_pairs<true>(pair, half_twice(factors, row));
-                    },
-                    sums[strip]);
-            }
-        }
-    }
-
-    static DEVICE void add_with_large_scales(const Reader &reader, uint32_t stage,
-                                             const uint32_t (&scales)[STRIPS], Sums &sums)
-    {
+    };
+    if (RUN == 0 &&
+        __builtin_expect(FoldedScales::any_pair_large(__vmaxu2(scales[0], scales[LIVE - 1])), 0)) {
 #pragma unroll 1
         for (int group = 0; group < WIDEN_GROUPS_PER_BLOCK; group++) {
-            const auto operands = reader.read(stage, group);
-#pragma unroll
-            for (int strip = 0; strip < STRIPS; strip++) {
-                const uint32_t bytes = of_group(scales[strip], group);
-                multiply(
-                    operands, strip,
-                    [&](uint32_t pair, int row) {
-                        const uint32_t byte = half_of(bytes, row);
-                        return multiply_pairs<true>(
-                            multiply_pairs<true>(pair, FoldedScales::first_factor(byte)),
-                            FoldedScales::second_factor(byte));
-                    },
-                    sums[strip]);
-            }
+            add_group(group, Product::add_with_large_scales);
         }
+        return;
     }
-
-    static DEVICE void add_scaled(const Reader &reader, uint32_t stage, uint32_t (&scales)[STRIPS],
-                                  Sums &sums)
-    {
 #pragma unroll
-        for (int strip = 0; E8M0 && strip < STRIPS; strip++) { // bf16 holds them all
-            scales[strip] =
-                __byte_perm(__float_as_uint(widen_e8m0(half_of(scales[strip], 0))),
-                            __float_as_uint(widen_e8m0(half_of(scales[strip], 1))), 0x7632);
-        }
-        constexpr int UNROLLED = EIGHTS <= 2 ? WIDEN_GROUPS_PER_BLOCK : 1; // as the registers allow
+    for (uint32_t &pair : scales) {
+        pair = RUN == 0 ? FoldedScales::only_factors(pair) : Product::as_16_bits(pair);
+    }
+    // As the registers allow.
+    constexpr int UNROLLED = RUN == 0 || EIGHTS <= 2 ? WIDEN_GROUPS_PER_BLOCK : 1;
 #pragma unroll UNROLLED
-        for (int group = 0; group < WIDEN_GROUPS_PER_BLOCK; group++) {
-            const auto operands = reader.read(stage, group);
-#pragma unroll
-            for (int strip = 0; strip < STRIPS; strip++) {
-                float products[4 * EIGHTS] = {};
-                multiply(operands, strip, [](uint32_t pair, int) { return pair; }, products);
-                const uint32_t both = of_group(scales[strip], group);
-                const float of_rows[2] = {widen(half_of(both, 0), BF16 || E8M0),
-                                          BF16 || E8M0 ? __uint_as_float(both & 0xFFFF0000)
-                                                       : widen(half_of(both, 1), false)};
-#pragma unroll
-                for (int i = 0; i < 4 * EIGHTS; i++) {
-                    sums[strip][i] = fmaf(products[i], of_rows[i / 2 % 2], sums[strip][i]);
-                }
-            }
-        }
+    for (int group = 0; group < WIDEN_GROUPS_PER_BLOCK; group++) {
+        add_group(group, RUN == 0 ? Product::add_folded : Product::add_scaled);
     }
-};
+}
 
 // From the sums of all turns and K splits to y, in a fixed order. The first two turns collect a
 // strip each, and send it to the split that owns it. The places and the bias are found while the
@@ -350,31 +248,31 @@ class NarrowStore
     int32_t tokens_left;
 };
 
-template <typename Product, bool BF16, int EIGHTS>
-DEVICE void run_narrow_worker(const linear_params &p, uint32_t warp)
+template <typename Product, bool BF16, int RUN, int EIGHTS, int LIVE>
+DEVICE void run_narrow_worker(const linear_params &p, uint32_t row_group, uint32_t turn)
 {
-    const uint32_t turn = divide(warp, p.by_row_groups);
-    const uint32_t row_group = warp - turn * p.row_groups;
     const uint32_t first_row = row_group * STRIPS * LINEAR_STRIP;
     const uint32_t row = blockIdx.z * p.tile_rows + first_row + lane_index() / 4;
     const Span span = span_of_split(p, blockIdx.x);
-    GroupScales<Product::E8M0> scales(p, row, 2 * span.first + turn, 2 * (span.first + span.count));
+    GroupScales<Product::E8M0, LIVE> scales(p, row, 2 * span.first + turn,
+                                            2 * (span.first + span.count));
     if (p.splits > 1) {
         cluster_arrive();
     }
-    const typename Product::Reader reader(p, first_row, turn % 2);
+    const BlockReader<EIGHTS> reader(p, first_row, turn % 2);
     const NarrowStore<BF16, EIGHTS> output(p, row_group, turn);
     wait_for_set_up();
 
-    typename Product::Sums sums = {};
+    float sums[STRIPS][4 * EIGHTS] = {};
+    wake_tensor_cores(p.zero, sums[0]);
     Stage stage = {turn / 2};
 #pragma unroll 1
     for (uint32_t step = turn / 2; step < span.count; step += p.turns / 2) {
-        uint32_t own_scales[STRIPS];
+        uint32_t own_scales[LIVE];
         scales.take(p, own_scales);
         barrier_wait(stage.barrier(LINEAR_TOKENS_FULL), stage.parity);
         barrier_wait(stage.barrier(LINEAR_WEIGHTS_FULL), stage.parity);
-        Product::add(reader, stage.address(p), own_scales, sums);
+        add_block<Product, RUN>(reader, stage.address(p), own_scales, sums);
         stage.release(p, __float_as_uint(sums[0][0]) | __float_as_uint(sums[0][4 * EIGHTS - 1]));
         stage.advance(p, p.turns / 2);
     }
@@ -385,6 +283,21 @@ DEVICE void run_narrow_worker(const linear_params &p, uint32_t warp)
     }
 }
 
+template <gemmrt_dtype WEIGHTS, bool BF16, int RUN, int EIGHTS>
+DEVICE void run_narrow(const linear_params &p, uint32_t warp)
+{
+    using Product = StripProduct<WEIGHTS, BF16, RUN, EIGHTS>;
+    const uint32_t turn = divide(warp, p.by_row_groups);
+    // Warps go to the four schedulers in turn, and each should get some of the last, lighter group.
+    const uint32_t shift = p.row_groups == 2 || p.row_groups == 4 ? p.row_groups - 1 : 0;
+    const uint32_t row_group = (warp - turn * p.row_groups) ^ (warp / 4 & shift);
+    if ((row_group * STRIPS + 1) * LINEAR_STRIP < p.tile_rows) {
+        run_narrow_worker<Product, BF16, RUN, EIGHTS, STRIPS>(p, row_group, turn);
+    } else {
+        run_narrow_worker<Product, BF16, RUN, EIGHTS, 1>(p, row_group, turn);
+    }
+}
+
 #define DEFINE_NARROW_KERNEL(form, weights, x, run, tokens)                                        \
     extern "C" __global__ void __launch_bounds__(                                                  \
         LINEAR_GROUP_THREADS + linear_most_groups(LINEAR_narrow, run, tokens) * 32, 1)             \
@@ -392,11 +305,10 @@ DEVICE void run_narrow_worker(const linear_params &p, uint32_t warp)
             const __grid_constant__ linear_params params,                                          \
             const __grid_constant__ linear_maps maps)                                              \
     {                                                                                              \
-        constexpr bool BF16 = GEMMRT_##x == GEMMRT_BF16;                                           \
-        using Product = NarrowProduct<GEMMRT_##weights, BF16, run, tokens / 8>;                    \
         const uint32_t warp = warp_index();                                                        \
         if (warp >= 4) {                                                                           \
-            run_narrow_worker<Product, BF16, tokens / 8>(params, warp - 4);                        \
+            run_narrow<GEMMRT_##weights, GEMMRT_##x == GEMMRT_BF16, run, tokens / 8>(params,       \
+                                                                                     warp - 4);    \
         } else {                                                                                   \
             run_loaders<LINEAR_narrow, 8>(params, maps, warp);                                     \
         }                                                                                          \

@@ -104,7 +104,7 @@ DEVICE void load_weights(const linear_params &p, const CUtensorMap &map)
             let_next_kernel_start();
             if (p.next_bytes != 0) {
                 barrier_wait(full, parity);
-                prefetch_next_weights(p);
+                prefetch_next_weights(p.next_weights, p.next_bytes);
             }
         });
 }

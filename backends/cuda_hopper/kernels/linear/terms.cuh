@@ -352,6 +352,18 @@ using DecoderOf = std::conditional_t<
     WEIGHTS == GEMMRT_F4_E2M1, E2m1Decoder<BF16, RUN == 0 ? FoldedScales::WEIGHT_EXPONENT : 0>,
     std::conditional_t<WEIGHTS == GEMMRT_INT4, Int4Decoder<BF16>, E4m3Decoder<BF16>>>;
 
+DEVICE uint32_t load_bias(const linear_terms &bias, const uint8_t *from)
+{
+    return bias.bytes == 4 ? *reinterpret_cast<const uint32_t *>(from)
+                           : *reinterpret_cast<const uint16_t *>(from);
+}
+
+DEVICE float bias_value(const linear_terms &bias, uint32_t bits)
+{
+    return bias.bytes == 4 ? __uint_as_float(bits)
+                           : widen(static_cast<uint16_t>(bits), bias.dtype == GEMMRT_BF16);
+}
+
 class Bias
 {
   public:
@@ -361,9 +373,7 @@ class Bias
         bits[0] = bits[1] = ABSENT_BIAS;
 #pragma unroll
         for (int i = 0; i < 2 && p.bias.bytes != 0 && taken; i++) {
-            const uint8_t *from = terms_of_row(p, p.bias, row + 8 * i);
-            bits[i] = p.bias.bytes == 4 ? *reinterpret_cast<const uint32_t *>(from)
-                                        : *reinterpret_cast<const uint16_t *>(from);
+            bits[i] = load_bias(p.bias, terms_of_row(p, p.bias, row + 8 * i));
         }
     }
 
@@ -371,7 +381,7 @@ class Bias
     DEVICE void add(const linear_params &p, float factor, float *sums) const
     {
         if (factor != 1.0F || p.bias.bytes != 0) {
-            const float biases[2] = {value(p, 0), value(p, 1)};
+            const float biases[2] = {bias_value(p.bias, bits[0]), bias_value(p.bias, bits[1])};
 #pragma unroll
             for (int i = 0; i < COUNT; i++) {
                 sums[i] = fmaf(sums[i], factor, biases[i / 2 % 2]);
@@ -380,12 +390,5 @@ class Bias
     }
 
   private:
-    DEVICE float value(const linear_params &p, int i) const
-    {
-        return p.bias.bytes == 4
-                   ? __uint_as_float(bits[i])
-                   : widen(static_cast<uint16_t>(bits[i]), p.bias.dtype == GEMMRT_BF16);
-    }
-
     uint32_t bits[2];
 };

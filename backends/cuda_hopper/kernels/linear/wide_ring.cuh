@@ -157,7 +157,7 @@ DEVICE void fill_ring(const linear_params &p, const linear_maps &maps, const wid
         }
     } while (tile.advance(p, wide));
     let_next_kernel_start();
-    prefetch_next_weights(p);
+    prefetch_next_weights(p.next_weights, p.next_bytes);
 }
 
 template <bool RECAST, int TOKENS>

@@ -182,13 +182,13 @@ DEVICE void set_up_inbox(const linear_params &p, uint32_t parts, uint32_t part_b
     publish_barrier_inits();
 }
 
-DEVICE void prefetch_next_weights(const linear_params &p)
+DEVICE void prefetch_next_weights(const uint8_t *weights, uint32_t bytes)
 {
     constexpr uint32_t piece = 4096;
     const uint32_t cta = (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
     const uint32_t ctas = gridDim.x * gridDim.y * gridDim.z;
 #pragma unroll 1
-    for (uint32_t byte = cta * piece; byte < p.next_bytes; byte += ctas * piece) {
-        bulk_prefetch(p.next_weights + byte, min(piece, p.next_bytes - byte));
+    for (uint32_t byte = cta * piece; byte < bytes; byte += ctas * piece) {
+        bulk_prefetch(weights + byte, min(piece, bytes - byte));
     }
 }
