@@ -124,13 +124,13 @@ DEVICE void add_block(const BlockReader<EIGHTS> &reader, uint32_t stage, uint32_
     }
 #pragma unroll
     for (uint32_t &pair : scales) {
-        pair = RUN == 0 ? FoldedScales::only_factors(pair) : Product::as_16_bits(pair);
+        pair = Product::prepare(pair);
     }
     // As the registers allow.
     constexpr int UNROLLED = RUN == 0 || EIGHTS <= 2 ? WIDEN_GROUPS_PER_BLOCK : 1;
 #pragma unroll UNROLLED
     for (int group = 0; group < WIDEN_GROUPS_PER_BLOCK; group++) {
-        add_group(group, RUN == 0 ? Product::add_folded : Product::add_scaled);
+        add_group(group, Product::add);
     }
 }
 
@@ -289,8 +289,8 @@ DEVICE void run_narrow(const linear_params &p, uint32_t warp)
     using Product = StripProduct<WEIGHTS, BF16, RUN, EIGHTS>;
     const uint32_t turn = divide(warp, p.by_row_groups);
     // Warps go to the four schedulers in turn, and each should get some of the last, lighter group.
-    const uint32_t shift = p.row_groups == 2 || p.row_groups == 4 ? p.row_groups - 1 : 0;
-    const uint32_t row_group = (warp - turn * p.row_groups) ^ (warp / 4 & shift);
+    const uint32_t mask = p.row_groups == 2 || p.row_groups == 4 ? p.row_groups - 1 : 0;
+    const uint32_t row_group = (warp - turn * p.row_groups) ^ (warp / 4 & mask);
     if ((row_group * STRIPS + 1) * LINEAR_STRIP < p.tile_rows) {
         run_narrow_worker<Product, BF16, RUN, EIGHTS, STRIPS>(p, row_group, turn);
     } else {

@@ -41,12 +41,7 @@ class VectorWarp
             largest = __vmaxu2(largest, scales[pair]);
             pair + 1 < PAIRS ? wait_for_copy_groups<1>() : wait_for_copy_groups<0>();
             __syncwarp();
-            if constexpr (RUN == 0) {
-                multiply_pair(pair, x, FoldedScales::only_factors(scales[pair]),
-                              Product::add_folded);
-            } else {
-                multiply_pair(pair, x, Product::as_16_bits(scales[pair]), Product::add_scaled);
-            }
+            multiply_pair(pair, x, Product::prepare(scales[pair]), Product::add);
         }
         // Starting again keeps this rare case out of the usual one's way.
         if (RUN == 0 && __builtin_expect(FoldedScales::any_pair_large(largest), 0)) {

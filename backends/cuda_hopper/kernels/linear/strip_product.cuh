@@ -18,17 +18,33 @@ struct StripProduct {
                                     : E8M0   ? 1.0F
                                              : Int4ByteDecoder<BF16>::SUM_FACTOR;
 
-    static DEVICE void add_folded(const uint32_t *codes, const Tokens &x, uint32_t factors,
-                                  float *sums)
+    // The scales as `add` takes them: factors, or 16-bit values. bf16 holds all of e8m0.
+    static DEVICE uint32_t prepare(uint32_t scales)
     {
-        multiply(
-            codes, x,
-            [&](uint32_t pair, int row) {
-                return multiply_pairs<true>(pair, half_twice(factors, row));
-            },
-            sums);
+        if constexpr (RUN == 0) {
+            return FoldedScales::only_factors(scales);
+        } else {
+            return E8M0 ? __byte_perm(__float_as_uint(widen_e8m0(half_of(scales, 0))),
+                                      __float_as_uint(widen_e8m0(half_of(scales, 1))), 0x7632)
+                        : scales;
+        }
     }
 
+    static DEVICE void add(const uint32_t *codes, const Tokens &x, uint32_t scales, float *sums)
+    {
+        if constexpr (RUN == 0) {
+            multiply(
+                codes, x,
+                [&](uint32_t pair, int row) {
+                    return multiply_pairs<true>(pair, half_twice(scales, row));
+                },
+                sums);
+        } else {
+            add_scaled(codes, x, scales, sums);
+        }
+    }
+
+    // For folded scales that one factor cannot hold, as they were loaded.
     static DEVICE void add_with_large_scales(const uint32_t *codes, const Tokens &x, uint32_t bytes,
                                              float *sums)
     {
@@ -43,13 +59,8 @@ struct StripProduct {
             sums);
     }
 
-    // The scales that add_scaled takes. bf16 holds all of e8m0.
-    static DEVICE uint32_t as_16_bits(uint32_t scales)
-    {
-        return E8M0 ? __byte_perm(__float_as_uint(widen_e8m0(half_of(scales, 0))),
-                                  __float_as_uint(widen_e8m0(half_of(scales, 1))), 0x7632)
-                    : scales;
-    }
+  private:
+    using Decoder = std::conditional_t<E8M0, DecoderOf<WEIGHTS, BF16, RUN>, Int4ByteDecoder<BF16>>;
 
     static DEVICE void add_scaled(const uint32_t *codes, const Tokens &x, uint32_t scales,
                                   float *sums)
@@ -64,9 +75,6 @@ struct StripProduct {
             sums[i] = fmaf(products[i], of_rows[i / 2 % 2], sums[i]);
         }
     }
-
-  private:
-    using Decoder = std::conditional_t<E8M0, DecoderOf<WEIGHTS, BF16, RUN>, Int4ByteDecoder<BF16>>;
 
     // `adjust(pair of weights, which of the two rows)` comes between decoding and multiplying.
     template <typename Adjust>
