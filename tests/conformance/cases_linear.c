@@ -330,6 +330,21 @@ static gemm_spec checkpoint_layer(gemmrt_dtype weights, gemm_shape shape, size_t
     return spec;
 }
 
+/* Each shape twice. With `scales_by_row`, a row's scales are always contiguous. */
+static void add_checkpoint_layers(gemmrt_dtype weights, const gemm_shape *shapes, size_t count,
+                                  bool scales_by_row)
+{
+    for (size_t turn = 0; turn < 2 * count; turn++) {
+        gemm_spec spec = checkpoint_layer(weights, shapes[turn / 2], turn);
+        if (turn % 3 == 1) {
+            spec.b_scale.order = scales_by_row ? SCALES_PADDED : turn % SCALE_ORDER_COUNT;
+        }
+        spec.bias_dtype = turn % 3 == 0 ? FIRST_OUTPUT + (turn / 3 % 3) : GEMMRT_DTYPE_NONE;
+        spec.loose = turn % 4 == 2 ? LOOSE_VECTORS : LOOSE_NOTHING;
+        add_gemm(&spec);
+    }
+}
+
 static void add_extreme_values(gemmrt_dtype weights, gemm_shape first, gemm_shape second)
 {
     static const data_kind kinds[] = {DATA_CODES_B, DATA_SPECIAL, DATA_PROBED, DATA_EXPONENTS};
@@ -348,13 +363,7 @@ static void add_decoding_steps(gemmrt_dtype weights)
         {13, 72, 16448}, {7, 6000, 576},   {12, 20002, 2304}, {16, 5000, 8192},
         {19, 200, 704},  {24, 3000, 4096}, {29, 1002, 2880},  {32, 72, 128},
     };
-    for (size_t turn = 0; turn < 2 * COUNT_OF(shapes); turn++) {
-        gemm_spec spec = checkpoint_layer(weights, shapes[turn / 2], turn);
-        spec.b_scale.order = turn % 3 == 1 ? turn % SCALE_ORDER_COUNT : SCALES_DENSE;
-        spec.bias_dtype = turn % 3 == 0 ? FIRST_OUTPUT + (turn / 3 % 3) : GEMMRT_DTYPE_NONE;
-        spec.loose = turn % 4 == 2 ? LOOSE_VECTORS : LOOSE_NOTHING;
-        add_gemm(&spec);
-    }
+    add_checkpoint_layers(weights, shapes, COUNT_OF(shapes), false);
     add_extreme_values(weights, (gemm_shape){5, 256, 256}, (gemm_shape){16, 256, 256});
     gemm_spec repeated = checkpoint_layer(weights, (gemm_shape){9, 520, 4096}, 0);
     repeated.data = DATA_NORMAL;
@@ -368,13 +377,7 @@ static void add_single_tokens(gemmrt_dtype weights)
         {1, 2, 32},      {1, 7, 768},     {1, 130, 1024}, {1, 264, 2304}, {1, 1001, 2880},
         {1, 3002, 4128}, {1, 9003, 1312}, {1, 10, 32768}, {1, 6, 32800},
     };
-    for (size_t turn = 0; turn < 2 * COUNT_OF(shapes); turn++) {
-        gemm_spec spec = checkpoint_layer(weights, shapes[turn / 2], turn);
-        spec.b_scale.order = turn % 3 == 1 ? SCALES_PADDED : SCALES_DENSE;
-        spec.bias_dtype = turn % 3 == 0 ? FIRST_OUTPUT + (turn / 3 % 3) : GEMMRT_DTYPE_NONE;
-        spec.loose = turn % 4 == 2 ? LOOSE_VECTORS : LOOSE_NOTHING;
-        add_gemm(&spec);
-    }
+    add_checkpoint_layers(weights, shapes, COUNT_OF(shapes), true);
     add_extreme_values(weights, (gemm_shape){1, 256, 288}, (gemm_shape){1, 256, 1024});
     gemm_spec spec = checkpoint_layer(weights, (gemm_shape){1, 4096, 2048}, 0);
     spec.data = DATA_NORMAL;
