@@ -102,3 +102,21 @@ DEVICE void pair_as_nibbles(uint4 in, uint32_t *pairs)
     pairs[2] = __byte_perm(in.y, in.w, 0x5410);
     pairs[3] = __byte_perm(in.y, in.w, 0x7632);
 }
+
+// Adds the product of 16 rows of weights and EIGHTS times 8 tokens, over 32 of K. A lane has a word
+// of codes from each of its two rows, and four words of each eight from pair_as_nibbles.
+// `adjust(pair of weights, which of the two rows)` comes between decoding and multiplying.
+template <bool BF16, int EIGHTS, typename Decoder, typename Adjust>
+DEVICE void multiply_nibbles(const uint32_t *codes, const uint32_t *x, Adjust adjust, float *sums)
+{
+    uint32_t pairs[8];
+#pragma unroll
+    for (int i = 0; i < 8; i++) {
+        pairs[i] = adjust(decode_nibbles(codes[i % 2], i / 2, Decoder{}), i % 2);
+    }
+#pragma unroll
+    for (int i = 0; i < 2 * EIGHTS; i++) {
+        warp_mma<BF16>(sums + i % EIGHTS * 4, pairs + i / EIGHTS * 4,
+                       x + i % EIGHTS * 4 + i / EIGHTS * 2);
+    }
+}

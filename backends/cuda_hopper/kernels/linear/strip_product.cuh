@@ -76,20 +76,10 @@ struct StripProduct {
         }
     }
 
-    // `adjust(pair of weights, which of the two rows)` comes between decoding and multiplying.
     template <typename Adjust>
     static DEVICE void multiply(const uint32_t *codes, const Tokens &x, Adjust adjust, float *sums)
     {
-        uint32_t pairs[8];
-#pragma unroll
-        for (int i = 0; i < 8; i++) {
-            pairs[i] = adjust(decode_nibbles(codes[i % 2], i / 2, Decoder{}), i % 2);
-        }
-#pragma unroll
-        for (int i = 0; i < 2 * EIGHTS; i++) {
-            warp_mma<BF16>(sums + i % EIGHTS * 4, pairs + i / EIGHTS * 4,
-                           x[i % EIGHTS] + i / EIGHTS * 2);
-        }
+        multiply_nibbles<BF16, EIGHTS, Decoder>(codes, x[0], adjust, sums);
     }
 };
 

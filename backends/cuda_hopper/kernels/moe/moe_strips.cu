@@ -166,7 +166,7 @@ DEVICE void multiply_strips(const moe_strip_params &p)
         if (uniform(visit.tile) == NO_TILE) {
             break;
         }
-        run_visit<StripProduct<Decoder, WEIGHTS>>(p, warp, stage);
+        run_visit<StripWarp<Decoder, WEIGHTS>>(p, warp, stage);
     }
     if (p.product.gated && warp == 0) {
         prefetch_some(p, p.next_weights);

@@ -40,7 +40,7 @@ using TinyE2m1Decoder = E2m1Decoder<true, -126>;
 // One warp's part of a tile. A lane has the inputs of pair lane / 4, and of each block the scales
 // of group lane % 4, in row lane / 4 of each half.
 template <typename Decoder, gemmrt_dtype WEIGHTS>
-class StripProduct
+class StripWarp
 {
   public:
     // What goes with a strip's weights.
@@ -49,8 +49,7 @@ class StripProduct
         uint32_t bias_bits[2];
     };
 
-    DEVICE StripProduct(const moe_strip_params &p, uint32_t warp, const Visit &visit,
-                        uint32_t expert)
+    DEVICE StripWarp(const moe_strip_params &p, uint32_t warp, const Visit &visit, uint32_t expert)
         : p(p), warp(warp), expert(expert),
           pair(lane_index() / 4 < visit.pairs
                    ? __ldcg(p.routing.sorted_pairs + visit.first_pair + lane_index() / 4)
@@ -125,15 +124,10 @@ class StripProduct
             load_matrices(rows + first_k(block) / 2 + 32, codes + 4);
 #pragma unroll
             for (int group = 0; group < BLOCK_GROUPS; group++) {
-                uint32_t x[8];
-#pragma unroll
-                for (int i = 0; i < 8; i++) {
-                    x[i] = decode_nibbles(codes[2 * group + i % 2], i / 2, Decoder{});
-                }
-                const uint32_t *y = inputs + 4 * (block * BLOCK_GROUPS + group);
                 float product[4] = {};
-                warp_mma<Decoder::BF16>(product, x, y);
-                warp_mma<Decoder::BF16>(product, x + 4, y + 2);
+                multiply_nibbles<Decoder::BF16, 1, Decoder>(
+                    codes + 2 * group, inputs + 4 * (block * BLOCK_GROUPS + group),
+                    [](uint32_t weights, int) { return weights; }, product);
                 const auto scale = [&](int half) {
                     return __shfl_sync(ALL_LANES, terms.scales[2 * block + half], group,
                                        BLOCK_GROUPS);
