@@ -416,6 +416,23 @@ static void add_prefills(gemmrt_dtype weights)
     add_gemm_at("repeat/busy/", &spec, check_repeatable, SIZE_LARGE);
 }
 
+/* Just past a wave of tiles, compute units may share some. A budget brings that to small layers. */
+static void add_uneven_waves(gemmrt_dtype weights)
+{
+    static const gemm_shape shapes[] = {{260, 9000, 4224}, {530, 5000, 256}, {200, 17000, 1120}};
+    for (size_t turn = 0; turn < 2 * COUNT_OF(shapes); turn++) {
+        gemm_spec spec = checkpoint_layer(weights, shapes[turn / 2], 2 * turn);
+        spec.bias_dtype = turn % 4 == 0 ? spec.output : GEMMRT_DTYPE_NONE;
+        add_with(spec, turn % 2 == 0 ? DATA_INTEGERS : DATA_RANGES);
+    }
+    static const data_kind kinds[] = {DATA_INTEGERS, DATA_SPECIAL, DATA_EXPONENTS};
+    for (size_t turn = 0; weights == GEMMRT_F4_E2M1 && turn < COUNT_OF(kinds); turn++) {
+        gemm_spec spec = checkpoint_layer(weights, (gemm_shape){530, 256, 608}, 0);
+        spec.compute_units = 5;
+        add_with(spec, kinds[turn]);
+    }
+}
+
 void add_linear_widened_cases(void)
 {
     for_each_widened(GEMMRT_F8_E4M3FN, add_widened);
@@ -439,9 +456,11 @@ void add_linear_int4_cases(void)
 void add_linear_mxfp4_prefill_cases(void)
 {
     add_prefills(GEMMRT_F4_E2M1);
+    add_uneven_waves(GEMMRT_F4_E2M1);
 }
 
 void add_linear_int4_prefill_cases(void)
 {
     add_prefills(GEMMRT_INT4);
+    add_uneven_waves(GEMMRT_INT4);
 }

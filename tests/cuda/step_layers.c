@@ -2,12 +2,15 @@
  * point the operands of any product at other memory in one way. */
 #include "step_layers.h"
 
+#include "common/float_formats.h"
+
 gemmrt_linear_desc linear_desc_of(const step *layer)
 {
     const gemmrt_gemm_desc *gemm = &layer->gemm;
     gemmrt_linear_desc desc =
         gemmrt_make_linear_desc(gemm->m, gemm->n, gemm->k, gemm->a.dtype, gemm->b.dtype);
-    desc.flags = GEMMRT_QUANTIZE_POW2_SCALE; /* which keeps the sums exact */
+    /* Powers of two keep the sums exact. */
+    desc.flags = is_fp8(gemm->b.dtype) ? GEMMRT_QUANTIZE_POW2_SCALE : GEMMRT_WIDEN_WEIGHTS;
     desc.weight_scale = gemm->b_scale;
     desc.bias = gemm->bias;
     return desc;

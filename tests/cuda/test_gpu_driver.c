@@ -270,16 +270,59 @@ static void check_beside_holder(step *planned)
     assert_gives(planned, expected);
 }
 
-static void work_finishes_while_another_stream_holds_multiprocessors(void **state)
+static CUmodule load_holder(void)
 {
-    (void)state;
     CUmodule module = NULL;
     ASSERT_CUDA(cuda.ModuleLoadData(&module, holder_ptx));
     ASSERT_CUDA(cuda.ModuleGetFunction(&holder, module, "hold"));
     ASSERT_CUDA(cuda.FuncSetAttribute(holder, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                       (int)gemmrt_device_facts(gpu.device)->shared_memory_bytes));
+    return module;
+}
+
+static void work_finishes_while_another_stream_holds_multiprocessors(void **state)
+{
+    (void)state;
+    CUmodule module = load_holder();
     for_each_step(&gpu, 0, check_beside_holder);
     ASSERT_CUDA(cuda.ModuleUnload(module));
+}
+
+/* It reads the pools as other dtypes. MXFP4's sums are then inexact, and int4 has no raw block. */
+static step plan_4_bit_layer(gemmrt_dtype weights, const char *kernel)
+{
+    step layer = step_create(&gpu, STEP_LINEAR, (step_shape){300, 4096, 640});
+    const bool int4 = weights == GEMMRT_INT4;
+    layer.gemm.a.dtype = GEMMRT_BF16;
+    layer.gemm.b.dtype = weights;
+    layer.gemm.b_scale = gemmrt_scale_blocks(1, 32, layer.gemm.k);
+    layer.gemm.b_scale.dtype = int4 ? GEMMRT_BF16 : GEMMRT_E8M0;
+    layer.gemm_args.a = int4 ? gpu.halves : gpu.fp8_values;
+    layer.gemm_args.b_scale = int4 ? gpu.halves : gpu.scales;
+    layer.options.kernel = kernel;
+    if (!step_plan(&layer)) {
+        step_destroy(&layer);
+        skip();
+    }
+    return layer;
+}
+
+/* A CTA that starts late misses the sums that were left for it. */
+static void shared_tiles_have_the_bits_of_whole_ones_whenever_their_ctas_run(void **state)
+{
+    (void)state;
+    const gemmrt_dtype formats[] = {GEMMRT_F4_E2M1, GEMMRT_INT4};
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        step whole = plan_4_bit_layer(formats[i], "wide-96x64-t1-k1");
+        step shared = plan_4_bit_layer(formats[i], "wide-96x64-t1-k2");
+        assert_int_equal(step_run_alone(&shared), step_run_alone(&whole));
+        CUmodule module = load_holder();
+        check_beside_holder(&shared);
+        ASSERT_CUDA(cuda.ModuleUnload(module));
+        check_two_streams(&shared);
+        step_destroy(&shared);
+        step_destroy(&whole);
+    }
 }
 
 /* ---- The compute-unit budget ---------------------------------------------------------------- */
@@ -382,6 +425,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_thread_keeps_a_context_of_its_own),
         cmocka_unit_test(one_plan_runs_on_two_streams),
         cmocka_unit_test(work_finishes_while_another_stream_holds_multiprocessors),
+        cmocka_unit_test(shared_tiles_have_the_bits_of_whole_ones_whenever_their_ctas_run),
         cmocka_unit_test(the_grid_stays_within_the_budget),
         cmocka_unit_test(a_budget_fits_plans_to_a_green_context),
     };

@@ -235,6 +235,28 @@ TEST(tokens_past_a_full_wave_get_a_launch_of_their_own)
     }
 }
 
+TEST(tiles_just_past_a_wave_are_shared_by_all_compute_units)
+{
+    gemmrt_linear_desc desc = layer(257, 4608, 7168, GEMMRT_F4_E2M1);
+    run(&desc, NULL, "wide-144x64-t1-k2");
+    assert_int_equal(launch_count, 1);
+    assert_int_equal(launches[0].ctas, gemmrt_device_facts(device)->compute_units);
+    assert_int_equal(launches[0].cluster_ctas, 1);
+
+    const gemmrt_plan_options unfit[] = {
+        {.size = sizeof *unfit, .kernel = "wide-144x64-t1-k2", .flags = GEMMRT_PLAN_NO_WORKSPACE},
+        {.size = sizeof *unfit, .kernel = "wide-144x64-t1-k2", .compute_units = 72},
+        {.size = sizeof *unfit, .kernel = "wide-144x128-t1-k2"},
+        {.size = sizeof *unfit, .kernel = "wide-144x64-t1-k3"},
+    };
+    const char *const reasons[] = {"workspace", "last wave", "last wave", "two CTAs"};
+    for (size_t i = 0; i < COUNT_OF(unfit); i++) {
+        gemmrt_plan *plan = NULL;
+        assert_fails(gemmrt_plan_linear(device, &desc, &unfit[i], &plan), GEMMRT_UNSUPPORTED,
+                     reasons[i]);
+    }
+}
+
 /* The largest steps are where a tile or a launch is added. */
 TEST(the_estimate_for_widened_weights_grows_in_bounded_steps)
 {
@@ -266,6 +288,7 @@ int main(void)
         cmocka_unit_test(only_what_tma_cannot_take_is_widened_by_the_general_kernel),
         cmocka_unit_test(an_unfit_name_is_refused_with_the_reason),
         cmocka_unit_test(tokens_past_a_full_wave_get_a_launch_of_their_own),
+        cmocka_unit_test(tiles_just_past_a_wave_are_shared_by_all_compute_units),
         cmocka_unit_test(the_estimate_for_widened_weights_grows_in_bounded_steps),
     };
     return cmocka_run_group_tests(tests, open_device, close_device);

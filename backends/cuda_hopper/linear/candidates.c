@@ -5,10 +5,14 @@
 
 #include "cuda_hopper/linear/cost.h"
 #include "cuda_hopper/linear/vector.h"
+#include "cuda_hopper/linear/wide.h"
 #include "kit/problems.h"
 
 /* A sweep times the configurations that the model puts within this factor of the best. */
 #define SWEEP_MARGIN 1.3
+
+/* Shared tiles take a large workspace, and lose time where other streams hold SMs. */
+#define SHARING_HANDICAP 1.02
 
 typedef struct choice {
     linear_config config;
@@ -28,23 +32,30 @@ typedef struct search_state {
 
 typedef void (*choice_fn)(search_state *state, const choice *option);
 
+static double weigh(const linear_problem *problem, const linear_config *config,
+                    const linear_tiling *tiling)
+{
+    return linear_estimate_microseconds(problem, config, tiling) *
+           (linear_shares_tiles(config) ? SHARING_HANDICAP : 1);
+}
+
 void linear_offer(const kit_query *query, const linear_problem *problem,
                   const linear_config *config, const linear_tiling *tiling)
 {
     char name[LINEAR_NAME_BYTES];
     char note[2 * LINEAR_NAME_BYTES];
     linear_format_name(config, name);
-    (void)snprintf(note, sizeof note, "%s; %lld tiles on %lld CTAs, %d stages",
-                   linear_has_two_launches(config->kernel->form, config->kernel->weights)
-                       ? "two launches"
-                       : "one launch",
-                   (long long)tiling->token_tiles * tiling->row_tiles,
-                   (long long)tiling->ctas_m * tiling->ctas_n * config->splits, tiling->stages);
+    (void)snprintf(
+        note, sizeof note, "%s; %lld tiles on %lld CTAs, %d stages",
+        linear_has_two_launches(config->kernel->form, config->kernel->weights) ? "two launches"
+                                                                               : "one launch",
+        (long long)tiling->token_tiles * tiling->row_tiles,
+        (long long)tiling->ctas_m * tiling->ctas_n * linear_cluster_size(config), tiling->stages);
     const gemmrt_candidate candidate = {
         .kernel = name,
         .note = note,
         .workspace_bytes = tiling->workspace_bytes,
-        .estimated_microseconds = linear_estimate_microseconds(problem, config, tiling),
+        .estimated_microseconds = weigh(problem, config, tiling),
     };
     kit_offer(query, candidate);
 }
@@ -69,8 +80,7 @@ static void try_config(search_state *state, linear_config config, choice_fn visi
 {
     choice option = {.config = config};
     if (linear_tile(&state->problem, &config, &option.tiling) == NULL) {
-        option.microseconds =
-            linear_estimate_microseconds(&state->problem, &config, &option.tiling);
+        option.microseconds = weigh(&state->problem, &config, &option.tiling);
         visit(state, &option);
     }
 }
@@ -139,8 +149,8 @@ static void for_each_choice(search_state *state, const linear_kernel *kernel, ch
                    visit);
         return;
     }
-    const bool unsplit = problem->invariant || kernel->form == LINEAR_wide;
-    const int64_t most_splits = min(unsplit ? 1 : HOPPER_MAX_CLUSTER, problem->blocks);
+    const int form_splits = kernel->form == LINEAR_wide ? WIDE_MOST_SPLITS : HOPPER_MAX_CLUSTER;
+    const int64_t most_splits = min(problem->invariant ? 1 : form_splits, problem->blocks);
     for (int splits = 1; splits <= most_splits; splits++) {
         const linear_config config = {kernel, kernel->rows, 1, splits};
         if (kernel->form == LINEAR_upright) {

@@ -68,6 +68,17 @@ typedef struct linear_tiling {
     uint64_t workspace_bytes;
 } linear_tiling;
 
+/* The wide form's K splits follow one another. */
+static inline bool linear_shares_tiles(const linear_config *config)
+{
+    return config->kernel->form == LINEAR_wide && config->splits > 1;
+}
+
+static inline int linear_cluster_size(const linear_config *config)
+{
+    return linear_shares_tiles(config) ? 1 : config->splits;
+}
+
 bool linear_kernel_suits(const linear_problem *problem, const linear_kernel *kernel);
 
 /* How many tiles can be at work at once. */

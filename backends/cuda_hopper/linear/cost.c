@@ -333,31 +333,45 @@ typedef struct wide_rates {
 } wide_rates;
 
 FITTED wide_rates wide_folded = {
-    .start = 1.68,
-    .group = 0.166,
-    .group_token = 0.00156,
-    .chain = 0.408,
-    .l2_bytes = 4.22e+07,
-    .tile = 1.08,
-    .tile_value = 0.000713,
-    .last_value = 1.75e-05,
-    .power = 9.23e-06,
-    .byte_power = 3.73e-08,
+    .start = 2.15,
+    .group = 0.179,
+    .group_token = 0.00155,
+    .chain = 0.39,
+    .l2_bytes = 1.44e+07,
+    .tile = 0.564,
+    .tile_value = 0.00202,
+    .last_value = 2.63e-06,
+    .power = 1.01e-05,
+    .byte_power = 2.28e-08,
 };
 
 FITTED wide_rates wide_recast = {
-    .start = 3.23,
-    .x_value = 1.08e-06,
-    .scale_value = 6.97e-08,
-    .group = 0.0313,
-    .group_token = 0.00218,
-    .chain = 0.351,
-    .l2_bytes = 1.8e+07,
-    .tile = 0.285,
-    .tile_value = 0.0043,
-    .last_value = 1.53e-06,
-    .power = 1.65e-05,
-    .byte_power = 5.26e-10,
+    .start = 3.3,
+    .x_value = 8.5e-07,
+    .scale_value = 5.53e-08,
+    .group = 0.0421,
+    .group_token = 0.00233,
+    .chain = 0.357,
+    .l2_bytes = 1.52e+07,
+    .tile = 0.286,
+    .tile_value = 0.00332,
+    .last_value = 1.52e-06,
+    .power = 1.62e-05,
+    .byte_power = 2.55e-10,
+};
+
+typedef struct sharing_rates {
+    double handover;
+    double handover_value;
+    double stray_byte;  /* of x, when the SMs that read it are out of step */
+    double missed_byte; /* the same, where L2 has let it go */
+} sharing_rates;
+
+FITTED sharing_rates sharing = {
+    .handover = 0.693,
+    .handover_value = 0.00836,
+    .stray_byte = 4.51e-06,
+    .missed_byte = 3.6e-06,
 };
 
 static const step_rates *rates_of(const linear_kernel *kernel)
@@ -386,12 +400,12 @@ static double memory_time(const linear_problem *problem, const linear_config *co
                           const linear_tiling *tiling, double shared_weights)
 {
     const double row_bytes = (double)problem->blocks * problem->row_bytes;
-    const double sharing = (double)tiling->ctas_m;
+    const double readers = (double)tiling->ctas_m;
     const double unit_bytes = (double)(ceil_div(problem->blocks, config->splits) * tiling->waves) *
                               config->tile_rows * problem->row_bytes;
     return sharp_maximum((double)problem->desc->n * row_bytes *
-                             (1 + shared_weights * (sharing - 1)) / machine.memory_bytes,
-                         unit_bytes / sharing / machine.unit_memory_bytes, 0);
+                             (1 + shared_weights * (readers - 1)) / machine.memory_bytes,
+                         unit_bytes / readers / machine.unit_memory_bytes, 0);
 }
 
 /* What one warpgroup takes for a block, if nothing holds it up. */
@@ -569,6 +583,21 @@ static double vector_time(const linear_problem *problem, const linear_config *co
            pieces * (rates->last_piece + rates->last_cta * config->turns);
 }
 
+/* What shared tiles add to their blocks' time. Whole tiles between a share's ends start at any
+ * time, so their SMs no longer read the same x together. */
+static double sharing_time(const linear_problem *problem, const linear_config *config,
+                           const linear_tiling *tiling)
+{
+    const double cached_bytes = 24 << 20; /* about the half of L2 that an SM reads from */
+    const int64_t left_over = tiling->token_tiles * tiling->row_tiles % tiling->ctas_n;
+    const double tile_bytes = (double)(problem->blocks * tiling->token_bytes);
+    const double stray_bytes = tile_bytes * (double)left_over / (double)tiling->ctas_n;
+    const double token_tiles = (double)(tiling->ctas_n + left_over) / (double)tiling->row_tiles;
+    const double missed = fmax(1 - cached_bytes / (token_tiles * tile_bytes), 0);
+    return sharing.handover + sharing.handover_value * config->kernel->tokens * tiling->row_groups +
+           stray_bytes * (sharing.stray_byte / tiling->row_groups + sharing.missed_byte * missed);
+}
+
 /* The card's power limit makes an idle SM worth something, so all the tiles' work counts too. */
 static double wide_time(const linear_problem *problem, const linear_config *config,
                         const linear_tiling *tiling)
@@ -578,19 +607,22 @@ static double wide_time(const linear_problem *problem, const linear_config *conf
     const gemmrt_linear_desc *desc = problem->desc;
     const int tokens = config->kernel->tokens;
     const double blocks = (double)problem->blocks;
+    const bool shares = linear_shares_tiles(config);
     const double waves = (double)tiling->waves;
     const double tiles = (double)(tiling->token_tiles * tiling->row_tiles);
+    const double steps = shares ? ceil(tiles * blocks / (double)tiling->ctas_n) : waves * blocks;
     const double values = tokens * tiling->row_groups;
     const double bytes = config->tile_rows * problem->row_bytes + tiling->token_bytes;
     const double block =
         soft_maximum(rates->group * tiling->row_groups + rates->group_token * values, rates->chain,
                      bytes * (double)tiling->ctas_n / rates->l2_bytes, 0);
-    const double tile = blocks * block + rates->tile + rates->tile_value * values;
+    const double unit = steps * block + waves * (rates->tile + rates->tile_value * values);
     const double powered = tiles * blocks * (values * rates->power + bytes * rates->byte_power);
     const double recasting = recasts ? (double)desc->k * ((double)desc->m * rates->x_value +
                                                           (double)desc->n * rates->scale_value)
                                      : 0;
-    return rates->start + recasting + soft_maximum(waves * tile, powered, 0, 0) +
+    return rates->start + recasting + soft_maximum(unit, powered, 0, 0) +
+           (shares ? sharing_time(problem, config, tiling) : 0) +
            rates->last_value * values * (double)tiling->ctas_n;
 }
 

@@ -1,4 +1,6 @@
 /* Loads and launches the kernels of the linear layer. */
+#include <stdio.h>
+
 #include "cuda_hopper/linear/candidates.h"
 #include "cuda_hopper/linear/plan.h"
 #include "cuda_hopper/linear/vector.h"
@@ -23,6 +25,13 @@ static gemmrt_status load(gemmrt_plugin_device *device, void *kernels)
         const linear_kernel *kernel = &linear_kernels[i];
         KIT_TRY(hopper_load_kernel(device, cubins[kernel->form], kernel->symbol,
                                    device->facts.shared_bytes, &functions->products[i]));
+        if (kernel->form == LINEAR_wide) {
+            char symbol[LINEAR_NAME_BYTES];
+            (void)snprintf(symbol, sizeof symbol, "%s_sharing", kernel->symbol);
+            KIT_TRY(hopper_load_kernel(device, linear_wide_cubin, symbol,
+                                       device->facts.shared_bytes,
+                                       &functions->sharing_products[i]));
+        }
     }
     for (int i = 0; i < LINEAR_QUANTIZER_COUNT; i++) {
         const char *symbol = linear_quantizers[i].symbol;

@@ -223,14 +223,15 @@ static void plan_product(const linear_problem *problem, const linear_config *con
 {
     const bool chained = linear_has_two_launches(config->kernel->form, config->kernel->weights);
     const int workers = tiling->row_groups * config->turns;
+    const int cluster_size = linear_cluster_size(config);
     plan->product = (hopper_grid){
         .function = functions->products[config->kernel - linear_kernels],
-        .ctas = config->splits,
+        .ctas = cluster_size,
         .ctas_y = (unsigned)tiling->ctas_m,
         .ctas_z = (unsigned)tiling->ctas_n,
         .threads = config->kernel->form == LINEAR_narrow ? LINEAR_GROUP_THREADS + workers * 32
                                                          : (1 + workers) * LINEAR_GROUP_THREADS,
-        .cluster_size = config->splits,
+        .cluster_size = cluster_size,
         .shared_bytes = tiling->shared_bytes,
         .always_overlaps = chained,
         .never_overlaps = !chained,
@@ -264,6 +265,9 @@ static void plan_wide(const linear_problem *problem, const linear_config *config
 {
     const gemmrt_linear_desc *desc = problem->desc;
     const int tokens = config->kernel->tokens;
+    if (linear_shares_tiles(config)) {
+        plan->product.function = functions->sharing_products[config->kernel - linear_kernels];
+    }
     plan->wide = wide_make_params(problem, config, tiling);
     plan->y_map = make_map(&plan->params.y, desc->m, 2 * desc->n, tokens, HOPPER_BLOCK_BYTES, 2);
     if (linear_recasts(config->kernel->form, config->kernel->weights)) {

@@ -16,6 +16,7 @@ extern const linear_quantizer linear_quantizers[LINEAR_QUANTIZER_COUNT];
 
 typedef struct linear_functions {
     CUfunction products[LINEAR_KERNEL_COUNT];
+    CUfunction sharing_products[LINEAR_KERNEL_COUNT]; /* of the wide form */
     CUfunction quantizers[LINEAR_QUANTIZER_COUNT];
     CUfunction recast;
     CUfunction general;

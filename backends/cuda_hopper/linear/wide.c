@@ -22,7 +22,7 @@ bool wide_suits(const linear_problem *problem)
            (desc->weight.dtype != GEMMRT_INT4 || can_recast);
 }
 
-static recast_layout lay_out_workspace(const linear_problem *problem, const linear_config *config,
+static recast_layout lay_out_recasting(const linear_problem *problem, const linear_config *config,
                                        const linear_tiling *tiling)
 {
     const int64_t x_pitch = round_up(2 * problem->desc->k, HOPPER_BLOCK_BYTES);
@@ -39,13 +39,31 @@ static recast_layout lay_out_workspace(const linear_problem *problem, const line
     };
 }
 
+static int64_t handover_bytes(const linear_config *config)
+{
+    return WIDE_FLAG_BYTES + (int64_t)config->kernel->tokens * config->tile_rows * 4;
+}
+
+/* The handovers come after what the recasting writes. */
+static uint64_t handovers_offset(const linear_problem *problem, const linear_config *config,
+                                 const linear_tiling *tiling)
+{
+    if (!linear_recasts(config->kernel->form, config->kernel->weights)) {
+        return 0;
+    }
+    const recast_layout layout = lay_out_recasting(problem, config, tiling);
+    const uint64_t end = layout.lines + (layout.strips + problem->desc->m) * sizeof(recast_line);
+    return round_up((int64_t)end, WIDE_FLAG_BYTES);
+}
+
 const char *wide_tile(const linear_problem *problem, const linear_config *config,
                       linear_tiling *tiling)
 {
     const linear_kernel *kernel = config->kernel;
     const gemmrt_linear_desc *desc = problem->desc;
-    if (config->tile_rows % LINEAR_GROUP_ROWS != 0 || config->turns * config->splits > 1) {
-        return "its rows are a multiple of 64, and it has no turns or K splits";
+    if (config->tile_rows % LINEAR_GROUP_ROWS != 0 || config->turns > 1 ||
+        config->splits > WIDE_MOST_SPLITS) {
+        return "its rows are a multiple of 64, it has no turns, and at most two CTAs share a tile";
     }
     tiling->row_groups = config->tile_rows / LINEAR_GROUP_ROWS;
     if (tiling->row_groups > linear_most_groups(kernel->form, kernel->run, kernel->tokens)) {
@@ -57,19 +75,40 @@ const char *wide_tile(const linear_problem *problem, const linear_config *config
     if (tiles > INT32_MAX) {
         return "it has too many tiles";
     }
-    tiling->waves = ceil_div(tiles, problem->options->compute_units);
+    const int64_t units = problem->options->compute_units;
+    const bool shares = linear_shares_tiles(config);
+    if (shares &&
+        (tiles < units || tiles % units == 0 || problem->blocks > INT32_MAX / 2 / units)) {
+        return "tiles are shared only to fill a last wave that follows another";
+    }
+    tiling->waves = ceil_div(tiles, units);
     tiling->ctas_m = 1;
-    tiling->ctas_n = ceil_div(tiles, tiling->waves);
+    tiling->ctas_n = shares ? units : ceil_div(tiles, tiling->waves);
     tiling->blocks = tiling->split_blocks = problem->blocks;
     tiling->token_bytes = (int)min(desc->m, kernel->tokens) * 2 * LINEAR_BLOCK;
-    if (linear_recasts(kernel->form, kernel->weights)) {
-        const recast_layout layout = lay_out_workspace(problem, config, tiling);
-        tiling->workspace_bytes = layout.lines + (layout.strips + desc->m) * sizeof(recast_line);
-    }
+    tiling->workspace_bytes =
+        handovers_offset(problem, config, tiling) + (shares ? units * handover_bytes(config) : 0);
     if (tiling->workspace_bytes > problem->options->workspace_limit) {
         return "it needs more workspace than the limit";
     }
     return linear_lay_out_shared(problem, config, tiling) ? NULL : "it does not fit shared memory";
+}
+
+/* The tiles of the last two waves are shared, so that no share is shorter than a tile. */
+static wide_sharing plan_sharing(const linear_problem *problem, const linear_config *config,
+                                 const linear_tiling *tiling)
+{
+    const int64_t waves = tiling->waves - 2;
+    const int64_t tiles = tiling->token_tiles * tiling->row_tiles - waves * tiling->ctas_n;
+    const int64_t blocks = tiles * problem->blocks;
+    return (wide_sharing){
+        .offset = handovers_offset(problem, config, tiling),
+        .pitch = (uint32_t)handover_bytes(config),
+        .earlier_waves = (uint32_t)waves,
+        .blocks = (uint32_t)(blocks / tiling->ctas_n),
+        .longer_shares = (uint32_t)(blocks % tiling->ctas_n),
+        .by_tile_blocks = kit_make_divisor(problem->blocks),
+    };
 }
 
 wide_params wide_make_params(const linear_problem *problem, const linear_config *config,
@@ -77,7 +116,9 @@ wide_params wide_make_params(const linear_problem *problem, const linear_config 
 {
     const bool cached = problem->desc->m * problem->desc->n * 2 <= MOST_CACHED_Y_BYTES;
     return (wide_params){
-        .recast = lay_out_workspace(problem, config, tiling),
+        .recast = lay_out_recasting(problem, config, tiling),
+        .sharing =
+            linear_shares_tiles(config) ? plan_sharing(problem, config, tiling) : (wide_sharing){0},
         .y_policy = cached ? HOPPER_EVICT_NORMAL : HOPPER_EVICT_FIRST,
         .backwards = problem->desc->m * problem->desc->k * 2 > MOST_CACHED_X_BYTES,
         .tiles = (uint32_t)(tiling->token_tiles * tiling->row_tiles),

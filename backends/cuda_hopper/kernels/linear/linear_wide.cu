@@ -29,7 +29,7 @@ DEVICE void multiply_group(const linear_params &p, const Stage &stage, int group
 
 // Adds the product of one or more blocks. Each group is widened during the product before, and read
 // during the one before that, even across blocks.
-template <int TOKENS, typename Weights>
+template <int TOKENS, bool SHARES, typename Weights>
 DEVICE void add_blocks(const linear_params &p, Weights &source, Stage &stage, uint32_t blocks,
                        float *sums)
 {
@@ -50,6 +50,9 @@ DEVICE void add_blocks(const linear_params &p, Weights &source, Stage &stage, ui
             source.widen(next, weights[group % 2]);
             if (large_scales) {
                 source.apply_large_scales(group, weights[group % 2]);
+            }
+            if (SHARES && large_scales) {
+                end_basic_block<0>(p.zero, group, nullptr); // or ptxas would read ahead, and spill
             }
             if (group == GROUPS / 2) {
                 barrier_wait(stage.barrier(half_full(1)), stage.parity);
@@ -83,9 +86,9 @@ DEVICE void add_blocks(const linear_params &p, Weights &source, Stage &stage, ui
 }
 
 // From the units of the recast operands to the real ones.
-template <int TOKENS>
-DEVICE void undo_recasting(const linear_params &p, const Worker &worker, const WideTile &tile,
-                           float *sums)
+template <int TOKENS, bool SHARES>
+DEVICE void undo_recasting(const linear_params &p, const Worker &worker,
+                           const WideTile<SHARES> &tile, float *sums)
 {
     const float of_strip = load_shared(tile.table(p) + WIDE_TABLE_STRIPS + worker.warp * 4);
 #pragma unroll
@@ -98,7 +101,7 @@ DEVICE void undo_recasting(const linear_params &p, const Worker &worker, const W
         }
     }
     pin_registers<TOKENS / 2>(sums);
-    tile.table_slot().release(p, __float_as_uint(sums[TOKENS / 2 - 1]), TABLE_EMPTY);
+    tile.table_slot().release(p, __float_as_uint(sums[TOKENS / 2 - 1]), WIDE_TABLE_EMPTY);
 }
 
 // Adds one or more blocks in bf16, rescaling the sums before each group: see SplitScale.
@@ -131,37 +134,86 @@ DEVICE void add_raw_blocks(const linear_params &p, const Worker &worker, Stage &
     multiply_rows<TOKENS / 2>(rests, sums);
 }
 
-template <int TOKENS, typename Weights>
-DEVICE void multiply_tile(const linear_params &p, const Worker &worker, const WideTile &tile,
-                          Weights &source, Stage &stage, float *sums)
+// Among the first `blocks`.
+DEVICE uint32_t count_raw(uint32_t marks, uint32_t blocks)
 {
-    const uint32_t blocks = count_blocks(p);
+    return __popc(marks) * (blocks / 32) + __popc(marks & ((1U << blocks % 32) - 1));
+}
+
+// The blocks that the loader brings of a tile.
+template <bool SHARES>
+DEVICE Span loaded_span(const linear_params &p, const wide_params &wide,
+                        const WideTile<SHARES> &tile)
+{
+    const Span span = tile.span(p, wide);
+    return span.first > 0 && !Handover::was_found() ? Span{0, count_blocks(p)} : span;
+}
+
+// Sums that are to be given on stay in the units of the recast operands.
+template <int TOKENS, typename Weights, bool SHARES>
+DEVICE void multiply_tile(const linear_params &p, const wide_params &wide, const Worker &worker,
+                          const WideTile<SHARES> &tile, Weights &source, Stage &stage, float *sums)
+{
+    const Span span = loaded_span(p, wide, tile);
+    if constexpr (SHARES) {
+        Handover(p, wide, blockIdx.z).take_if<TOKENS / 2>(span.first > 0, sums);
+    }
     if constexpr (Weights::RECAST) {
         const uint32_t marks = __shfl_sync(ALL_LANES, tile.raw_blocks(p), 0);
-        const uint32_t raw =
-            __popc(marks) * (blocks / 32) + __popc(marks & ((1U << blocks % 32) - 1));
-        if (raw < blocks) {
-            add_blocks<TOKENS>(p, source, stage, blocks - raw, sums);
+        const uint32_t raw = count_raw(marks, span.first + span.count);
+        const uint32_t recast = span.count - (raw - count_raw(marks, span.first));
+        if (recast > 0) {
+            add_blocks<TOKENS, SHARES>(p, source, stage, recast, sums);
+        }
+        if (tile.is_given_on(p, wide)) {
+            tile.table_slot().release(p, marks, WIDE_TABLE_EMPTY);
+            return;
         }
         undo_recasting<TOKENS>(p, worker, tile, sums);
         if (__builtin_expect(raw > 0, 0)) {
             add_raw_blocks<TOKENS>(p, worker, stage, raw, sums);
         }
     } else {
-        add_blocks<TOKENS>(p, source, stage, blocks, sums);
+        add_blocks<TOKENS, SHARES>(p, source, stage, span.count, sums);
     }
 }
 
-template <int TOKENS, typename Weights>
+DEVICE bool sends_tiles()
+{
+    return threadIdx.x % LINEAR_GROUP_THREADS == 0;
+}
+
+template <int TOKENS>
+DEVICE void store_tile(const linear_params &p, const wide_params &wide, const CUtensorMap &y,
+                       const Worker &worker, uint3 corner, const float *sums)
+{
+    if (sends_tiles()) {
+        wait_for_tma_stores<0>();
+    }
+    sync_warpgroup(worker.group());
+    uint32_t pairs[TOKENS / 4];
+#pragma unroll
+    for (int i = 0; i < TOKENS / 4; i++) {
+        pairs[i] = narrow_pair<true>(sums[2 * i], sums[2 * i + 1]);
+    }
+    stage_by_token<TOKENS>(p, worker, pairs);
+    fence_for_async_readers();
+    sync_warpgroup(worker.group());
+    if (sends_tiles()) {
+        start_tma_store(y, corner, staging_of<TOKENS>(p, worker), wide.y_policy);
+        commit_tma_stores();
+    }
+}
+
+template <int TOKENS, typename Weights, bool SHARES>
 DEVICE void run_wide_worker(const linear_params &p, const wide_params &wide, const CUtensorMap &y,
                             uint32_t cta_warp)
 {
-    const bool sends = threadIdx.x % LINEAR_GROUP_THREADS == 0;
     Weights source(Worker(p, cta_warp));
-    WideTile tile(p, wide);
+    WideTile<SHARES> tile(p, wide);
     Stage stage;
-    source.start(p, tile.row + Worker(p, cta_warp).row());
-    if (sends) {
+    source.start(p, tile.row + Worker(p, cta_warp).row(), 0);
+    if (sends_tiles()) {
         prefetch_map(y);
     }
     wait_for_set_up();
@@ -170,59 +222,62 @@ DEVICE void run_wide_worker(const linear_params &p, const wide_params &wide, con
         // Found anew for each tile, or its addresses would be held in registers throughout.
         const Worker worker(p, cta_warp + (tile.row & p.zero));
         float sums[TOKENS / 2] = {};
-        multiply_tile<TOKENS>(p, worker, tile, source, stage, sums);
+        multiply_tile<TOKENS>(p, wide, worker, tile, source, stage, sums);
+        const bool gives = tile.is_given_on(p, wide);
+        if (gives) {
+            Handover(p, wide, blockIdx.z + 1).give<TOKENS / 2>(sums);
+        }
         Bias bias; // loaded only now, since the widest tiles have no register to hold it in
         bias.start(p, tile.row + worker.row(), true);
         const uint3 corner =
             make_uint3(tile.row + worker.row_group * LINEAR_GROUP_ROWS, tile.token, 0);
         more = tile.advance(p, wide);
         if (more) {
-            source.start(p, tile.row + worker.row());
+            source.start(p, tile.row + worker.row(), loaded_span(p, wide, tile).first);
         }
-        bias.add<TOKENS / 2>(p, Weights::FACTOR, sums);
-
-        if (sends) {
-            wait_for_tma_stores<0>();
+        if (!gives) {
+            bias.add<TOKENS / 2>(p, Weights::FACTOR, sums);
         }
-        sync_warpgroup(worker.group());
-        uint32_t pairs[TOKENS / 4];
-#pragma unroll
-        for (int i = 0; i < TOKENS / 4; i++) {
-            pairs[i] = narrow_pair<true>(sums[2 * i], sums[2 * i + 1]);
-        }
-        stage_by_token<TOKENS>(p, worker, pairs);
-        fence_for_async_readers();
-        sync_warpgroup(worker.group());
-        if (sends) {
-            start_tma_store(y, corner, staging_of<TOKENS>(p, worker), wide.y_policy);
-            commit_tma_stores();
+        // As one branch with the last, ptxas would move the sums, and spill.
+        if (!SHARES || (!gives && p.zero == 0)) {
+            store_tile<TOKENS>(p, wide, y, worker, corner, sums);
         }
     }
-    if (sends) {
+    if (sends_tiles()) {
         wait_for_tma_stores<0>();
     }
 }
 
-#define DEFINE_WIDE_KERNEL(form, weights, x, run, tokens)                                          \
-    extern "C" __global__ void __maxnreg__(launch_registers(LINEAR_wide, run, tokens))             \
-        linear_##form##_##weights##_##x##_##run##_##tokens(                                        \
-            const __grid_constant__ linear_params params,                                          \
-            const __grid_constant__ linear_maps maps, const __grid_constant__ wide_params wide,    \
-            const __grid_constant__ wide_maps own_maps)                                            \
+template <gemmrt_dtype WEIGHTS, int TOKENS, bool SHARES>
+DEVICE void run_wide(const linear_params &p, const linear_maps &maps, const wide_params &wide,
+                     const wide_maps &own_maps)
+{
+    using Weights = std::conditional_t<WEIGHTS == GEMMRT_INT4, Int4Weights<false>, Mxfp4Weights>;
+    const uint32_t warp = warp_index();
+    if (warp >= 4) {
+        grow_registers<worker_registers(LINEAR_wide, 0, TOKENS)>();
+        run_wide_worker<TOKENS, Weights, SHARES>(p, wide, own_maps.y, warp);
+    } else {
+        shrink_registers<LOADER_REGISTERS>();
+        run_wide_loaders<Weights::RECAST, TOKENS, SHARES>(p, maps, wide, own_maps, warp);
+    }
+}
+
+#define DEFINE_WIDE_KERNEL(name, weights, tokens, shares)                                          \
+    extern "C" __global__ void __maxnreg__(launch_registers(LINEAR_wide, 0, tokens)) name(         \
+        const __grid_constant__ linear_params params, const __grid_constant__ linear_maps maps,    \
+        const __grid_constant__ wide_params wide, const __grid_constant__ wide_maps own_maps)      \
     {                                                                                              \
-        using Weights =                                                                            \
-            std::conditional_t<GEMMRT_##weights == GEMMRT_INT4, Int4Weights<false>, Mxfp4Weights>; \
-        const uint32_t warp = warp_index();                                                        \
-        if (warp >= 4) {                                                                           \
-            grow_registers<worker_registers(LINEAR_wide, run, tokens)>();                          \
-            run_wide_worker<tokens, Weights>(params, wide, own_maps.y, warp);                      \
-        } else {                                                                                   \
-            shrink_registers<LOADER_REGISTERS>();                                                  \
-            run_wide_loaders<Weights::RECAST, tokens>(params, maps, wide, own_maps, warp);         \
-        }                                                                                          \
+        run_wide<GEMMRT_##weights, tokens, shares>(params, maps, wide, own_maps);                  \
     }
 
-LINEAR_WIDE_KERNELS(DEFINE_WIDE_KERNEL)
+// Sharing has kernels of its own, since its code would cost whole tiles up to 5%.
+#define DEFINE_WIDE_KERNELS(form, weights, x, run, tokens)                                         \
+    DEFINE_WIDE_KERNEL(linear_##form##_##weights##_##x##_##run##_##tokens, weights, tokens, false) \
+    DEFINE_WIDE_KERNEL(linear_##form##_##weights##_##x##_##run##_##tokens##_sharing, weights,      \
+                       tokens, true)
+
+LINEAR_WIDE_KERNELS(DEFINE_WIDE_KERNELS)
 
 extern "C" __global__ void __maxnreg__(40)
     linear_recast(const __grid_constant__ linear_params p, const __grid_constant__ linear_maps,

@@ -1,24 +1,20 @@
-// The wide form's tiles and ring, and the two warps that fill it. A stage is filled and released in
+// The wide form's ring, and the warps that fill it. A stage is filled and released in
 // halves, so that two stages are enough: the first half has the weights, their scales and 64 of K
 // of the tokens.
 #pragma once
 
-#include "cuda_hopper/kernels/linear/loaders.cuh"
+#include "cuda_hopper/kernels/linear/handover.cuh"
 #include "cuda_hopper/kernels/linear/recast.cuh"
-
-// Kinds of barriers, as Stage takes them.
-constexpr uint32_t KIND_BYTES = WIDE_MAX_STAGES * 8;
-constexpr uint32_t TABLE_FULL = 4 * KIND_BYTES;
-constexpr uint32_t TABLE_EMPTY = 5 * KIND_BYTES;
+#include "cuda_hopper/kernels/linear/wide_tile.cuh"
 
 DEVICE uint32_t half_full(int half)
 {
-    return half * KIND_BYTES;
+    return half * WIDE_KIND_BYTES;
 }
 
 DEVICE uint32_t half_empty(int half)
 {
-    return (2 + half) * KIND_BYTES;
+    return (2 + half) * WIDE_KIND_BYTES;
 }
 
 DEVICE uint32_t stage_scales(const linear_params &p, const Stage &stage)
@@ -26,63 +22,14 @@ DEVICE uint32_t stage_scales(const linear_params &p, const Stage &stage)
     return shared_base() + p.token_scales_offset + stage.slot * p.token_scales_pitch;
 }
 
-// A CTA's tiles, of which it has at least one.
-class WideTile
-{
-  public:
-    uint32_t token;
-    uint32_t row;
-
-    DEVICE WideTile(const linear_params &p, const wide_params &wide) { place(p, wide); }
-
-    DEVICE bool advance(const linear_params &p, const wide_params &wide)
-    {
-        if (index(++taken) >= wide.tiles) {
-            return false;
-        }
-        place(p, wide);
-        return true;
-    }
-
-    DEVICE Stage table_slot() const { return {taken % WIDE_TABLES, taken / WIDE_TABLES % 2}; }
-
-    DEVICE uint32_t table(const linear_params &p) const
-    {
-        return shared_base() + p.tables_offset + table_slot().slot * WIDE_TABLE_BYTES;
-    }
-
-    // Waits for the table.
-    DEVICE uint32_t raw_blocks(const linear_params &p) const
-    {
-        barrier_wait(table_slot().barrier(TABLE_FULL), table_slot().parity);
-        return __float_as_uint(load_shared(table(p) + WIDE_TABLE_RAW));
-    }
-
-  private:
-    static DEVICE uint32_t index(uint32_t taken) { return taken * gridDim.z + blockIdx.z; }
-
-    DEVICE void place(const linear_params &p, const wide_params &wide)
-    {
-        const uint32_t band = divide(index(taken), wide.by_band_tiles);
-        const uint32_t within = index(taken) - band * wide.band_tiles;
-        const uint32_t height = min(wide.token_tiles - band * WIDE_BAND, uint32_t{WIDE_BAND});
-        static_assert(WIDE_BAND <= 4);
-        const uint32_t row_tile = height == 3 ? within / 3 : within >> height / 2;
-        token = (band * WIDE_BAND + within - row_tile * height) * p.tile_tokens;
-        row = row_tile * p.tile_rows;
-    }
-
-    uint32_t taken = 0;
-};
-
 // Gathers what the recasting found about each tile's tokens and strips, a tile ahead.
-template <int TOKENS>
+template <int TOKENS, bool SHARES>
 DEVICE void fill_tables(const linear_params &p, const wide_params &wide)
 {
     constexpr int ROUNDS = (TOKENS + 31) / 32;
     const recast_line *lines = recast_lines(p, wide.recast);
     const uint32_t own_strip = min(lane_index(), p.tile_rows / LINEAR_STRIP - 1);
-    WideTile tile(p, wide);
+    WideTile<SHARES> tile(p, wide);
     wait_for_previous_kernel();
     do {
         const recast_line strip = lines[tile.row / LINEAR_STRIP + own_strip];
@@ -93,7 +40,7 @@ DEVICE void fill_tables(const linear_params &p, const wide_params &wide)
             tokens[i] = lines[wide.recast.strips + min(token, p.m - 1)];
         }
         const Stage slot = tile.table_slot();
-        barrier_wait(slot.barrier(TABLE_EMPTY), slot.parity ^ 1);
+        barrier_wait(slot.barrier(WIDE_TABLE_EMPTY), slot.parity ^ 1);
         uint32_t raw_blocks = strip.raw_blocks;
         store_shared(tile.table(p) + WIDE_TABLE_STRIPS + own_strip * 4, strip.factor);
 #pragma unroll
@@ -104,16 +51,17 @@ DEVICE void fill_tables(const linear_params &p, const wide_params &wide)
         }
         store_shared(tile.table(p) + WIDE_TABLE_RAW,
                      __uint_as_float(__reduce_or_sync(ALL_LANES, raw_blocks)));
-        barrier_arrive(slot.barrier(TABLE_FULL));
+        barrier_arrive(slot.barrier(WIDE_TABLE_FULL));
     } while (tile.advance(p, wide));
 }
 
-// One thread's work. With RECAST, a tile's raw blocks come after its others.
-template <bool RECAST>
+// One thread's work. With RECAST, a tile's raw blocks come after its others, and are never
+// handed over.
+template <bool RECAST, bool SHARES>
 DEVICE void fill_ring(const linear_params &p, const linear_maps &maps, const wide_params &wide,
                       const wide_maps &own_maps)
 {
-    WideTile tile(p, wide);
+    WideTile<SHARES> tile(p, wide);
     Stage stage;
     const auto load = [&](uint32_t block, bool recast) {
         const bool is_short = !recast && tile.token == p.short_token;
@@ -146,10 +94,15 @@ DEVICE void fill_ring(const linear_params &p, const linear_maps &maps, const wid
     };
     do {
         const uint32_t raw_blocks = RECAST ? tile.raw_blocks(p) : 0;
+        const Span span = tile.span(p, wide);
+        const uint32_t first =
+            span.first > 0 && Handover(p, wide, blockIdx.z).look() ? span.first : 0;
+        const uint32_t end = span.first + span.count;
+        const bool takes_raw = raw_blocks != 0 && end == count_blocks(p);
 #pragma unroll 1
-        for (uint32_t raw = 0; raw <= (raw_blocks != 0 ? 1 : 0); raw++) {
+        for (uint32_t raw = 0; raw <= (takes_raw ? 1 : 0); raw++) {
 #pragma unroll 1
-            for (uint32_t block = 0; block < count_blocks(p); block++) {
+            for (uint32_t block = raw == 0 ? first : 0; block < end; block++) {
                 if ((raw_blocks >> block % 32 & 1) == raw) {
                     load(block, RECAST && raw == 0);
                 }
@@ -160,7 +113,7 @@ DEVICE void fill_ring(const linear_params &p, const linear_maps &maps, const wid
     prefetch_next_weights(p.next_weights, p.next_bytes);
 }
 
-template <bool RECAST, int TOKENS>
+template <bool RECAST, int TOKENS, bool SHARES>
 DEVICE void run_wide_loaders(const linear_params &p, const linear_maps &maps,
                              const wide_params &wide, const wide_maps &own_maps, uint32_t warp)
 {
@@ -175,22 +128,32 @@ DEVICE void run_wide_loaders(const linear_params &p, const linear_maps &maps,
                 set_up_barriers(half_empty(half), 0, p.stages, workers);
             }
             if constexpr (RECAST) {
-                set_up_barriers(TABLE_FULL, 0, WIDE_TABLES, 32);
-                set_up_barriers(TABLE_EMPTY, 0, WIDE_TABLES, workers);
+                set_up_barriers(WIDE_TABLE_FULL, 0, WIDE_TABLES, 32);
+                set_up_barriers(WIDE_TABLE_EMPTY, 0, WIDE_TABLES, workers);
+            }
+            if constexpr (SHARES) {
+                barrier_init(shared_base() + WIDE_GIVEN, workers * 32);
+                barrier_init(shared_base() + WIDE_LOOKED, 1);
             }
         }
         __syncwarp();
         announce_set_up();
         if (elect_one()) {
+            if constexpr (SHARES) {
+                Handover(p, wide, blockIdx.z).clear();
+            }
             if constexpr (RECAST) {
                 wait_for_previous_kernel();
             }
-            fill_ring<RECAST>(p, maps, wide, own_maps);
+            fill_ring<RECAST, SHARES>(p, maps, wide, own_maps);
         }
     } else {
         wait_for_set_up();
         if (RECAST && warp == 1) {
-            fill_tables<TOKENS>(p, wide);
+            fill_tables<TOKENS, SHARES>(p, wide);
+        } else if (SHARES && warp == 2 && Share(p, wide.sharing).ends_within_tile() &&
+                   elect_one()) {
+            Handover(p, wide, blockIdx.z + 1).announce_once_given();
         }
     }
 }

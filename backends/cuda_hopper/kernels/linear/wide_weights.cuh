@@ -40,9 +40,9 @@ class Mxfp4Weights
     {
     }
 
-    DEVICE void start(const linear_params &p, uint32_t row)
+    DEVICE void start(const linear_params &p, uint32_t row, uint32_t first_block)
     {
-        scales.start(p, row, 0, count_blocks(p));
+        scales.start(p, row, first_block, count_blocks(p));
     }
 
     DEVICE Group read(const linear_params &p, const Stage &stage, int group)
@@ -92,7 +92,7 @@ class Int4Weights
     {
     }
 
-    DEVICE void start(const linear_params &, uint32_t) {}
+    DEVICE void start(const linear_params &, uint32_t, uint32_t) {}
 
     DEVICE bool has_large_scales() const { return false; }
 
