@@ -371,7 +371,7 @@ FITTED sharing_rates sharing = {
     .handover = 0.693,
     .handover_value = 0.00836,
     .stray_byte = 4.51e-06,
-    .missed_byte = 3.6e-06,
+    .missed_byte = 3.85e-05,
 };
 
 static const step_rates *rates_of(const linear_kernel *kernel)
