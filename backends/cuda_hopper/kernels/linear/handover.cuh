@@ -77,7 +77,7 @@ class Handover
     }
 
   private:
-    // Some 20 µs: enough for a giver that lags, and little if it is not running at all.
+    // Round trips to L2: enough for a giver that lags, and few if it is not running at all.
     static constexpr int MOST_LOOKS = 48;
 
     DEVICE void set_flag(uint32_t value) const
